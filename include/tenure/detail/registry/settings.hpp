@@ -1,0 +1,43 @@
+// The settings of a process. docs/options.md describes each.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tenure::detail {
+
+/// How much a report holds besides what fails.
+enum class show_level : std::uint8_t { failing, listed, reachable };
+
+/// Plain data, since it lives in the registry and is filled before malloc can be used.
+struct settings {
+  static constexpr std::size_t path_size = 4096;
+  using path = char[path_size];
+
+  bool detect_leaks = true;
+  bool check_at_exit = true;
+  bool strict = false;
+  bool children = false;
+  bool print_suppressions = true;
+  bool print_rules = false;
+  bool unused_rules = false;
+  show_level show = show_level::failing;
+  unsigned exitcode = 23;
+  unsigned depth = 48;
+  unsigned stack_memory = 64;      // MiB
+  unsigned max_findings = 0;       // In text; 0 prints all.
+  unsigned stop_signal = 0;        // 0 is SIGURG.
+  unsigned stop_timeout = 1000;    // ms
+  unsigned thread_grace = 200;     // ms
+  unsigned report_signal = 0;      // 0 is none.
+  unsigned record_interval = 500;  // ms
+  path log_path = {};
+  path json = {};
+  path record = {};
+  path suppressions = {};  // Files, separated by '\n'.
+  path baseline = {};
+  path symbolizer = {};   // Empty searches PATH; "none" runs nothing.
+  path third_party = {};  // Folders, separated by ','; empty is the system's library folders.
+};
+
+}  // namespace tenure::detail
