@@ -5,7 +5,9 @@
 
 // Meson's and Debian's release builds define no NDEBUG, so optimisation also means "off".
 #ifndef TENURE_TRACK
-#if defined(NDEBUG) || defined(__OPTIMIZE__)
+#if defined(TENURE_DETAIL_TRACK_DEFAULT)  // From the CMake target or the Meson dependency.
+#define TENURE_TRACK TENURE_DETAIL_TRACK_DEFAULT
+#elif defined(NDEBUG) || defined(__OPTIMIZE__)
 #define TENURE_TRACK 0
 #else
 #define TENURE_TRACK 1

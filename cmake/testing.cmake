@@ -1,0 +1,93 @@
+# How tenure's own programs are built and its tests registered. docs/contributing.md describes the functions.
+
+option(TENURE_WERROR "Treat warnings in tenure's own programs as errors" ${TENURE_BUILD_TESTS})
+
+if(NOT CMAKE_CXX_STANDARD)
+  set(CMAKE_CXX_STANDARD 17)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(TENURE_CCACHE ccache)
+if(TENURE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${TENURE_CCACHE})
+endif()
+
+add_compile_options(-g -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${TENURE_WERROR}>:-Werror>)
+
+# Compiling the runtime once, not into every program, is most of what keeps the build short.
+function(tenure_support_library name source)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/support/${source})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(${name} PUBLIC tenure::tenure)
+  target_compile_definitions(${name} PUBLIC ${ARGN})
+endfunction()
+tenure_support_library(tenure_runtime_separate runtime.cpp TENURE_TRACK=1 TENURE_SEPARATE_COMPILATION)
+tenure_support_library(tenure_runtime_process process_runtime.cpp TENURE_TRACK=1 TENURE_SEPARATE_COMPILATION)
+tenure_support_library(tenure_doctest_main doctest_main.cpp)
+
+add_custom_target(tenure_portable)
+
+function(tenure_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "MODULE;SHARED;PORTABLE" "RUNTIME" "SOURCES;LIBS;OPTIONS;DEFINES")
+  if(arg_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "tenure_program(${name}) does not know ${arg_UNPARSED_ARGUMENTS}")
+  endif()
+  if(arg_MODULE)
+    add_library(${name} MODULE ${arg_SOURCES})
+  elseif(arg_SHARED)
+    add_library(${name} SHARED ${arg_SOURCES})
+  else()
+    add_executable(${name} ${arg_SOURCES})
+  endif()
+
+  if(NOT arg_RUNTIME)
+    set(arg_RUNTIME separate)
+  endif()
+  if(arg_RUNTIME MATCHES "^(separate|process)$")
+    list(APPEND arg_LIBS tenure_runtime_${arg_RUNTIME})
+  elseif(arg_RUNTIME STREQUAL "header_only")
+    list(APPEND arg_DEFINES TENURE_TRACK=1)
+  elseif(arg_RUNTIME STREQUAL "off")
+    list(APPEND arg_DEFINES TENURE_TRACK=0)
+  else()
+    message(FATAL_ERROR "RUNTIME is ${arg_RUNTIME}: write separate, process, header_only or off")
+  endif()
+  target_link_libraries(${name} PRIVATE tenure::tenure ${arg_LIBS})
+  target_compile_options(${name} PRIVATE ${arg_OPTIONS})
+  target_compile_definitions(${name} PRIVATE ${arg_DEFINES})
+  if(arg_PORTABLE)
+    add_dependencies(tenure_portable ${name})
+  endif()
+endfunction()
+
+function(tenure_doctest name)
+  tenure_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE tenure_doctest_main)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if("PORTABLE" IN_LIST ARGN)
+    set_tests_properties(${name} PROPERTIES LABELS portable)
+  endif()
+endfunction()
+
+function(tenure_python_test name file)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter QUIET)
+  get_filename_component(file ${file} ABSOLUTE)
+  get_filename_component(folder ${file} DIRECTORY)
+  get_filename_component(module ${file} NAME_WE)
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  set(environment
+      TENURE_BIN=${PROJECT_BINARY_DIR}/bin
+      TENURE_SOURCE=${PROJECT_SOURCE_DIR}
+      "TENURE_EMULATOR=${emulator}"
+      CXX=${CMAKE_CXX_COMPILER}
+      PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${folder})
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${module})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+  if("PORTABLE" IN_LIST ARGN)
+    set_tests_properties(${name} PROPERTIES LABELS portable)
+  endif()
+endfunction()

@@ -1,0 +1,18 @@
+# Gives the compile definition that turns tracking on or off. It is only a default, so that a target or a source file
+# can define TENURE_TRACK without a clash. In a configuration that CMake does not know, the headers decide.
+function(tenure_tracking_definition result)
+  if(NOT DEFINED TENURE_TRACK OR TENURE_TRACK STREQUAL "")
+    set(on "$<$<CONFIG:Debug>:TENURE_DETAIL_TRACK_DEFAULT=1>")
+    set(off "$<$<CONFIG:Release,RelWithDebInfo,MinSizeRel>:TENURE_DETAIL_TRACK_DEFAULT=0>")
+    set(${result} "${on}${off}" PARENT_SCOPE)
+    return()
+  endif()
+  string(TOUPPER "${TENURE_TRACK}" choice)
+  if(choice MATCHES "^(1|ON|YES|TRUE)$")
+    set(${result} TENURE_DETAIL_TRACK_DEFAULT=1 PARENT_SCOPE)
+  elseif(choice MATCHES "^(0|OFF|NO|FALSE)$")
+    set(${result} TENURE_DETAIL_TRACK_DEFAULT=0 PARENT_SCOPE)
+  else()
+    message(FATAL_ERROR "TENURE_TRACK is \"${TENURE_TRACK}\": write ON or OFF, or leave it empty to track in Debug")
+  endif()
+endfunction()

@@ -1,0 +1,2 @@
+#include <tenure/implementation.hpp>
+#include <tenure/process.hpp>

@@ -1,0 +1,1 @@
+#include <tenure/implementation.hpp>
