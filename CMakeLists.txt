@@ -22,6 +22,10 @@ target_link_libraries(tenure INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 tenure_tracking_definition(tracking)
 target_compile_definitions(tenure INTERFACE $<BUILD_INTERFACE:${tracking}>)
 
+if(TENURE_INSTALL)
+  include(cmake/package.cmake)
+endif()
+
 set(areas "")
 if(TENURE_BUILD_TOOLS)
   list(APPEND areas tools)

@@ -1,0 +1,27 @@
+# What `cmake --install` and `cpack` make. Every path is relative, so the result can be moved.
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_DATADIR}/cmake/tenure)
+set(pkgconfig_folder ${CMAKE_INSTALL_DATADIR}/pkgconfig)
+
+install(DIRECTORY include/tenure TYPE INCLUDE)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/tenure)
+install(TARGETS tenure EXPORT tenure)
+install(EXPORT tenure NAMESPACE tenure:: FILE tenure-targets.cmake DESTINATION ${package_folder})
+
+write_basic_package_version_file(tenure-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+install(FILES cmake/tenure-config.cmake cmake/tracking.cmake ${PROJECT_BINARY_DIR}/tenure-config-version.cmake
+        DESTINATION ${package_folder})
+
+file(RELATIVE_PATH pkgconfig_to_headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/tenure.pc.in tenure.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/tenure.pc DESTINATION ${pkgconfig_folder})
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_SOURCE_GENERATOR TGZ)
+  set(CPACK_SOURCE_IGNORE_FILES /[.]git/ /node_modules/ ${PROJECT_SOURCE_DIR}/build[^/]*/)
+  set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+  set(CPACK_VERBATIM_VARIABLES ON)
+  include(CPack)
+endif()

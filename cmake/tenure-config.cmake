@@ -1,0 +1,10 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+
+if(NOT TARGET tenure::tenure)
+  include(${CMAKE_CURRENT_LIST_DIR}/tenure-targets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/tracking.cmake)
+  tenure_tracking_definition(tenure_tracking)
+  set_property(TARGET tenure::tenure APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS ${tenure_tracking})
+  unset(tenure_tracking)
+endif()
