@@ -1,6 +1,7 @@
 # How tenure's own programs are built and its tests registered. docs/contributing.md describes the functions.
 
 option(TENURE_WERROR "Treat warnings in tenure's own programs as errors" ${TENURE_BUILD_TESTS})
+option(TENURE_COVERAGE "Count the lines that tenure's own programs run" OFF)
 
 if(NOT CMAKE_CXX_STANDARD)
   set(CMAKE_CXX_STANDARD 17)
@@ -16,6 +17,13 @@ if(TENURE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 add_compile_options(-g -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${TENURE_WERROR}>:-Werror>)
+
+if(TENURE_COVERAGE)
+  add_library(tenure_coverage_exit STATIC ${PROJECT_SOURCE_DIR}/tests/support/coverage_exit.cpp)
+  set_target_properties(tenure_coverage_exit PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  add_compile_options(--coverage -fprofile-update=atomic)
+  link_libraries(tenure_coverage_exit --coverage -Wl,--wrap=_exit)
+endif()
 
 # Compiling the runtime once, not into every program, is most of what keeps the build short.
 function(tenure_support_library name source)

@@ -1,0 +1,85 @@
+"""Runs the formatter and the linters over the repository, or over the given files."""
+
+import argparse
+import json
+import re
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+Command = list[str]
+
+
+def tracked_files() -> list[str]:
+    listing = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], text=True)
+    return [name for name in listing.split("\0") if Path(name).is_file()]
+
+
+def flags_by_source(build: Path) -> dict[Path, Command]:
+    """One set of flags for each source file, however many programs it is built into. Tracking on wins."""
+    chosen: dict[Path, Command] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        flags = []
+        for previous, word in zip(words, words[1:]):
+            if re.match(r"-(D|U|I|isystem|std=|W|f(no-)?(exceptions|rtti))", word) or previous == "-isystem":
+                flags.append(word)
+        source = Path(entry["file"])
+        if source not in chosen or "-DTENURE_TRACK=0" in chosen[source]:
+            chosen[source] = flags
+    return chosen
+
+
+def tidy_commands(files: list[str], build: Path) -> list[Command]:
+    """The runtime is linted once, in tests/support/process_runtime.cpp; the other files see only its declarations."""
+    known = flags_by_source(build)
+    sources = {name for name in files if name.endswith(".cpp")}
+    if any(name.startswith("include/") for name in files):
+        sources.add("tests/support/process_runtime.cpp")
+    commands = []
+    for name in sorted(sources, key=lambda name: -Path(name).stat().st_size):
+        flags = known.get(Path(name).resolve(), ["-std=c++17", "-Iinclude", "-Wall", "-Wextra"])
+        commands.append(["clang-tidy", "--quiet", name, "--", *flags, "-Wno-unknown-warning-option",
+                         "-DTENURE_SEPARATE_COMPILATION="])
+    return commands
+
+
+def all_commands(files: list[str], build: Path) -> list[Command]:
+    python = [name for name in files if name.endswith(".py")]
+    shell = [name for name in files if re.match(rb"#!.*\b(ba)?sh\b|# shellcheck", Path(name).read_bytes()[:40])]
+    batches = [
+        (["clang-format", "--dry-run", "--Werror"], [name for name in files if re.search(r"\.([chi]pp|[ch])$", name)]),
+        (["shellcheck", "--external-sources"], shell),
+        (["flake8"], python),
+        (["mypy", f"--cache-dir={build}/mypy", "--check-untyped-defs", "--no-error-summary"],
+         [name for name in python if not name.startswith("tests/") and not Path(name).name.startswith("test_")]),
+    ]
+    return [tool + names for tool, names in batches if names] + tidy_commands(files, build)
+
+
+def passes(command: Command) -> bool:
+    result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if result.returncode != 0:
+        print(f"{shlex.join(command[:3])} ... failed:\n{result.stdout}", flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="a folder with compile_commands.json")
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("files", nargs="*", help="relative to the top of the repository")
+    arguments = parser.parse_args()
+    for name in arguments.files:
+        if not Path(name).is_file():
+            parser.error(f"{name} is not a file")
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        results = list(pool.map(passes, all_commands(arguments.files or tracked_files(), arguments.build)))
+    print(f"lint: {sum(results)} of {len(results)} runs are clean")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
