@@ -1,0 +1,60 @@
+# Joins page.html, page.css, script/*.js and CHART_JS into one document, and writes it to OUTPUT as C++.
+cmake_minimum_required(VERSION 3.21)
+
+# A browser changes CRLF to LF before it hashes an element.
+function(read_text path result)
+  file(READ ${path} text)
+  string(REPLACE "\r\n" "\n" text "${text}")
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+# Appends a module to `script`, after those that it imports. They end up in one scope, so imports are dropped.
+function(append_module name)
+  if(name IN_LIST appended)
+    return()
+  endif()
+  list(APPEND appended ${name})
+  read_text(${CMAKE_CURRENT_LIST_DIR}/script/${name} text)
+  string(REGEX MATCHALL "from \"\\./[a-z_]+\\.js" imports "${text}")
+  foreach(import IN LISTS imports)
+    string(REPLACE "from \"./" "" import ${import})
+    append_module(${import})
+  endforeach()
+  string(REGEX REPLACE "\nimport {[^}]*} from \"[^\"]*\";" "" text "${text}")
+  set(script "${script}\n${text}" PARENT_SCOPE)
+  set(appended ${appended} PARENT_SCOPE)
+endfunction()
+
+# The SHA-256 of `text` in base64, as a content security policy spells it.
+function(policy_hash text result)
+  set(alphabet ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/)
+  string(SHA256 hex "${text}")
+  set(encoded "")
+  foreach(start RANGE 0 63 3)
+    string(SUBSTRING ${hex}00 ${start} 3 twelve_bits)
+    foreach(six_bits ">> 6" "& 63")
+      math(EXPR index "0x${twelve_bits} ${six_bits}")
+      string(SUBSTRING ${alphabet} ${index} 1 letter)
+      string(APPEND encoded ${letter})
+    endforeach()
+  endforeach()
+  string(SUBSTRING ${encoded} 0 43 encoded)
+  set(${result} "'sha256-${encoded}='" PARENT_SCOPE)
+endfunction()
+
+read_text(${CMAKE_CURRENT_LIST_DIR}/page.html page)
+read_text(${CMAKE_CURRENT_LIST_DIR}/page.css style)
+read_text(${CHART_JS} charts)
+append_module(main.js)
+foreach(part style charts script)
+  if("${${part}}" MATCHES "</script|</style|<!--|\\)tenure\"")
+    message(FATAL_ERROR "The page cannot embed its ${part}, which holds ${CMAKE_MATCH_0}")
+  endif()
+  policy_hash("${${part}}" ${part}_hash)
+endforeach()
+
+set(data ")tenure\"; }\nstd::string_view tenure::tool::page_after_data() { return R\"tenure(")
+string(CONFIGURE "${page}" page @ONLY)
+file(WRITE ${OUTPUT} "// Written by embed.cmake.\n// NOLINTBEGIN\n#include \"shell.hpp\"\n"
+                     "std::string_view tenure::tool::page_before_data() { return R\"tenure(${page})tenure\"; }\n"
+                     "// NOLINTEND\n")
