@@ -5,12 +5,12 @@ if(NOT EXISTS "${TENURE_CHART_JS}")
                       "chart.min.js. With -DTENURE_BUILD_TOOLS=OFF the command is not built.")
 endif()
 
-file(GLOB scripts CONFIGURE_DEPENDS script/*.js)
+file(GLOB sources CONFIGURE_DEPENDS script/*.js style/*.css)
 add_custom_command(
   OUTPUT shell.cpp
   COMMAND ${CMAKE_COMMAND} -DCHART_JS=${TENURE_CHART_JS} -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/shell.cpp -P
           ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake
-  DEPENDS embed.cmake page.html page.css ${scripts} ${TENURE_CHART_JS}
+  DEPENDS embed.cmake page.html ${sources} ${TENURE_CHART_JS}
   VERBATIM)
 
 add_library(tenure_page STATIC page.cpp ${CMAKE_CURRENT_BINARY_DIR}/shell.cpp)

@@ -1,4 +1,4 @@
-# Joins page.html, page.css, script/*.js and CHART_JS into one document, and writes it to OUTPUT as C++.
+# Joins page.html, style/*.css, script/*.js and CHART_JS into one document, and writes it to OUTPUT as C++.
 cmake_minimum_required(VERSION 3.21)
 
 # A browser changes CRLF to LF before it hashes an element.
@@ -43,7 +43,10 @@ function(policy_hash text result)
 endfunction()
 
 read_text(${CMAKE_CURRENT_LIST_DIR}/page.html page)
-read_text(${CMAKE_CURRENT_LIST_DIR}/page.css style)
+foreach(name colours frame parts views)
+  read_text(${CMAKE_CURRENT_LIST_DIR}/style/${name}.css text)
+  string(APPEND style "${text}")
+endforeach()
 read_text(${CHART_JS} charts)
 append_module(main.js)
 foreach(part style charts script)

@@ -1,0 +1,45 @@
+// Which findings a query matches.
+import { callName, callPlace, findingCategory } from "./wording.js";
+
+/** @type {WeakMap<Finding, string>} */
+const searchTexts = new WeakMap();
+
+/** @param {Call[]} stack */
+export function stackText(stack) {
+  return stack.map((call) => `${callName(call)} ${callPlace(call, String)} ${call.module ?? ""}`).join(" ");
+}
+
+/**
+ * @param {Finding} finding
+ * @returns {string}
+ */
+function searchText(finding) {
+  let text = searchTexts.get(finding);
+  if (text === undefined) {
+    const { id, name, resource, detail, reason, stack, other_stack: other, held, chain } = finding;
+    const own = [id, name, resource, detail, reason, findingCategory(finding), stackText(stack), stackText(other)];
+    const links = chain.map((link) => `${link.what} ${stackText(link.stack)}`);
+    text = [...own, ...links, ...held.map(searchText)].join(" ").toLowerCase();
+    searchTexts.set(finding, text);
+  }
+  return text;
+}
+
+/**
+ * A test of lower-case text: it must hold each word of the query, and none of those written "-word".
+ * @param {string} query
+ * @returns {(text: string) => boolean}
+ */
+export function matcher(query) {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  return (text) => words.every((word) => (/^-./.test(word) ? !text.includes(word.slice(1)) : text.includes(word)));
+}
+
+/**
+ * @param {Finding[]} findings
+ * @param {string} query
+ */
+export function matchingFindings(findings, query) {
+  const matches = matcher(query);
+  return query.trim() ? findings.filter((each) => matches(searchText(each))) : findings;
+}

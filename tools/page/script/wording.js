@@ -1,0 +1,120 @@
+// How sizes, calls and findings are put into words.
+
+const numberFormat = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+
+/** @param {number} value */
+export function numberText(value) {
+  return numberFormat.format(value);
+}
+
+/** @param {number} bytes */
+export function bytesText(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+  let unit = 0;
+  let value = bytes;
+  for (; Math.abs(value) >= 1024 && unit < units.length - 1; unit++) value /= 1024;
+  return `${numberText(Number(value.toFixed(Math.abs(value) < 100 ? 1 : 0)))} ${units[unit]}`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * @param {number} part
+ * @param {number} whole
+ */
+export function percentText(part, whole) {
+  const percent = whole ? (100 * part) / whole : 0;
+  return percent > 0 && percent < 0.1 ? "<0.1%" : `${Number(percent.toFixed(percent < 10 ? 1 : 0))}%`;
+}
+
+/**
+ * @param {number} change
+ * @param {(value: number) => string} text
+ */
+export function changeText(change, text) {
+  return (change > 0 ? "+" : "") + text(change);
+}
+
+/** @param {number} seconds */
+export function secondsText(seconds) {
+  return `${numberText(seconds)} s`;
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.slice(Math.max(path.lastIndexOf("/"), path.lastIndexOf("\\")) + 1);
+}
+
+/** @param {Call} call */
+export function callPlace(call, shorten = baseName) {
+  if (call.file) return shorten(call.file) + (call.line ? `:${call.line}` : "");
+  return call.module ? shorten(call.module) + (call.offset ? `+0x${call.offset.toString(16)}` : "") : "";
+}
+
+/** @param {Call} call */
+export function callName(call) {
+  return call.function || call.symbol || callPlace(call) || "unknown";
+}
+
+/**
+ * The user's own call, as "function file:line".
+ * @param {Origin} origin
+ */
+export function originText(origin) {
+  const call = origin.stack[origin.lead];
+  if (!call) return `${origin.name} with no stack`;
+  return callName(call) === callPlace(call) ? callName(call) : `${callName(call)} ${callPlace(call)}`.trim();
+}
+
+/** @param {Finding} finding */
+export function findingCategory(finding) {
+  return finding.problem === "leak" ? finding.state.replace("_", " ") : finding.problem;
+}
+
+/** @param {Finding} finding */
+export function heldAmount(finding) {
+  const sum = { count: 0, bytes: 0 };
+  for (const { size } of finding.held) {
+    sum.count += size.count;
+    sum.bytes += size.bytes;
+  }
+  return sum;
+}
+
+/**
+ * A wrapper's name is the user's own, so it gets no plural.
+ * @param {Finding} finding
+ * @param {number} count
+ */
+function resourcesText(finding, count) {
+  const proper = finding.resource === "wrapped" || finding.resource === "stream";
+  return proper ? `${numberText(count)} ${finding.name}` : counted(count, finding.name);
+}
+
+/** @param {Finding} finding */
+export function findingTitle(finding) {
+  if (finding.problem === "misuse" || finding.problem === "crash") {
+    return [finding.name, finding.detail].filter(Boolean).join(": ");
+  }
+  if (finding.problem === "growth") {
+    const bytes = finding.bytes_per_cycle ? ` (${changeText(finding.bytes_per_cycle, bytesText)})` : "";
+    const count = changeText(finding.count_per_cycle, (value) => resourcesText(finding, value));
+    return `${count}${bytes} in every cycle`;
+  }
+  const bytes = finding.size.bytes ? ` (${bytesText(finding.size.bytes)})` : "";
+  const holding = finding.held.length ? `, holding ${heldText(finding)}` : "";
+  return resourcesText(finding, finding.size.count) + bytes + holding;
+}
+
+/** @param {Finding} finding */
+function heldText(finding) {
+  const { count, bytes } = heldAmount(finding);
+  const noun = finding.held.every((each) => each.resource === "heap") ? "block" : "resource";
+  return (bytes ? `${bytesText(bytes)} in ` : "") + counted(count, noun);
+}
