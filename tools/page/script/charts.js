@@ -1,4 +1,5 @@
 // Line charts, drawn by Chart.js.
+import { pageData } from "./data.js";
 import { element, visible } from "./elements.js";
 import { onThemeChange, themeColour } from "./theme.js";
 import { bytesText, numberText } from "./wording.js";
@@ -105,7 +106,8 @@ export function seriesChart(findings, label, bytes) {
   return lineChart({
     title: `Live ${bytes ? "bytes" : "resources"} after each cycle`,
     positions: Array.from({ length }, (_, index) => index + 1),
-    positionText: (x) => (Number.isInteger(x) ? `${length < 64 ? "cycle" : "sample"} ${x}` : ""),
+    positionText: (x) =>
+      Number.isInteger(x) ? `${length >= (pageData.report?.cycles ?? 0) ? "cycle" : "sample"} ${x}` : "",
     bytes,
     lines: findings.map((each, index) => ({
       label: label(each),

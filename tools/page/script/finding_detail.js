@@ -15,7 +15,6 @@ function findingFacts(finding) {
   const members = finding.held.filter((each) => each.cycle).length;
   const facts = [
     ["Verdict", finding.fails ? "fails the check" : ["only listed", finding.reason].filter(Boolean).join(": ")],
-    ["Detail", findingTitle(finding).endsWith(finding.detail) ? "" : finding.detail],
     ["Size", finding.size.bytes >= 1024 ? counted(finding.size.bytes, "byte") : ""],
     ["Cycle", finding.cycle ? `in a cycle with ${members ? counted(members, "other site") : "its own kind"}` : ""],
     ["Replay", finding.replay ? `seen when acquisition ${finding.replay} fails` : ""],
@@ -26,13 +25,13 @@ function findingFacts(finding) {
 }
 
 /** @param {Finding} held */
-function heldEntry(held, index = 0) {
+function heldEntry(held) {
   const summary = [
     element("b", {}, findingTitle(held)),
     held.cycle && element("span", { class: "badge" }, "↻ in the cycle"),
-    element("span", { class: "function" }, [held.detail, originText(held)].filter(Boolean).join(" · ")),
+    element("span", { class: "function" }, originText(held)),
   ];
-  return disclosure(summary, () => stackView(held.stack, held.lead), index === 0);
+  return disclosure(summary, () => stackView(held.stack, held.lead));
 }
 
 /** @param {Finding["chain"][number]} link */

@@ -1,7 +1,7 @@
 // Draws a call tree with its root at the top, and lets the reader walk and zoom it.
 import { layOutCalls } from "./call_tree.js";
 import { element, fill, onKeys } from "./elements.js";
-import { callName } from "./wording.js";
+import { shortName } from "./wording.js";
 
 /** @typedef {import("./call_tree.js").CallNode} Branch */
 
@@ -57,7 +57,7 @@ export class FlameGraph {
       const own = node.call.module && node.call.module === this.#program;
       const style = `${own ? "own" : "foreign"} ${node.depth < top.depth ? "above" : ""}`;
       const attributes = { id: `box-${index}`, class: style, role: "treeitem", "aria-level": node.depth + 1 };
-      const box = element("div", attributes, callName(node.call));
+      const box = element("div", attributes, shortName(node.call));
       Object.assign(box.style, {
         left: `${left * 100}%`,
         width: `${width * 100}%`,

@@ -13,6 +13,7 @@ import {
   numberText,
   originText,
   percentText,
+  shortName,
 } from "./wording.js";
 
 /** @typedef {{stack: Call[], size: Amount, finding?: Finding}} Weighed */
@@ -70,7 +71,7 @@ function heaviestFindings(node, weightText, open) {
     button({ class: "link" }, () => open(finding), `${originText(finding)}: ${findingTitle(finding)}`),
     weightText(weight),
   ]);
-  return rows.length > 0 && table([`Largest findings under ${callName(node.call)}`, "Weight"], rows);
+  return rows.length > 0 && table([`Largest findings under ${shortName(node.call)}`, "Weight"], rows);
 }
 
 /**

@@ -29,7 +29,7 @@ function mapLegend({ frame, header }, bySite) {
     ...(bySite ? [element("span", {}, "colours as in the tables"), entry("site-other", "other sites")] : ages),
     entry("free", "free"),
     element("span", {}, element("span", { class: "swatch pinned" }), "pinned"),
-    element("span", {}, `A cell is ${bytesText(frame.map.cell_bytes)}. A blank parts two address ranges.`),
+    element("span", {}, `A cell is ${bytesText(frame.map.cell_bytes)}. Blanks separate address ranges.`),
   ];
 }
 

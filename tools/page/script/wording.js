@@ -63,13 +63,31 @@ export function callName(call) {
 }
 
 /**
+ * A call's name for a label. A long one loses its template arguments and parameters.
+ * @param {Call} call
+ */
+export function shortName(call) {
+  const name = callName(call).replaceAll("(anonymous namespace)::", "");
+  if (name.length <= 48) return name;
+  let depth = 0;
+  let short = "";
+  for (const [part] of name.matchAll(/operator(?:\(\)|<=>|->|<<=?|>>=?|[<>]=?)|[^]/gu)) {
+    if (part === ">" || part === ")") depth--;
+    if (depth === 0) short += part;
+    if ((part === "<" || part === "(") && depth++ === 0) short += "…";
+    if (depth < 0) return name;
+  }
+  return depth === 0 ? short.replaceAll("(…)", "()") : name;
+}
+
+/**
  * The user's own call, as "function file:line".
  * @param {Origin} origin
  */
 export function originText(origin) {
   const call = origin.stack[origin.lead];
   if (!call) return `${origin.name} with no stack`;
-  return callName(call) === callPlace(call) ? callName(call) : `${callName(call)} ${callPlace(call)}`.trim();
+  return callName(call) === callPlace(call) ? callName(call) : `${shortName(call)} ${callPlace(call)}`.trim();
 }
 
 /** @param {Finding} finding */
@@ -99,9 +117,12 @@ function resourcesText(finding, count) {
 
 /** @param {Finding} finding */
 export function findingTitle(finding) {
-  if (finding.problem === "misuse" || finding.problem === "crash") {
-    return [finding.name, finding.detail].filter(Boolean).join(": ");
-  }
+  return [findingSubject(finding), finding.detail].filter(Boolean).join(": ");
+}
+
+/** @param {Finding} finding */
+function findingSubject(finding) {
+  if (finding.problem === "misuse" || finding.problem === "crash") return finding.name;
   if (finding.problem === "growth") {
     const bytes = finding.bytes_per_cycle ? ` (${changeText(finding.bytes_per_cycle, bytesText)})` : "";
     const count = changeText(finding.count_per_cycle, (value) => resourcesText(finding, value));
