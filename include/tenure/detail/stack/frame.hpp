@@ -17,6 +17,7 @@ struct frame {
   std::uintptr_t offset = 0;   ///< Of the call, as addr2line takes it for `module`.
   std::uintptr_t address = 0;  ///< The return address in the process; 0 for an intercepted call such as malloc.
   bool inlined = false;        ///< Was inlined into the next frame.
+  bool start_up = false;       ///< Lies below main or a thread's function. Text leaves it out.
 };
 
 /// Innermost call first.

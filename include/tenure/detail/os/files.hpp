@@ -1,0 +1,208 @@
+// Reading input files, and writing reports without ever stopping or killing the program.
+#pragma once
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <tenure/detail/os/strings.hpp>
+#include <tenure/detail/os/surroundings.hpp>
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifndef _WIN32
+#include <poll.h>
+#endif
+
+namespace tenure::detail::host {
+
+class file {
+ public:
+  explicit file(int descriptor) noexcept : descriptor_(descriptor) {}
+  /// Never waits for the other end of a FIFO.
+  file(const std::string& path, int flags) noexcept
+#ifdef _WIN32
+      : descriptor_(::open(path.c_str(), flags | O_BINARY | O_NOINHERIT, 0666)){}
+#else
+      : descriptor_(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666)) {
+  }
+#endif
+        file(const file&) = delete;
+  file& operator=(const file&) = delete;
+  ~file() {
+    const int saved_errno = errno;
+    if (descriptor_ >= 0) ::close(descriptor_);
+    errno = saved_errno;
+  }
+
+  [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0; }
+  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+
+  [[nodiscard]] std::uint64_t size() const noexcept {
+    struct stat status = {};
+    return fstat(descriptor_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+  }
+
+  /// Exactly `count` bytes, or none if the file does not have them.
+  [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t count) const {
+    const std::uint64_t total = size();
+    if (offset > total || count > total - offset || lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) {
+      return {};
+    }
+    std::string bytes(count, '\0');
+    for (std::size_t done = 0; done < count;) {
+      const auto step = static_cast<unsigned>(count - done < 1U << 30 ? count - done : 1U << 30);
+      const auto got = ::read(descriptor_, &bytes[done], step);
+      if (got == 0 || (got < 0 && errno != EINTR)) return {};
+      if (got > 0) done += static_cast<std::size_t>(got);
+    }
+    return bytes;
+  }
+
+ private:
+  int descriptor_;
+};
+
+/// Changes when the file does. 0 if there is no such file.
+inline std::uint64_t version_of(const std::string& path) noexcept {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) != 0) return 0;
+  text_hash hash;
+  hash.add(static_cast<std::uint64_t>(status.st_ino));
+  hash.add(static_cast<std::uint64_t>(status.st_size));
+  hash.add(static_cast<std::uint64_t>(status.st_mtime));
+#ifdef __linux__
+  hash.add(static_cast<std::uint64_t>(status.st_mtim.tv_nsec));
+#endif
+  return hash.value() | 1;
+}
+
+/// Reads all of a regular file. Returns why it could not, or nothing.
+inline std::string read_whole(const std::string& path, unsigned limit_mib, std::string& content) {
+  const file input(path, O_RDONLY);
+  struct stat status = {};
+  if (!input.is_open() || fstat(input.descriptor(), &status) != 0) return std::strerror(errno);
+  if (S_ISDIR(status.st_mode)) return "it is a folder";
+  if (!S_ISREG(status.st_mode) && path != "/dev/null") return "it is not a regular file";
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  if (size > std::uint64_t{limit_mib} << 20)
+    return join({"it is larger than the limit of ", decimal(limit_mib), " MiB"});
+  content = input.read(0, size);
+  return content.size() == size ? "" : "it could not be read to its end";
+}
+
+inline bool is_terminal(int descriptor) noexcept { return isatty(descriptor) != 0; }
+
+#ifdef _WIN32
+
+inline bool write_all(int descriptor, std::string_view text, unsigned /*timeout_ms*/) noexcept {
+  while (!text.empty()) {
+    const int written =
+        ::write(descriptor, text.data(), text.size() < 4096 ? static_cast<unsigned>(text.size()) : 4096);
+    if (written <= 0) return false;
+    text.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+#else
+
+/// Gives up, with errno set, once nothing could be written for `timeout_ms`. Raises neither SIGPIPE nor SIGXFSZ.
+inline bool write_all(int descriptor, std::string_view text, unsigned timeout_ms) noexcept {
+  sigset_t fatal, before, pending;
+  sigemptyset(&fatal);
+  sigaddset(&fatal, SIGPIPE);
+  sigaddset(&fatal, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &fatal, &before);
+  sigpending(&pending);
+  constexpr int slice_ms = 10;
+  int error = descriptor < 0 ? EBADF : 0;
+  for (unsigned waited = 0; !text.empty() && error == 0;) {
+    // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
+    pollfd wanted = {descriptor, POLLOUT, 0};
+    const int ready = poll(&wanted, 1, slice_ms);
+    if (ready > 0 || (ready < 0 && errno != EINTR)) {
+      const ssize_t written = ::write(descriptor, text.data(), text.size() < 4096 ? text.size() : 4096);
+      if (written > 0) {
+        text.remove_prefix(static_cast<std::size_t>(written));
+        waited = 0;
+        continue;
+      }
+      if (written < 0 && errno != EINTR && errno != EAGAIN) error = errno;
+    }
+    waited += ready == 0 ? slice_ms : 1;
+    if (waited > timeout_ms && error == 0) error = ETIMEDOUT;
+  }
+  const int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
+  if (raised != 0 && sigismember(&pending, raised) == 0) {
+    const timespec now = {};
+    sigemptyset(&fatal);
+    sigaddset(&fatal, raised);
+    sigtimedwait(&fatal, nullptr, &now);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return error == 0;
+}
+
+#endif
+
+/// The descriptor that a path such as /dev/stdout stands for, or -1. Opening it again would lose its position.
+inline int descriptor_named(std::string_view path) noexcept {
+  if (path == "/dev/stdout") return 1;
+  if (path == "/dev/stderr") return 2;
+  std::uint64_t number = 0;
+  const bool numbered = (consume(path, "/dev/fd/") || consume(path, "/proc/self/fd/")) && read_decimal(path, number);
+  return numbered && number < 1U << 30 ? static_cast<int>(number) : -1;
+}
+
+/// Whether it exists and is a device, a FIFO or the like.
+inline bool is_special(const std::string& path) noexcept {
+  struct stat status = {};
+  return descriptor_named(path) >= 0 ||
+         (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+}
+
+inline bool append_to(const std::string& path, std::string_view text, unsigned timeout_ms) {
+  if (const int named = descriptor_named(path); named >= 0) return write_all(named, text, timeout_ms);
+  const file output(path, O_WRONLY | O_CREAT | O_APPEND);
+  return output.is_open() && write_all(output.descriptor(), text, timeout_ms);
+}
+
+/// A reader sees the old content or the new, never a part. A symbolic link stays one.
+inline bool replace_content(std::string path, std::string_view text, unsigned timeout_ms) {
+  if (is_special(path)) return append_to(path, text, timeout_ms);
+#ifndef _WIN32
+  if (char* target = realpath(path.c_str(), nullptr)) {
+    path = target;
+    std::free(target);
+  }
+#endif
+  for (unsigned attempt = 0; attempt < 100; ++attempt) {
+    const std::string_view folder = std::string_view(path).substr(0, path.size() - base_name(path).size());
+    const std::string draft = join({folder, ".tenure-", decimal(own_id()), "-", decimal(attempt)});
+    bool written = false;
+    {
+      const file output(draft, O_WRONLY | O_CREAT | O_EXCL);
+      if (!output.is_open() && errno == EEXIST) continue;
+      if (!output.is_open()) return false;
+      written = write_all(output.descriptor(), text, timeout_ms);
+    }
+#ifdef _WIN32
+    if (written) unlink(path.c_str());  // Its rename does not replace.
+#endif
+    if (written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
+    const int cause = errno;
+    unlink(draft.c_str());
+    errno = cause;
+    break;
+  }
+  return false;
+}
+
+}  // namespace tenure::detail::host

@@ -1,0 +1,51 @@
+// A module's variables, by its symbol table.
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <tenure/detail/stack/names_cache.hpp>
+#include <tenure/detail/stack/names_spelling.hpp>
+#include <vector>
+
+namespace tenure::detail {
+
+/// "cursors" or "cursors+8"; empty if no variable is known to be there.
+inline std::string name_global(const std::string& module, std::uintptr_t offset) {
+  const symbol_table::symbol* found = module_named(module).table.at(offset);
+  if (found == nullptr || found->is_function) return {};
+  std::string name = demangle(found->name);
+  if (offset != found->offset) append(name, {"+", decimal(offset - found->offset)});
+  return name;
+}
+
+struct static_object {
+  std::uintptr_t offset;
+  std::size_t size;
+};
+
+/// The function-local statics that are initialised on first use, in order of offset.
+inline std::vector<static_object> guarded_local_statics(const std::string& module) {
+  const symbol_table& table = module_named(module).table;
+  std::vector<const char*> guards;
+  for (const symbol_table::symbol& each : table.symbols()) {
+    if (starts_with(each.name, "_ZGVZ")) guards.push_back(each.name + std::strlen("_ZGV"));
+  }
+  std::vector<static_object> found;
+  if (guards.empty()) return found;
+  const auto compare = [](const void* a, const void* b) {
+    return std::strcmp(*static_cast<const char* const*>(a), *static_cast<const char* const*>(b));
+  };
+  std::qsort(guards.data(), guards.size(), sizeof(const char*), compare);
+  for (const symbol_table::symbol& each : table.symbols()) {
+    if (each.is_function || !starts_with(each.name, "_ZZ")) continue;
+    const char* const name = each.name + std::strlen("_Z");
+    if (std::bsearch(&name, guards.data(), guards.size(), sizeof(const char*), compare) != nullptr) {
+      found.push_back({static_cast<std::uintptr_t>(each.offset), static_cast<std::size_t>(each.size)});
+    }
+  }
+  return found;
+}
+
+}  // namespace tenure::detail

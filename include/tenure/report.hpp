@@ -1,0 +1,37 @@
+// tenure::report, the result of every check, and the ways to print it.
+#pragma once
+
+#include <iosfwd>
+#include <string>
+#include <tenure/detail/analysis/report_value.hpp>
+#include <tenure/detail/os/config.hpp>
+
+namespace tenure {
+
+/// Everything in the report, as the check at exit would print it, without colour. Ends in a newline.
+[[nodiscard]] TENURE_DETAIL_API std::string to_string(const report& result);
+
+/// "clean", "failed", "incomplete" or "not_checked".
+[[nodiscard]] TENURE_DETAIL_API std::string to_string(verdict value);
+
+/// The report in the format that docs/formats.md describes.
+[[nodiscard]] TENURE_DETAIL_API std::string to_json(const report& result);
+
+/// Writes to_string(result).
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, const report& result) {
+  return out << to_string(result).c_str();
+}
+
+/// Writes to_string(value).
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out, verdict value) {
+  return out << to_string(value).c_str();
+}
+
+}  // namespace tenure
+
+// A report can be printed with tracking off too.
+#ifndef TENURE_SEPARATE_COMPILATION
+#include <tenure/detail/check/report.ipp>
+#endif
