@@ -13,7 +13,7 @@ namespace tenure::detail {
 
 /// "cursors" or "cursors+8"; empty if no variable is known to be there.
 inline std::string name_global(const std::string& module, std::uintptr_t offset) {
-  const symbol_table::symbol* found = module_named(module).table.at(offset);
+  const symbol_table::symbol* found = names_in(module).table.at(offset);
   if (found == nullptr || found->is_function) return {};
   std::string name = demangle(found->name);
   if (offset != found->offset) append(name, {"+", decimal(offset - found->offset)});
@@ -27,7 +27,7 @@ struct static_object {
 
 /// The function-local statics that are initialised on first use, in order of offset.
 inline std::vector<static_object> guarded_local_statics(const std::string& module) {
-  const symbol_table& table = module_named(module).table;
+  const symbol_table& table = names_in(module).table;
   std::vector<const char*> guards;
   for (const symbol_table::symbol& each : table.symbols()) {
     if (starts_with(each.name, "_ZGVZ")) guards.push_back(each.name + std::strlen("_ZGV"));

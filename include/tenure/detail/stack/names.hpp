@@ -24,7 +24,7 @@ inline void add_once(std::vector<std::string>& lines, const std::string& line) {
 namespace naming {
 
 struct question {
-  known_module* module;
+  named_module* module;
   std::uintptr_t offset;
 };
 
@@ -59,7 +59,7 @@ inline std::size_t ask(const std::string& program, const std::vector<question>& 
   std::size_t bounds[host::most_commands + 1] = {first};
   std::size_t count = 0;
   for (std::size_t at = first; at < questions.size() && count < host::most_commands; bounds[++count] = at) {
-    const known_module* module = questions[at].module;
+    const named_module* module = questions[at].module;
     commands[count] = symbolizer::command_for(program, module->path);
     for (; at < questions.size() && questions[at].module == module && at - bounds[count] < most_offsets; ++at) {
       symbolizer::add_argument(commands[count], join({"0x", in_base(questions[at].offset, 16)}));
@@ -125,11 +125,11 @@ inline void answer(std::vector<question>& questions, const char* setting, unsign
 /// Looks each path up once in a batch, since that takes a system call.
 class module_finder {
  public:
-  known_module& operator()(const std::string& path) {
+  named_module& operator()(const std::string& path) {
     for (const question& each : seen_) {
       if (each.module->path == path) return *each.module;
     }
-    seen_.push_back({&module_named(path), 0});
+    seen_.push_back({&names_in(path), 0});
     return *seen_.back().module;
   }
 
@@ -173,7 +173,7 @@ inline void name_stacks(const std::vector<call_stack*>& stacks, const char* symb
   for (const call_stack* stack : stacks) {
     for (const frame& call : *stack) {
       if (!host::can_run_programs || !naming::needs_name(call)) continue;
-      known_module& module = module_of(call.module);
+      named_module& module = module_of(call.module);
       if (!module.table.readable() && contains(module.path, "/")) {
         add_once(notes, join({"frames in ", module.path, " have no names because that file cannot be read"}));
       }

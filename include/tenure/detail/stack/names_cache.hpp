@@ -18,8 +18,8 @@ struct named_call {
   call_stack frames;
 };
 
-struct known_module {
-  known_module(const std::string& file, std::uint64_t file_version) : path(file), version(file_version), table(file) {}
+struct named_module {
+  named_module(const std::string& file, std::uint64_t file_version) : path(file), version(file_version), table(file) {}
 
   [[nodiscard]] lasting_list<named_call>& bucket(std::uintptr_t offset) noexcept { return calls[offset % 1021]; }
 
@@ -29,22 +29,22 @@ struct known_module {
     return each;
   }
 
-  known_module* next = nullptr;
+  named_module* next = nullptr;
   std::string path;
   std::uint64_t version;
   symbol_table table;
   lasting_list<named_call> calls[1021];
 };
 
-TENURE_DETAIL_PER_MODULE inline lasting_list<known_module> known_modules;
+TENURE_DETAIL_PER_MODULE inline lasting_list<named_module> named_modules;
 
 /// A file that was rebuilt is read again; one that was deleted keeps what is known of it.
-inline known_module& module_named(const std::string& path) {
+inline named_module& names_in(const std::string& path) {
   const std::uint64_t version = host::version_of(path);
-  for (known_module* each = known_modules.first(); each != nullptr; each = each->next) {
+  for (named_module* each = named_modules.first(); each != nullptr; each = each->next) {
     if (each->path == path && (each->version == version || version == 0)) return *each;
   }
-  return known_modules.add(new known_module(path, version));
+  return named_modules.add(new named_module(path, version));
 }
 
 }  // namespace tenure::detail
