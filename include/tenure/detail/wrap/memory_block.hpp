@@ -1,0 +1,41 @@
+// A block of tracked memory, as a subject for notify.hpp.
+#pragma once
+
+#include <cstddef>
+#include <new>
+#include <tenure/detail/wrap/naming.hpp>
+#include <tenure/detail/wrap/notify.hpp>
+
+namespace tenure::detail {
+
+/// A block whose name is known at compile time.
+template <class Tag>
+struct tagged_block {
+  static resource_type& type() noexcept { return stored_type<name_of_tag<Tag>, resource_form::memory>::value; }
+  [[nodiscard]] resource describe() const noexcept { return {&type(), number_of(address), holder, bytes}; }
+
+  const volatile void* address;
+  std::size_t bytes;
+  const void* holder;
+};
+
+/// A block whose name is known at run time.
+struct named_block {
+  [[nodiscard]] resource_type& type() const noexcept { return named; }
+  [[nodiscard]] resource describe() const noexcept { return {&named, number_of(address), holder, bytes}; }
+
+  resource_type& named;
+  const volatile void* address;
+  std::size_t bytes;
+  const void* holder;
+};
+
+/// Throws std::bad_alloc if fail_each chose this allocation. Without exceptions an allocator has no way to fail.
+template <class Block>
+void fail_if_planned([[maybe_unused]] const Block& block) {
+#if TENURE_DETAIL_EXCEPTIONS
+  if (failure_is_planned(block)) throw std::bad_alloc{};
+#endif
+}
+
+}  // namespace tenure::detail

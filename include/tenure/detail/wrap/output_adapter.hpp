@@ -1,0 +1,87 @@
+// Out-parameters. C writes straight into the handle, so the value is there later in the same expression.
+// The registry hears of it when the adapter dies, or sooner if the handle is moved or closed in that expression.
+#pragma once
+
+#include <cstddef>
+#include <tenure/detail/wrap/by_value.hpp>
+
+namespace tenure::detail {
+
+#if TENURE_TRACK
+
+/// The handles that C code may have filled and the registry has not heard of. Not per thread, since a coroutine can
+/// change threads in the middle of an expression. Relaxed order is enough: an entry concerns only its handle's user.
+struct TENURE_DETAIL_PER_MODULE pending_outputs {
+  static constexpr std::size_t rows = 127, row_size = 8;
+  static inline const void* holders[rows][row_size] = {};
+
+  /// False if there is no room.
+  static bool add(const void* holder) noexcept {
+    for (const void*& slot : holders[number_of(holder) % rows]) {
+      const void* vacant = nullptr;
+      if (__atomic_compare_exchange_n(&slot, &vacant, holder, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return true;
+    }
+    return false;
+  }
+
+  /// False if it was not pending.
+  static bool remove(const void* holder) noexcept {
+    for (const void*& slot : holders[number_of(holder) % rows]) {
+      if (__atomic_load_n(&slot, __ATOMIC_RELAXED) != holder) continue;
+      __atomic_store_n(&slot, nullptr, __ATOMIC_RELAXED);
+      return true;
+    }
+    return false;
+  }
+};
+
+TENURE_DETAIL_BY_MODE inline bool begin_output(const void* holder) noexcept { return pending_outputs::add(holder); }
+TENURE_DETAIL_BY_MODE inline bool end_output(const void* holder) noexcept { return pending_outputs::remove(holder); }
+
+#else
+
+inline bool begin_output(const void* /*holder*/) noexcept { return false; }
+inline bool end_output(const void* /*holder*/) noexcept { return false; }
+
+#endif
+
+template <class Kind>
+class [[nodiscard]] output_adapter {
+  using subject = by_value<Kind>;
+  using value_type = typename Kind::value_type;
+
+ public:
+  /// A value that is already there is unregistered, since the call may free it.
+  output_adapter(held_value<Kind>& target, const void* holder) noexcept : target_(target), before_{target, holder} {
+    if (before_.present()) ticket_ = note_disowned(before_);
+    pending_ = begin_output(holder);
+  }
+
+  output_adapter(const output_adapter&) = delete;  // Write out() or inout() in the call itself.
+  output_adapter& operator=(const output_adapter&) = delete;
+
+  ~output_adapter() {
+    if (pending_ && !end_output(before_.holder)) return;
+    const subject after{target_, before_.holder};
+    if (before_.present() && subject::traits::compare(before_.held.value, target_.value) == 0) {
+      note_restored(after, ticket_);
+    } else {
+      register_if_present(after);
+    }
+  }
+
+  operator value_type*() const noexcept { return &target_.value; }
+
+  template <class T = value_type, std::enable_if_t<std::is_pointer_v<T> && !std::is_same_v<T, void*>, int> = 0>
+  operator void**() const noexcept {
+    return static_cast<void**>(static_cast<void*>(&target_.value));
+  }
+
+ private:
+  held_value<Kind>& target_;
+  subject before_;
+  release_ticket ticket_{};
+  bool pending_ = false;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,215 @@
+// Handles: a pointer, number or small struct that stands for a resource, and is closed exactly once.
+#pragma once
+
+#include <tenure/detail/wrap/output_adapter.hpp>
+#include <typeindex>  // The lightest header that declares std::hash.
+
+namespace tenure {
+
+/// Owns a `T` and passes it to `Close` at the end. It moves, and has the size of `T` plus that of a parent, if any.
+///
+///     handle<T*, Close>            null is invalid
+///     handle<T, Close, -1>         one or more invalid values; an empty handle has the first
+///     handle<T, Close, -1, Rule>   a failed Close goes to the failed-close handler
+///     handle<Kind>
+///
+/// If the kind has a parent, each function that gives the handle a value takes the parent, wrapped or raw, first.
+template <class T, auto Close = nullptr, auto... Options>
+class handle {
+  using kind = detail::handle_kind<T, Close, Options...>;
+  using traits = detail::value_traits<kind>;
+  using link = detail::parent_link<kind>;
+
+ public:
+  using subject_type = detail::by_value<kind>;
+  using value_type = typename kind::value_type;
+  using close_result = detail::close_status<subject_type>;
+
+  constexpr handle() noexcept = default;
+
+  /// Takes over `value`. An invalid one gives an empty handle.
+  explicit handle(value_type value) noexcept : handle(link{}, value) {}
+  handle(link parent, value_type value) noexcept : held_{value, parent} {
+    detail::register_if_present(subject_type{held_, this});
+  }
+
+  handle(handle&& other) noexcept { take(other.vacate()); }
+
+  /// Closes the old value at once, and after taking the new one, so `node = std::move(node->next)` is safe.
+  handle& operator=(handle&& other) noexcept {
+    if (this == &other) return *this;
+    const handle old{std::move(*this)};
+    take(other.vacate());
+    return *this;
+  }
+
+  handle(const handle&) = delete;             // A handle has one owner: write std::move, or pass get().
+  handle& operator=(const handle&) = delete;  // A handle has one owner: write std::move, or pass get().
+
+  ~handle() {
+    subject_type::check();
+    reset();
+  }
+
+  explicit operator bool() const noexcept { return traits::valid(held_.value); }
+  [[nodiscard]] value_type get() const noexcept { return held_.value; }
+  decltype(auto) operator*() const noexcept { return *operator->(); }
+
+  /// The pointer; for a struct, its address.
+  auto operator->() const noexcept {
+    if constexpr (std::is_pointer_v<value_type>) {
+      return held_.value;
+    } else {
+      return &held_.value;
+    }
+  }
+
+  /// Closes the resource, if any. A failure goes to the failed-close handler.
+  void reset() noexcept {
+    const subject_type old = vacate();
+    if (old.present()) detail::close_unattended(old);
+  }
+
+  /// Takes over `value`, then closes the old one. The value that it already has changes nothing, unless the kind
+  /// repeats.
+  void reset(value_type value) noexcept { reset(link{}, value); }
+  void reset(link parent, value_type value) noexcept {
+    if (!subject_type::repeats && *this == value && held_.parent.identity() == parent.identity()) return;
+    const handle old{std::move(*this)};
+    held_ = {value, parent};
+    detail::register_if_present(subject_type{held_, this});
+  }
+
+  /// Closes the resource now and returns what its closer returned, or `close_result{}` if this is empty.
+  /// If the closer says that it is still open, this handle keeps it.
+  [[nodiscard]] close_result close() noexcept {
+    filling result{*this, vacate()};
+    if (!result.subject.present()) return close_result();
+    return detail::close_now(result.subject, result.live);
+  }
+
+  /// Resets, then returns what the kind's `init(&value, args...)` returns. After a failure this is empty.
+  template <class... Args>
+  auto init(Args&&... args) {
+    if constexpr (subject_type::has_parent) {
+      return init_under(std::forward<Args>(args)...);
+    } else {
+      return init_under(link{}, std::forward<Args>(args)...);
+    }
+  }
+
+  /// Resets, and converts to the `T*` or `void**` through which a C function gives a value. Use it only as an argument.
+  detail::output_adapter<kind> out(link parent = {}) noexcept {
+    reset();
+    held_.parent = parent;
+    return {held_, this};
+  }
+
+  /// As out, for a function that reads the value and may free or replace it, as `getline` does. The parent stays.
+  detail::output_adapter<kind> inout() noexcept {
+    held_ = vacate().held;
+    return {held_, this};
+  }
+
+  /// Gives up the value without closing it. It is no longer tracked.
+  value_type release() noexcept {
+    const subject_type old = vacate();
+    if (old.present()) detail::note_disowned(old);
+    return old.held.value;
+  }
+
+  /// Returns `call(get())`, and gives up the value only if `taken(result)`: for `fdopen` and `realloc`.
+  template <class Call, class Rule>
+  auto release_to(Call&& call, Rule taken) {
+    const detail::output_adapter<kind> loan = inout();
+    auto result = std::forward<Call>(call)(get());
+    if (taken(result)) held_ = {};
+    return result;
+  }
+
+  /// Leaves the value to C code, such as a callback's context. It stays tracked, and is a leak unless it comes back.
+  [[nodiscard]] value_type hand_over() noexcept {
+    const subject_type old = vacate();
+    if (old.present()) detail::note_moved(old, nullptr);
+    return old.held.value;
+  }
+
+  /// Owns again what hand_over gave away.
+  [[nodiscard]] static handle take_back(value_type value) noexcept { return take_back(link{}, value); }
+  [[nodiscard]] static handle take_back(link parent, value_type value) noexcept {
+    handle taken;
+    taken.take({{value, parent}, nullptr});
+    return taken;
+  }
+
+  void swap(handle& other) noexcept { other = std::exchange(*this, std::move(other)); }
+  friend void swap(handle& left, handle& right) noexcept { left.swap(right); }
+
+  /// Handles compare by value, then by parent. All empty handles are equal, and come first.
+  friend bool operator==(const handle& left, const handle& right) noexcept { return left.compare(right) == 0; }
+  friend bool operator!=(const handle& left, const handle& right) noexcept { return left.compare(right) != 0; }
+  friend bool operator<(const handle& left, const handle& right) noexcept { return left.compare(right) < 0; }
+  friend bool operator<=(const handle& left, const handle& right) noexcept { return left.compare(right) <= 0; }
+  friend bool operator>(const handle& left, const handle& right) noexcept { return left.compare(right) > 0; }
+  friend bool operator>=(const handle& left, const handle& right) noexcept { return left.compare(right) >= 0; }
+
+  /// Compares get() with a raw value.
+  friend bool operator==(const handle& left, value_type right) noexcept {
+    return traits::compare(left.get(), right) == 0;
+  }
+  friend bool operator!=(const handle& left, value_type right) noexcept { return !(left == right); }
+  friend bool operator==(value_type left, const handle& right) noexcept { return right == left; }
+  friend bool operator!=(value_type left, const handle& right) noexcept { return !(right == left); }
+
+ private:
+  // Acts after a call whose result, which may be void, is being returned.
+  struct filling {
+    handle& target;
+    subject_type subject;
+    bool live = false;
+
+    ~filling() {
+      if (!live) return;
+      const handle refilled_meanwhile{std::move(target)};
+      target.held_ = subject.held;
+    }
+  };
+
+  // Empties the handle before any C call, so a closer that looks at its own handle finds nothing to close again.
+  subject_type vacate() noexcept {
+    const subject_type old{std::exchange(held_, {}), this};
+    if (detail::end_output(this)) detail::register_if_present(old);
+    return old;
+  }
+
+  void take(const subject_type& source) noexcept {
+    held_ = source.held;
+    if (source.present()) detail::note_moved(source, this);
+  }
+
+  template <class... Args>
+  auto init_under(link parent, Args&&... args) {
+    reset();
+    filling result{*this, {{traits::invalid(), parent}, this}};
+    return detail::initialise(result.subject, result.live, std::forward<Args>(args)...);
+  }
+
+  [[nodiscard]] int compare(const handle& other) const noexcept {
+    if (!*this || !other) return (*this ? 1 : 0) - (other ? 1 : 0);
+    const int order = traits::compare(held_.value, other.held_.value);
+    return order != 0 ? order : detail::compare_keys(held_.parent.identity(), other.held_.parent.identity());
+  }
+
+  detail::held_value<kind> held_;
+};
+
+}  // namespace tenure
+
+template <class T, auto Close, auto... Options>
+struct std::hash<tenure::handle<T, Close, Options...>> {
+  using handle = tenure::handle<T, Close, Options...>;
+
+  std::size_t operator()(const handle& hashed) const noexcept {
+    return hashed ? static_cast<std::size_t>(handle::subject_type::identity(hashed.get())) : 0;
+  }
+};

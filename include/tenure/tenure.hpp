@@ -1,0 +1,11 @@
+// All of tenure but the test adapters, the ready-made kinds, <tenure/pmr.hpp> and <tenure/process.hpp>.
+#pragma once
+
+#include <tenure/allocator.hpp>
+#include <tenure/counted.hpp>
+#include <tenure/guard.hpp>
+#include <tenure/handle.hpp>
+#include <tenure/owner.hpp>
+#include <tenure/reference.hpp>
+#include <tenure/report.hpp>
+#include <tenure/track.hpp>
