@@ -1,0 +1,99 @@
+#include "convert.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <tenure/detail/output/json.hpp>
+#include <tenure/detail/output/recording_lines.hpp>
+#include <tenure/detail/output/text.hpp>
+
+#include "collapsed.hpp"
+#include "diff.hpp"
+#include "failure.hpp"
+#include "files.hpp"
+#include "page.hpp"
+#include "recording.hpp"
+#include "sarif.hpp"
+#include "source_lines.hpp"
+
+namespace tenure::tool {
+namespace {
+
+detail::text_options look_of(const std::string& output) {
+  const char* const no_colour = std::getenv("NO_COLOR");
+  detail::text_options look;
+  look.colour = output == "-" && isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+  return look;
+}
+
+void keep_inputs(const std::vector<std::string>& inputs, const std::string& output) {
+  for (const std::string& input : inputs) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(input, output, missing)) throw failure("the output would overwrite " + input);
+  }
+}
+
+std::vector<std::string> lines_of(const recording& whole) {
+  using detail::recording_json;
+  std::vector<std::string> lines{recording_json::line(whole.header)};
+  for (const auto& [id, site] : whole.sites) lines.push_back(recording_json::line(site));
+  for (const detail::heap_frame& each : whole.frames) lines.push_back(recording_json::line(each));
+  if (whole.end) lines.push_back(recording_json::end_line(whole.end->frames, whole.end->dropped));
+  for (std::string& line : lines) line.pop_back();
+  return lines;
+}
+
+}  // namespace
+
+int diff(const diff_request& request) {
+  keep_inputs({request.before, request.after}, request.json);
+  const report before = load_report(request.before);
+  report grown = difference(before, load_report(request.after));
+  const bool fails = request.strict && (!grown.findings.empty() || !grown.clean());
+  if (!request.json.empty()) write_output(request.json, detail::as_json(grown));
+  if (request.top != 0 && grown.findings.size() > request.top) {
+    grown.notes.push_back("these are the largest " + std::to_string(request.top) + " of " +
+                          std::to_string(grown.findings.size()) + " sites that grew");
+    grown.findings.resize(request.top);
+  }
+  if (request.json != "-") write_output("-", detail::to_text(grown, look_of("-")));
+  return fails ? grew : 0;
+}
+
+int export_report(const export_request& request) {
+  keep_inputs({request.input}, request.output);
+  std::string text;
+  if (request.format == "collapsed") {
+    text = collapsed_stacks(load(request.input, 4), request.by_count);
+  } else if (request.format == "sarif") {
+    text = to_sarif(load_report(request.input), std::filesystem::absolute(request.source_root).lexically_normal());
+  } else {
+    text = detail::to_text(load_report(request.input), look_of(request.output));
+  }
+  write_output(request.output, text);
+  return 0;
+}
+
+int html(const html_request& request) {
+  keep_inputs(request.inputs, request.output);
+  document both;
+  for (const std::string& path : request.inputs) {
+    document one = load(path, max_page_frames);
+    if ((one.report && both.report) || (one.recording && both.recording)) {
+      throw failure(path + " is a second " + (one.report ? "report" : "recording") + ", and a page takes one of each");
+    }
+    if (one.report) both.report = std::move(one.report);
+    if (one.recording) both.recording = std::move(one.recording);
+  }
+  write_page(both, request.output, !request.no_source);
+  return 0;
+}
+
+void write_page(const document& content, const std::string& output, bool with_source) {
+  write_output(output, render_page(content.report ? detail::as_json(*content.report) : "",
+                                   content.recording ? lines_of(*content.recording) : std::vector<std::string>{},
+                                   with_source ? collect_source_lines(content) : source_lines{}));
+}
+
+}  // namespace tenure::tool

@@ -1,0 +1,22 @@
+// tenure run
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tenure::tool {
+
+/// Whatever is empty is left to TENURE_OPTIONS and the defaults.
+struct run_request {
+  std::vector<std::string> command;
+  std::string json, html, log_path, baseline, show, record, record_interval, report_signal, exit_code;
+  std::vector<std::string> suppressions;
+  std::vector<std::string> settings;  ///< key=value
+  bool strict = false, children = false;
+};
+
+/// Becomes the program. With a page to write afterwards, it waits instead, and returns the program's exit status or
+/// dies of the same signal.
+int run(run_request request);
+
+}  // namespace tenure::tool
