@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <string>
 #include <string_view>
+#include <tenure/detail/analysis/baseline.hpp>
 #include <tenure/detail/analysis/identity.hpp>
 #include <tenure/detail/analysis/merge.hpp>
 #include <tenure/detail/analysis/report_value.hpp>
@@ -64,6 +65,16 @@ inline void apply_strict(report& result) {
   if (!result.gaps.empty()) result.errors.emplace_back("the check is incomplete, which fails under strict=1");
 }
 
+inline void note_missing_lines(report& result, const finding& found) {
+  if (!host::can_run_programs || !found.fails || found.stack.empty()) return;
+  const frame& lead = found.stack[found.lead];
+  if (lead.line != 0 || lead.module.empty()) return;
+  const symbol_table& table = names_in(lead.module).table;
+  if (table.readable() && !table.has_lines()) {
+    add_once(result.notes, join({lead.module, " has no line numbers: build it with -g, or install its debug symbols"}));
+  }
+}
+
 inline void add_to_libraries(std::vector<library_total>& totals, const finding& found) {
   const bool is_lost = found.state == leak_state::lost || found.state == leak_state::indirectly_lost;
   if (found.problem != problem::leak || !is_lost || found.stack.empty()) return;
@@ -97,11 +108,13 @@ inline void finish(report& result, const settings& options, const char* extra_ls
   suppressor(result, options, extra_lsan_rules).apply(options.unused_rules && result.check == "exit");
   if (options.strict) finishing::apply_strict(result);
   finishing::merge_and_identify(result.findings, {result.program, options.third_party});
+  save_baseline(result, options);
   apply_baseline(result, options.baseline);
   sort_findings(result.findings);
   result.libraries.clear();
   for (finding& found : result.findings) {
     if (options.print_rules) found.rule = ready_rules(found);
+    finishing::note_missing_lines(result, found);
     finishing::add_to_libraries(result.libraries, found);
     for (const finding& each : found.held) finishing::add_to_libraries(result.libraries, each);
   }

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <tenure/detail/registry/resource_class.hpp>
 #include <tenure/detail/stack/frame.hpp>
 #include <vector>
 
@@ -25,8 +26,6 @@ enum class problem : std::uint8_t {
   budget,  ///< A site in a scope that went over its budget.
   crash,   ///< An isolated run of fail_each died or hung; `detail` says how.
 };
-
-enum class resource_class : std::uint8_t { wrapped, heap, mapping, descriptor, stream, thread, key };
 
 enum class leak_state : std::uint8_t {
   lost,             ///< Nothing reachable points at it; or it was never released, closed or joined.
@@ -56,7 +55,7 @@ struct finding {
   bool fails = false;      ///< False if it is only listed.
   std::string name;        ///< The wrapper's kind, or "block", "mapping", "descriptor", "FILE", "DIR", "thread", "key".
   std::string detail;      ///< "/etc/hosts", "ended without being joined", "adopted twice".
-  std::string reason;      ///< Why it is only listed.
+  std::string reason;      ///< Why it is only listed, or why the baseline does not cover it.
   amount size;             ///< Without what it holds. For growth, the rise over the measured cycles.
   call_stack stack;        ///< For a raw resource, the first frame is the call that made it, such as malloc.
   std::size_t lead = 0;    ///< The index in `stack` of the user's own frame.

@@ -1,10 +1,9 @@
-// Takes out of a report what suppression rules and the baseline cover.
+// Takes out of a report what suppression rules cover.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tenure/detail/analysis/baseline.hpp>
 #include <tenure/detail/analysis/merge.hpp>
 #include <tenure/detail/analysis/report_value.hpp>
 #include <tenure/detail/analysis/suppression_file.hpp>
@@ -16,10 +15,8 @@
 namespace tenure::detail {
 
 constexpr unsigned suppression_file_limit_mib = 16;
-constexpr unsigned baseline_limit_mib = 256;
 
 TENURE_DETAIL_PER_MODULE inline lasting_list<input_file<rule_list>> suppression_files;
-TENURE_DETAIL_PER_MODULE inline lasting_list<input_file<baseline_list>> baseline_files;
 
 /// Moves one entry, without what it holds, from its total to `suppressed` and `use`.
 inline void take_out(report& result, const finding& found, amount& use) noexcept {
@@ -126,55 +123,5 @@ class suppressor {
   report& result_;
   std::vector<tally> tallies_;
 };
-
-/// What a baseline compares: the count or, for growth, the count per thousand cycles.
-inline std::uint64_t baseline_measure(const finding& found) noexcept {
-  if (found.problem != problem::growth) return found.size.count;
-  return found.count_per_cycle > 0 ? static_cast<std::uint64_t>(found.count_per_cycle * 1000) : 0;
-}
-
-/// Findings that share an id are judged together: all go if the baseline has as many, and otherwise all stay.
-inline void apply_baseline(report& result, const char* path) {
-  if (*path == '\0') return;
-  std::string error;
-  const baseline_list* allowed =
-      load_input(baseline_files, path, "baseline", baseline_limit_mib, parse_baseline, error);
-  if (allowed == nullptr) result.errors.push_back(error);
-  if (allowed == nullptr || result.findings.empty()) return;
-
-  std::vector<ranked> order;
-  for (std::size_t i = 0; i < result.findings.size(); ++i) {
-    std::uint64_t id = 0;
-    if (result.findings[i].fails && read_id(result.findings[i].id, id)) order.push_back({{id, 0, 0}, i});
-  }
-  sort_ranked(order);
-  amount use;
-  std::string taken(result.findings.size(), 0);
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    std::uint64_t now = 0;
-    for (; end < order.size() && order[end].keys[0] == order[first].keys[0]; ++end) {
-      now += baseline_measure(result.findings[order[end].index]);
-    }
-    const std::uint64_t* before = allowance_for(*allowed, order[first].keys[0]);
-    if (before == nullptr) continue;
-    // A rate depends a little on how many cycles were run.
-    const bool is_rate = result.findings[order[first].index].problem == problem::growth;
-    const bool covered = now <= *before + (is_rate ? *before / 4 : 0);
-    const double unit = is_rate ? 1000 : 1;
-    for (std::size_t i = first; i < end; ++i) {
-      finding& found = result.findings[order[i].index];
-      taken[order[i].index] = covered ? 1 : 0;
-      if (covered) {
-        take_out_with_held(result, found, use);
-      } else {
-        found.reason =
-            join({"the baseline allows ", fraction(static_cast<double>(*before) / unit, 3), is_rate ? " per cycle" : "",
-                  " from here, and now there are ", fraction(static_cast<double>(now) / unit, 3)});
-      }
-    }
-  }
-  if (taken.find(1) != not_found) result.suppressions.push_back({"baseline", use, path});
-  remove_taken(result.findings, taken);
-}
 
 }  // namespace tenure::detail

@@ -130,6 +130,7 @@ inline std::string ready_rules(const finding& found) {
     for (char& c : out) {
       if (c == '$' || c == '^' || c == '@' || c < ' ' || c > '~') c = '*';
     }
+    if (!out.empty() && out.back() == ' ') out.back() = '*';
     return out;
   };
   const frame& lead = found.stack[found.lead];

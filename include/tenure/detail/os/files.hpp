@@ -121,13 +121,16 @@ inline bool write_all(int descriptor, std::string_view text, unsigned timeout_ms
   pthread_sigmask(SIG_BLOCK, &fatal, &before);
   sigpending(&pending);
   constexpr int slice_ms = 10;
+  // A pipe that polls as writable takes PIPE_BUF bytes without blocking. A file takes all at once, so that what several
+  // processes append does not mix.
+  struct stat status = {};
+  const std::size_t most = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? text.size() : 4096;
   int error = descriptor < 0 ? EBADF : 0;
   for (unsigned waited = 0; !text.empty() && error == 0;) {
-    // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
     pollfd wanted = {descriptor, POLLOUT, 0};
     const int ready = poll(&wanted, 1, slice_ms);
     if (ready > 0 || (ready < 0 && errno != EINTR)) {
-      const ssize_t written = ::write(descriptor, text.data(), text.size() < 4096 ? text.size() : 4096);
+      const ssize_t written = ::write(descriptor, text.data(), text.size() < most ? text.size() : most);
       if (written > 0) {
         text.remove_prefix(static_cast<std::size_t>(written));
         waited = 0;

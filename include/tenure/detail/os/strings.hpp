@@ -151,6 +151,28 @@ inline std::string printable(std::string_view text) {
   return out;
 }
 
+/// Adds `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+inline void append_json_string(std::string& out, std::string_view text) {
+  out += '"';
+  std::size_t copied = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const auto c = static_cast<unsigned char>(text.data()[at]);
+    const std::size_t size = c < 0x80 ? 1 : utf8_size(text.substr(at));
+    if (size != 0 && c >= 0x20 && c != 0x7f && c != '"' && c != '\\') {
+      at += size;
+      continue;
+    }
+    append(out, {text.substr(copied, at - copied), "\\"});
+    if (c == '"' || c == '\\') {
+      out += static_cast<char>(c);
+    } else {
+      append(out, {"u", in_base(size == 0 ? 0xfffd : c, 16, 4)});
+    }
+    copied = ++at;
+  }
+  append(out, {text.substr(copied), "\""});
+}
+
 /// FNV-1a. Findings' ids are made of it, so it must never change.
 class text_hash {
  public:

@@ -45,7 +45,8 @@ inline std::string_view executable([[maybe_unused]] char* buffer, [[maybe_unused
 #ifdef _WIN32
   return _pgmptr != nullptr ? _pgmptr : "";
 #else
-  const ssize_t length = readlink("/proc/self/exe", buffer, size);
+  ssize_t length = readlink("/proc/self/exe", buffer, size);
+  if (length <= 0) length = readlink("/proc/thread-self/exe", buffer, size);  // The main thread has ended.
   if (length > 0) return {buffer, static_cast<std::size_t>(length)};
 #ifdef __linux__
   if (const unsigned long started_as = getauxval(AT_EXECFN)) return reinterpret_cast<const char*>(started_as);

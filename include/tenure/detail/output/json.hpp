@@ -22,28 +22,6 @@ inline std::string_view verdict_name(verdict value) noexcept {
   return nth_word(value, "clean failed incomplete not_checked");
 }
 
-/// Adds `text` in quotes. Bytes that are not UTF-8 become U+FFFD.
-inline void append_json_string(std::string& out, std::string_view text) {
-  out += '"';
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto c = static_cast<unsigned char>(text.data()[at]);
-    const std::size_t size = c < 0x80 ? 1 : utf8_size(text.substr(at));
-    if (size != 0 && c >= 0x20 && c != 0x7f && c != '"' && c != '\\') {
-      at += size;
-      continue;
-    }
-    append(out, {text.substr(copied, at - copied), "\\"});
-    if (c == '"' || c == '\\') {
-      out += static_cast<char>(c);
-    } else {
-      append(out, {"u", in_base(size == 0 ? 0xfffd : c, 16, 4)});
-    }
-    copied = ++at;
-  }
-  append(out, {text.substr(copied), "\""});
-}
-
 /// Writes one finding or frame to a line, so that saved reports can be compared as text.
 class report_json {
  public:

@@ -71,7 +71,7 @@ class finding_text {
   static std::string origin(const finding& found) {
     if (found.lead >= found.stack.size()) return "an unknown place";
     const frame& lead = found.stack[found.lead];
-    if (found.lead == 0) return phrase::site(lead);
+    if (found.lead == 0 || is_intercepted_call(found.stack[found.lead - 1])) return phrase::site(lead);
     return join({phrase::callee(found.stack, found.lead), ", called at ", phrase::position(lead, false)});
   }
 
@@ -85,7 +85,8 @@ class finding_text {
     switch (found.problem) {
       case problem::misuse:
         return join({"Misuse of ", found.resource == resource_class::wrapped ? "" : "a ", phrase::noun_of(found, true),
-                     in, found.detail, found.size.count > 1 ? join({" (", decimal(found.size.count), " times)"}) : ""});
+                     in, found.detail,
+                     found.size.count > 1 ? join({", in ", decimal(found.size.count), " calls"}) : ""});
       case problem::growth:
         return join({"Growth of ", phrase::rate_of(found), found.detail.empty() ? "" : join({" (", found.detail, ")"}),
                      ", from ", origin(found)});
@@ -109,7 +110,7 @@ class finding_text {
                                 : "Left: ",
                    what});
     }
-    if (found.cycle) out += " in a cycle";
+    if (found.cycle) out += ", part of a cycle";
     if (!found.held.empty()) append(out, {", holding ", phrase::what_is_held(found)});
     return out;
   }
@@ -193,19 +194,17 @@ class finding_text {
     if (end != size) lines_.add(style::faint, {"      then as above, from #", decimal(joined)});
   }
 
+  [[nodiscard]] std::string link_text(const chain_link& link) const {
+    if (link.stack.empty()) return link.what;
+    return join({link.what, ", from ", phrase::site(link.stack[lead_of(link.stack, {result_.program, {}})])});
+  }
+
   void chain(const finding& found) {
-    constexpr std::size_t ends = 6;
-    const std::size_t size = found.chain.size();
-    for (std::size_t i = 0; i < size; ++i) {
-      if (i == ends && size > 2 * ends + 1) {
-        lines_.add({"    -> ", decimal(size - 2 * ends), " more"});
-        i = size - ends;
-      }
-      const chain_link& link = found.chain[i];
-      const std::string from =
-          link.stack.empty() ? ""
-                             : join({", from ", phrase::site(link.stack[lead_of(link.stack, {result_.program, {}})])});
-      lines_.add({i == 0 ? "  kept alive by " : "    -> ", link.what, from});
+    for (std::size_t first = 0, end = 0; first < found.chain.size(); first = end) {
+      const std::string text = link_text(found.chain[first]);
+      while (end < found.chain.size() && link_text(found.chain[end]) == text) ++end;
+      lines_.add({first == 0 ? "  kept alive by " : "    -> ", text,
+                  end - first > 1 ? join({", ", decimal(end - first), " in a row"}) : ""});
     }
   }
 
@@ -219,8 +218,7 @@ class finding_text {
       most = value > most ? value : most;
     }
     if (least == most) return;
-    // Three rows, each split in three by the height of its character.
-    constexpr int rows = 3, steps = 3;
+    constexpr int rows = 4, steps = 2;  // A dot is half a row.
     const std::string top = decimal(most);
     for (int row = rows - 1; row >= 0; --row) {
       const std::string label = row == rows - 1 ? top : row == 0 ? decimal(least) : "";
@@ -229,7 +227,7 @@ class finding_text {
         const double share =
             static_cast<double>((by_bytes ? point.bytes : point.count) - least) / static_cast<double>(most - least);
         const int height = (static_cast<int>(share * 2 * (rows * steps - 1)) + 1) / 2 - row * steps;
-        line += height >= 0 && height < steps ? "_-'"[height] : ' ';
+        line += height < 0 ? ' ' : height == 0 ? '.' : ':';
       }
       lines_.add({std::string_view(line).substr(0, line.find_last_not_of(' ') + 1)});
     }

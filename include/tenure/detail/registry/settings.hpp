@@ -40,6 +40,7 @@ struct settings {
   path record = {};
   path suppressions = {};  // Files, separated by '\n'.
   path baseline = {};
+  path save_baseline = {};
   path symbolizer = {};   // Empty searches PATH; "none" runs nothing.
   path third_party = {};  // Folders, separated by ','; empty is the system's library folders.
 };

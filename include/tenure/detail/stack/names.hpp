@@ -103,7 +103,7 @@ inline void answer(std::vector<question>& questions, const char* setting, unsign
                    std::vector<std::string>& notes) {
   keep_open(questions);
   if (questions.empty()) return;
-  std::string cause = *setting == '\0'                      ? "no symbolizer is on PATH"
+  std::string cause = *setting == '\0'                      ? "neither llvm-symbolizer nor addr2line is on PATH"
                       : std::string_view(setting) == "none" ? "symbolizer=none is set"
                                                             : join({"the symbolizer ", setting, " was not found"});
   for (const std::string& program : symbolizer::find(setting)) {
@@ -118,7 +118,7 @@ inline void answer(std::vector<question>& questions, const char* setting, unsign
                 : join({program, result == host::run_result::finished ? " gave no answer" : " could not be started"});
   }
   add_once(notes, join({"files and lines are missing because ", cause,
-                        "; to get them, put llvm-symbolizer or addr2line on PATH, or run"
+                        "; to get them, set symbolizer=PATH, or run"
                         " `addr2line -Cfie MODULE OFFSET`"}));
 }
 

@@ -30,6 +30,7 @@ inline std::size_t operator_size(std::string_view name, std::size_t at) noexcept
   if (!rest.empty() && is_word_character(rest[0])) return 0;
   if (consume(rest, " ")) {
     while (!rest.empty() && rest[0] != '(' && rest[0] != '<') rest.remove_prefix(1);
+    return name.size() - at - rest.size();
   }
   for (std::string_view signs = "() [] <=> <<= >>= ->* << >> <= >= -> < >"; !signs.empty();) {
     if (consume(rest, take_until(signs, ' '))) break;
