@@ -1,10 +1,14 @@
-// A failed check ends the program through _exit, which would lose its coverage counts. Linked with --wrap=_exit.
+// The check at exit runs after gcov has saved its counts. Linked with --wrap=on_exit, this saves that check's too.
 extern "C" {
 void __gcov_dump();
-[[noreturn]] void __real__exit(int status);
+void __gcov_reset();
+int __real_on_exit(void (*handler)(int, void*), void* argument);
 
-[[noreturn]] void __wrap__exit(int status) {
-  __gcov_dump();
-  __real__exit(status);
+// Handlers run in reverse order.
+int __wrap_on_exit(void (*handler)(int, void*), void* argument) {
+  __real_on_exit([](int, void*) { __gcov_dump(); }, nullptr);
+  const int status = __real_on_exit(handler, argument);
+  __real_on_exit([](int, void*) { __gcov_reset(); }, nullptr);
+  return status;
 }
 }
