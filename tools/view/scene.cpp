@@ -47,7 +47,7 @@ std::string scene::label(std::uint32_t site, int room) const {
   const frame& lead = where.stack[where.lead];
   std::string rest = lead.function.empty() && lead.symbol.empty() && lead.file.empty() ? "" : ' ' + call_place(lead);
   if (where.resource != resource_class::heap) rest += " [" + where.name + ']';
-  std::string name = lead.function.empty() ? call_name(lead) : detail::short_name(lead.function);
+  std::string name = detail::contains(lead.function, "(") ? detail::short_name(lead.function) : call_name(lead);
   const auto fits = static_cast<std::size_t>(std::max(room - static_cast<int>(rest.size()), 16));
   if (name.size() > fits) {
     std::size_t cut = fits - 3;
