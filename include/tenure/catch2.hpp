@@ -1,0 +1,125 @@
+// Makes each Catch2 test case and section fail on its own leaks. Include it in one source file or in many.
+#pragma once
+
+#if !defined(TWOBLUECUBES_SINGLE_INCLUDE_CATCH_HPP_INCLUDED) && __has_include(<catch2/catch_test_macros.hpp>)
+#define TENURE_DETAIL_CATCH 3
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/reporters/catch_reporter_event_listener.hpp>
+#include <catch2/reporters/catch_reporter_registrars.hpp>
+#else
+#define TENURE_DETAIL_CATCH 2
+#ifndef TWOBLUECUBES_SINGLE_INCLUDE_CATCH_HPP_INCLUDED
+#ifndef CATCH_CONFIG_EXTERNAL_INTERFACES
+#define CATCH_CONFIG_EXTERNAL_INTERFACES
+#endif
+#if __has_include(<catch2/catch.hpp>)
+#include <catch2/catch.hpp>
+#else
+#include <catch.hpp>
+#endif
+#elif !defined(CATCH_CONFIG_EXTERNAL_INTERFACES)
+#error "catch.hpp came without its listeners: include <tenure/catch2.hpp> in its place, or before it"
+#endif
+#endif
+
+#include <optional>
+#include <string>
+#include <tenure/detail/frameworks/test_run.hpp>
+#include <utility>
+
+/// Fails the test, without ending it, if a leak_check or a report fails.
+#define TENURE_CHECK_CLEAN(...) \
+  ::tenure::detail::tell_catch(::tenure::detail::assess(__VA_ARGS__), CATCH_INTERNAL_LINEINFO)
+
+namespace tenure::detail {
+
+// Passes if `failure` is empty. Under --abort it throws, as CHECK does.
+inline void tell_catch(std::string failure, const Catch::SourceLineInfo& place) {
+  Catch::AssertionHandler handler("TENURE_CHECK_CLEAN", place, {}, Catch::ResultDisposition::ContinueOnFailure);
+  const auto result = failure.empty() ? Catch::ResultWas::Ok : Catch::ResultWas::ExplicitFailure;
+  handler.handleMessage(result, std::move(failure));  // NOLINT(performance-move-const-arg): version 3 takes it
+  handler.complete();
+}
+
+#if TENURE_DETAIL_CATCH == 3
+using catch_listener_base = Catch::EventListenerBase;
+#else
+using catch_listener_base = Catch::TestEventListenerBase;
+#endif
+
+// The outermost section is one run of the body, fixture included. Its end is the last event that can fail the test.
+class catch_listener final : public catch_listener_base {
+ public:
+  using catch_listener_base::catch_listener_base;
+
+  static std::string getDescription() { return "Fails a test that leaks"; }
+
+  void sectionStarting(const Catch::SectionInfo& section) override {
+    if (depth_++ > 0) {
+      sections_ += (sections_.empty() ? "" : " / ") + section.name;
+      return;
+    }
+    sections_.clear();
+    cut_short_ = false;
+    run_.emplace(section.name);
+  }
+
+  void sectionEnded(const Catch::SectionStats& stats) override {
+    if (--depth_ > 0 || !run_) return;
+    on_clean_stack([&] {
+      if (cut_short_) return run_->abandon();
+      const std::string failure = run_->finish();
+      if (!failure.empty()) fail(failure, stats);
+    });
+    run_.reset();
+  }
+
+#if TENURE_DETAIL_CATCH == 3
+  void assertionEnded(const Catch::AssertionStats& stats) override {
+    if (stats.assertionResult.getResultType() == Catch::ResultWas::ExplicitSkip) cut_short_ = true;
+    note(stats.assertionResult);
+  }
+#else
+  bool assertionEnded(const Catch::AssertionStats& stats) override {
+    note(stats.assertionResult);
+    return true;
+  }
+#endif
+
+ private:
+  void note(const Catch::AssertionResult& result) {
+    if (result.isOk()) return;
+    // The events that follow a crash come from a signal handler, where no check can be made.
+    if (result.getResultType() == Catch::ResultWas::FatalErrorCondition) run_.reset();
+    const bool required = (result.m_info.resultDisposition & Catch::ResultDisposition::Normal) != 0;
+    if (required || result.getResultType() == Catch::ResultWas::ThrewException) cut_short_ = true;
+  }
+
+  void fail(const std::string& failure, const Catch::SectionStats& stats) {
+    // The reporters get these figures next, and version 3's JUnit leaves out a section that has no assertion.
+    ++const_cast<Catch::SectionStats&>(stats).assertions.failed;
+    const std::string text = (sections_.empty() ? "" : "in section " + sections_ + "\n") + failure;
+#if TENURE_DETAIL_EXCEPTIONS
+    try {
+      tell_catch(text, stats.sectionInfo.lineInfo);
+    } catch (const Catch::TestFailureException&) {
+      // Under --abort. The body has ended already.
+    }
+#else
+    tell_catch(text, stats.sectionInfo.lineInfo);
+#endif
+  }
+
+  std::optional<test_run> run_;
+  std::string sections_;
+  int depth_ = 0;
+  bool cut_short_ = false;
+};
+
+#if TENURE_DETAIL_CATCH == 3
+inline const Catch::ListenerRegistrar<catch_listener> catch_registration{"tenure"};
+#else
+inline const Catch::ListenerRegistrar<catch_listener> catch_registration;
+#endif
+
+}  // namespace tenure::detail

@@ -1,0 +1,2 @@
+#define CATCH_CONFIG_MAIN
+#include <tenure/catch2.hpp>

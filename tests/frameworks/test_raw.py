@@ -1,0 +1,47 @@
+"""The three test headers, in programs that also have <tenure/process.hpp>."""
+
+import unittest
+
+from frameworks import LEAK, Catch2, Doctest, GoogleTest
+
+
+class EveryFramework:
+    build = "raw"
+
+    def test_each_leak_fails_its_own_case_once(self):
+        self.assert_only_the_faulty_fail()
+
+    def test_the_frameworks_own_blocks_never_fail(self):
+        self.assert_the_fixed_pass()
+        self.assert_passes(self.console("clean", "fixture", "branches", "last", fixed=True))
+
+    def test_raw_resources(self):
+        for scenario, pattern in [("block", "4,?321 bytes"), ("descriptor", "/dev/null"), ("thread", "thread")]:
+            with self.subTest(scenario=scenario):
+                text = self.assert_scenario_fails(scenario, pattern)
+                self.assertEqual(text.count(LEAK), 1, text)
+                self.assertIn(f"lose_{scenario}", text)
+                self.assert_passes(self.console("scenario", "last", scenario=scenario, fixed=True))
+
+    def test_statics_and_a_librarys_own_pools_never_fail(self):
+        for scenario in ("lazy_statics", "runtime_caches", "event_loop"):
+            with self.subTest(scenario=scenario):
+                self.assert_passes(self.console("scenario", "last", scenario=scenario))
+
+    def test_exempt_and_expected_leaks_pass_at_exit_too(self):
+        self.assert_passes(self.console("exempt", "expected", "last"))
+
+
+class TestDoctest(EveryFramework, Doctest, unittest.TestCase):
+    pass
+
+
+class TestCatch2(EveryFramework, Catch2, unittest.TestCase):
+    pass
+
+
+class TestGoogleTest(EveryFramework, GoogleTest, unittest.TestCase):
+    def test_death_tests_of_both_styles(self):
+        for style in ("fast", "threadsafe"):
+            with self.subTest(style=style):
+                self.assert_passes(self.console("dies", "last", flags=[f"--gtest_death_test_style={style}"]))
