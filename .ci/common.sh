@@ -55,7 +55,9 @@ run_tests() {
 
 # portable NAME [CMAKE OPTION...]: builds and runs the suites that hold on every platform.
 portable() {
-  configure "$@" -DTENURE_BUILD_TOOLS=OFF
+  local areas
+  areas=$(grep -l PORTABLE tests/*/CMakeLists.txt | xargs dirname | paste -sd ';')
+  configure "$@" -DTENURE_AREAS="$areas"
   compile "$1" tenure_portable
   run_tests "$1" -L portable
 }
