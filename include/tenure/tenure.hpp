@@ -5,7 +5,11 @@
 #include <tenure/counted.hpp>
 #include <tenure/guard.hpp>
 #include <tenure/handle.hpp>
+#include <tenure/keep.hpp>
+#include <tenure/leak_check.hpp>
+#include <tenure/options.hpp>
 #include <tenure/owner.hpp>
+#include <tenure/recorder.hpp>
 #include <tenure/reference.hpp>
 #include <tenure/report.hpp>
 #include <tenure/track.hpp>

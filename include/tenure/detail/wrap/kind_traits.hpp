@@ -1,4 +1,4 @@
-// Reads the optional members of a kind. docs/kinds.md lists them.
+// Reads the optional members of a kind. docs/owners.md lists them.
 #pragma once
 
 #include <tenure/detail/wrap/naming.hpp>

@@ -2,7 +2,7 @@
 // Besides `describe()`, a subject here has `kind`, `present()`, `init(args...)`, `start()` and `close()`.
 #pragma once
 
-#include <cerrno>
+#include <tenure/detail/os/errno_keeper.hpp>
 #include <tenure/detail/wrap/kind_traits.hpp>
 #include <tenure/detail/wrap/notify.hpp>
 #include <tenure/failure.hpp>
@@ -26,11 +26,6 @@ long long number_or_zero([[maybe_unused]] const Status& status) noexcept {
     return 0;
   }
 }
-
-struct errno_keeper {
-  int saved = errno;
-  ~errno_keeper() { errno = saved; }
-};
 
 /// Sets `still_open` if the closer refused; the record then stays as it was.
 template <class Subject>

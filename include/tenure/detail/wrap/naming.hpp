@@ -44,6 +44,8 @@ constexpr spelling template_argument_in(const char* signature) {
   }
   name = name.after(start);
 
+  // The C library's private tags for types that users know by another name.
+  if (name.starts_with("re_pattern_buffer")) return spelling_of("regex_t");
   if (name.starts_with("_IO_FILE") || name.starts_with("_iobuf")) return spelling_of("FILE");
   return name.starts_with("__dirstream") ? spelling_of("DIR") : name;
 }
@@ -75,10 +77,11 @@ struct name_in_member {
   static constexpr spelling spell() { return spelling_of(T::name); }
 };
 
+// Read through its address, since g++ makes a hard error of naming a member that is not static.
 template <class T, class = void>
 constexpr bool has_constant_name = false;
 template <class T>
-constexpr bool has_constant_name<T, std::enable_if_t<(spelling_of(T::name).size > 0)>> = true;
+constexpr bool has_constant_name<T, std::enable_if_t<(spelling_of(*&T::name).size > 0)>> = true;
 
 /// A struct, or a pointer to one, says what the resource is. `int` and `void*` do not.
 template <class T, class Fallback, class Object = std::remove_extent_t<std::remove_pointer_t<T>>>

@@ -9,34 +9,34 @@ namespace tenure::detail {
 
 #if TENURE_TRACK
 
-/// The handles that C code may have filled and the registry has not heard of. Not per thread, since a coroutine can
-/// change threads in the middle of an expression. Relaxed order is enough: an entry concerns only its handle's user.
-struct TENURE_DETAIL_PER_MODULE pending_outputs {
-  static constexpr std::size_t rows = 127, row_size = 8;
-  static inline const void* holders[rows][row_size] = {};
+// The handles that C code may have filled and the registry has not heard of. Not per thread, since a coroutine can
+// change threads in the middle of an expression. Relaxed order is enough: an entry concerns only its handle's user.
+using pending_row = const void* [8];
+TENURE_DETAIL_PER_MODULE inline pending_row pending_outputs[127] = {};
 
-  /// False if there is no room.
-  static bool add(const void* holder) noexcept {
-    for (const void*& slot : holders[number_of(holder) % rows]) {
-      const void* vacant = nullptr;
-      if (__atomic_compare_exchange_n(&slot, &vacant, holder, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return true;
-    }
-    return false;
+// The only way to the table, and never inlined: modules that share copies of a handle's functions then share it too.
+__attribute__((noinline)) inline pending_row& pending_row_of(const void* holder) noexcept {
+  return pending_outputs[number_of(holder) % std::extent_v<decltype(pending_outputs)>];
+}
+
+/// False if there is no room.
+TENURE_DETAIL_BY_MODE inline bool begin_output(const void* holder) noexcept {
+  for (const void*& slot : pending_row_of(holder)) {
+    const void* vacant = nullptr;
+    if (__atomic_compare_exchange_n(&slot, &vacant, holder, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return true;
   }
+  return false;
+}
 
-  /// False if it was not pending.
-  static bool remove(const void* holder) noexcept {
-    for (const void*& slot : holders[number_of(holder) % rows]) {
-      if (__atomic_load_n(&slot, __ATOMIC_RELAXED) != holder) continue;
-      __atomic_store_n(&slot, nullptr, __ATOMIC_RELAXED);
-      return true;
-    }
-    return false;
+/// False if it was not pending.
+TENURE_DETAIL_BY_MODE inline bool end_output(const void* holder) noexcept {
+  for (const void*& slot : pending_row_of(holder)) {
+    if (__atomic_load_n(&slot, __ATOMIC_RELAXED) != holder) continue;
+    __atomic_store_n(&slot, nullptr, __ATOMIC_RELAXED);
+    return true;
   }
-};
-
-TENURE_DETAIL_BY_MODE inline bool begin_output(const void* holder) noexcept { return pending_outputs::add(holder); }
-TENURE_DETAIL_BY_MODE inline bool end_output(const void* holder) noexcept { return pending_outputs::remove(holder); }
+  return false;
+}
 
 #else
 

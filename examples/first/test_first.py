@@ -1,0 +1,18 @@
+"""The README's program."""
+
+import unittest
+
+from programs import run
+
+
+class First(unittest.TestCase):
+    def test_the_leak_is_reported_with_its_line(self):
+        process = run("first_leak")
+        self.assertEqual(process.returncode, 23)
+        self.assertIn("Direct leak of 1 regex_t", process.stderr)
+        self.assertRegex(process.stderr, r"main.*leak\.cpp:8")
+        self.assertNotIn("tenure::", process.stderr)
+
+    def test_the_fix_is_silent(self):
+        process = run("first_fixed")
+        self.assertEqual((process.returncode, process.stdout, process.stderr), (0, "", ""))
