@@ -12,7 +12,6 @@
 #include <tenure/detail/os/config.hpp>
 #include <tenure/detail/os/files.hpp>
 #include <tenure/detail/registry/settings.hpp>
-#include <vector>
 
 namespace tenure::detail {
 
@@ -35,7 +34,7 @@ inline void apply_baseline(report& result, const char* path) {
   if (allowed == nullptr) result.errors.push_back(error);
   if (allowed == nullptr || result.findings.empty()) return;
 
-  std::vector<ranked> order;
+  plain_list<ranked> order;
   for (std::size_t i = 0; i < result.findings.size(); ++i) {
     std::uint64_t id = 0;
     if (result.findings[i].fails && read_id(result.findings[i].id, id)) order.push_back({{id, 0, 0}, i});
@@ -87,7 +86,8 @@ inline void save_baseline(report& result, const settings& options) {
     entries += '}';
   }
   if (entries.empty() && host::exists(options.save_baseline)) return;
-  const std::string text = join({R"({"format": "tenure-report", "format_version": 1, "findings": [)", entries, "]}\n"});
+  const std::string text =
+      join({R"({"format": "tenure-report", "format_version": 1, "findings": [)", entries, "\n]}\n"});
   if (!host::append_to(options.save_baseline, text, options.write_timeout)) {
     result.errors.push_back(join({"cannot write the baseline ", options.save_baseline, ": ", std::strerror(errno)}));
   }

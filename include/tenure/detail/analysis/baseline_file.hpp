@@ -2,18 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <tenure/detail/analysis/input_file.hpp>
 #include <tenure/detail/analysis/merge.hpp>
 #include <tenure/detail/os/strings.hpp>
-#include <vector>
 
 namespace tenure::detail {
 
 /// For each failing finding: its id, then what is compared. The index is that of the report in the file.
-using baseline_list = std::vector<ranked>;
+using baseline_list = plain_list<ranked>;
 
 inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
   id = 0;
@@ -25,7 +23,7 @@ inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
   return text.size() == 16;
 }
 
-/// Checks all of the JSON, and keeps the few fields that matter.
+/// Follows all of the JSON, and keeps the few fields that matter.
 class baseline_reader {
  public:
   baseline_reader(std::string_view text, baseline_list& entries) noexcept
@@ -87,11 +85,11 @@ class baseline_reader {
     if (!is_object && !take("[")) return scalar();
     const std::string_view close = is_object ? "}" : "]";
     has_findings_ = has_findings_ || (here == place::findings && !is_object);
-    if (!take(close)) {
-      do {
-        if (!(is_object ? member(here, depth) : element(here, depth))) return false;
-      } while (take(","));
-      if (!take(close)) return fail(is_object ? "expected ',' or '}'" : "expected ',' or ']'");
+    // A last comma is allowed, since deleting the line of a fixed leak leaves one.
+    while (!take(close)) {
+      if (!(is_object ? member(here, depth) : element(here, depth))) return false;
+      if (take(close)) break;
+      if (!take(",")) return fail(is_object ? "expected ',' or '}'" : "expected ',' or ']'");
     }
     token_ = {};
     return true;
@@ -117,6 +115,7 @@ class baseline_reader {
                         : here == place::finding && key == "size"  ? place::size
                                                                    : place::elsewhere;
     if (!value(inner, depth + 1)) return false;
+    if (ends_with(token_, ".0")) token_.remove_suffix(2);
     if (here == place::report) {
       if (key == "format") is_report_ = token_ == "tenure-report";
       if (key == "format_version") has_version_ = token_ == "1";
@@ -166,14 +165,12 @@ inline std::string parse_baseline(std::string_view bytes, std::string_view path,
 
 /// Null if the baseline does not have the id.
 inline const std::uint64_t* allowance_for(const baseline_list& allowed, std::uint64_t id) noexcept {
-  if (allowed.empty()) return nullptr;
-  const void* found =
-      std::bsearch(&id, allowed.data(), allowed.size(), sizeof(ranked), [](const void* a, const void* b) {
-        const std::uint64_t wanted = *static_cast<const std::uint64_t*>(a);
-        const std::uint64_t here = static_cast<const ranked*>(b)->keys[0];
-        return wanted < here ? -1 : wanted > here ? 1 : 0;
-      });
-  return found != nullptr ? &static_cast<const ranked*>(found)->keys[1] : nullptr;
+  const ranked* found = allowed.find(&id, [](const void* a, const void* b) {
+    const std::uint64_t wanted = *static_cast<const std::uint64_t*>(a);
+    const std::uint64_t here = static_cast<const ranked*>(b)->keys[0];
+    return wanted < here ? -1 : wanted > here ? 1 : 0;
+  });
+  return found != nullptr ? &found->keys[1] : nullptr;
 }
 
 }  // namespace tenure::detail

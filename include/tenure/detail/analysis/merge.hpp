@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <tenure/detail/analysis/report_value.hpp>
+#include <tenure/detail/os/plain_list.hpp>
 #include <tenure/detail/os/strings.hpp>
 #include <tenure/detail/stack/names_origin.hpp>
 #include <utility>
@@ -45,9 +45,8 @@ struct ranked {
   std::size_t index;
 };
 
-inline void sort_ranked(std::vector<ranked>& list) {
-  if (list.empty()) return;
-  std::qsort(list.data(), list.size(), sizeof(ranked), [](const void* left, const void* right) {
+inline void sort_ranked(plain_list<ranked>& list) {
+  list.sort([](const void* left, const void* right) {
     const ranked& a = *static_cast<const ranked*>(left);
     const ranked& b = *static_cast<const ranked*>(right);
     for (std::size_t i = 0; i < 3; ++i) {
@@ -76,7 +75,7 @@ inline std::uint64_t appearance_of(const finding& found) noexcept {
 
 inline void merge_alike(std::vector<finding>& findings) {
   if (findings.size() < 2) return;
-  std::vector<ranked> order;
+  plain_list<ranked> order;
   for (std::size_t i = 0; i < findings.size(); ++i) order.push_back({{appearance_of(findings[i]), 0, 0}, i});
   sort_ranked(order);
   std::string taken(findings.size(), 0);
@@ -103,7 +102,7 @@ inline void merge_alike(std::vector<finding>& findings) {
 /// Failing ones first, then by bytes and count, with what they hold.
 inline void sort_findings(std::vector<finding>& findings) {
   if (findings.size() < 2) return;
-  std::vector<ranked> order;
+  plain_list<ranked> order;
   for (std::size_t i = 0; i < findings.size(); ++i) {
     amount total = held_by(findings[i]);
     add_to(total, findings[i].size);

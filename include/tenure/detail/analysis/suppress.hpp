@@ -121,7 +121,7 @@ class suppressor {
   }
 
   report& result_;
-  std::vector<tally> tallies_;
+  plain_list<tally> tallies_;
 };
 
 }  // namespace tenure::detail

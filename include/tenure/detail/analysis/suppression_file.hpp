@@ -51,7 +51,7 @@ class rule_reader {
   const char* read_line(suppression_rule& rule) const {
     std::string_view pattern = line_;
     const std::string_view type = take_until(pattern, ':');
-    if (type == line_ || contains(line_, {"", 1})) return "expected 'leak:PATTERN', or '{' on a line of its own";
+    if (type == line_ || line_.find('\0') != not_found) return "expected 'leak:PATTERN', or '{' on a line of its own";
     if (is_one_of(type,
                   "race race_top mutex thread signal deadlock called_from_lib interceptor_name interceptor_via_fun "
                   "interceptor_via_lib odr_violation alloc_dealloc_mismatch alignment bool bounds enum function null "

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 #include <tenure/detail/os/files.hpp>
+#include <tenure/detail/os/plain_list.hpp>
 #include <tenure/detail/os/strings.hpp>
-#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
@@ -63,6 +63,7 @@ struct plan {
   std::size_t count, current;
   unsigned timeout_ms;
   char* stacks;
+  bool late;
 };
 
 TENURE_DETAIL_IN_CHILD int start_sharing_memory(int (*body)(void*), char* stack_top, int exit_signal, plan* work) {
@@ -90,7 +91,7 @@ TENURE_DETAIL_IN_CHILD int become_program(void* argument) {
 }
 
 /// A child that execs signals its parent when it ends, whatever clone was told. This one never execs, and stands
-/// between the host and the programs. Returns 1 if the time ran out.
+/// between the host and the programs.
 TENURE_DETAIL_IN_CHILD int supervise(void* argument) {
   plan& work = *static_cast<plan*>(argument);
   const std::uint64_t default_action[4] = {0, 0, 0, 0};
@@ -102,18 +103,22 @@ TENURE_DETAIL_IN_CHILD int supervise(void* argument) {
   const itimerval limit = {{0, 0}, {work.timeout_ms / 1000, work.timeout_ms % 1000 * 1000}};
   syscall(SYS_setitimer, long{ITIMER_REAL}, &limit, nullptr);
   const std::uint64_t awaited = 1U << (SIGCHLD - 1) | 1U << (SIGALRM - 1);
-  bool late = false;
   for (std::size_t i = 0; i < work.count; ++i) {
     while (running[i] > 0 && syscall(SYS_wait4, running[i], nullptr, long{WNOHANG}, nullptr) == 0) {
-      if (late) {
+      if (work.late) {
         syscall(SYS_kill, running[i], long{SIGKILL});
         syscall(SYS_wait4, running[i], nullptr, 0L, nullptr);
         break;
       }
-      late = syscall(SYS_rt_sigtimedwait, &awaited, nullptr, nullptr, sizeof awaited) == SIGALRM;
+      work.late = syscall(SYS_rt_sigtimedwait, &awaited, nullptr, nullptr, sizeof awaited) == SIGALRM;
     }
   }
-  return late ? 1 : 0;
+  // Valgrind makes this process a copy, and on any end that it sees coming it would flush the host's streams and report
+  // the host's leaks a second time.
+  siginfo_t queued = {};
+  queued.si_code = SI_QUEUE;
+  syscall(SYS_rt_sigqueueinfo, syscall(SYS_getpid), long{SIGKILL}, &queued);
+  return 0;
 }
 
 #undef TENURE_DETAIL_IN_CHILD
@@ -126,11 +131,10 @@ inline run_result carry_out(plan& work) {
   char* const top = work.stacks + 2 * stack_size;
   long child = start_sharing_memory(supervise, top, 0, &work);
   if (child < 0 && errno == EINVAL) child = start_sharing_memory(supervise, top, SIGCHLD, &work);  // qemu-user
-  int status = 0;
-  if (child > 0) syscall(SYS_wait4, child, &status, long{__WALL}, nullptr);
+  if (child > 0) syscall(SYS_wait4, child, nullptr, long{__WALL}, nullptr);
   syscall(SYS_rt_sigprocmask, long{SIG_SETMASK}, &before, nullptr, sizeof before);
   if (child < 0) return run_result::not_started;
-  return WIFEXITED(status) && WEXITSTATUS(status) == 1 ? run_result::timed_out : run_result::finished;
+  return work.late ? run_result::timed_out : run_result::finished;
 }
 
 }  // namespace spawn
@@ -138,7 +142,7 @@ inline run_result carry_out(plan& work) {
 /// Runs up to `most_commands` at once, with no shell, and keeps what each wrote before it ended or was killed.
 /// Output goes to files in memory, so there is no pipe to fill or break.
 inline run_result run_together(command* commands, std::size_t count, unsigned timeout_ms) {
-  std::vector<const char*> words;
+  plain_list<const char*> words;
   std::size_t first_word[most_commands] = {};
   for (std::size_t i = 0; i < count; ++i) {
     first_word[i] = words.size();

@@ -133,14 +133,18 @@ inline std::size_t utf8_size(std::string_view text) noexcept {
   return overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : size;
 }
 
-/// Text that cannot steer a terminal or forge a line: control characters and invalid bytes become \xNN.
+/// Text that cannot steer a terminal or forge a line: control characters, those that change the direction of
+/// writing, and invalid bytes become \xNN.
 inline std::string printable(std::string_view text) {
   std::string out;
   while (!text.empty()) {
     const auto first = static_cast<unsigned char>(text[0]);
     std::size_t size = utf8_size(text);
     const bool c1_control = size == 2 && first == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0;
-    if (size == 0 || first < 0x20 || first == 0x7f || c1_control) {
+    const std::string_view character = text.substr(0, size);
+    const bool reorders = size == 3 && ((character > "\xe2\x80\xa7" && character < "\xe2\x80\xaf") ||
+                                        (character > "\xe2\x81\xa5" && character < "\xe2\x81\xaa"));
+    if (size == 0 || first < 0x20 || first == 0x7f || c1_control || reorders) {
       append(out, {"\\x", in_base(first, 16, 2)});
       size = 1;
     } else {

@@ -62,7 +62,7 @@ inline std::string_view working_folder(char* buffer, unsigned short size) noexce
 
 inline bool is_absolute(std::string_view path) noexcept {
 #ifdef _WIN32
-  if (starts_with(path, "\\") || (path.size() > 1 && path[1] == ':')) return true;
+  if (starts_with(path, "\\") || (path.size() > 2 && path[1] == ':' && contains("/\\", path.substr(2, 1)))) return true;
 #endif
   return starts_with(path, "/");
 }

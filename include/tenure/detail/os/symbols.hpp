@@ -2,13 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <string>
 #include <string_view>
 #include <tenure/detail/os/files.hpp>
+#include <tenure/detail/os/plain_list.hpp>
 #include <tenure/detail/os/strings.hpp>
-#include <vector>
 
 #ifdef __ELF__
 #include <link.h>
@@ -28,14 +27,14 @@ class symbol_table {
   explicit symbol_table(const std::string& path) {
     const std::string debug_file = load(path);
     if (!has_lines_ && !debug_file.empty()) load(debug_file);
-    if (!symbols_.empty()) std::qsort(symbols_.data(), symbols_.size(), sizeof(symbol), compare);
+    symbols_.sort(compare);
   }
   symbol_table(const symbol_table&) = delete;
   symbol_table& operator=(const symbol_table&) = delete;
 
   [[nodiscard]] bool readable() const noexcept { return readable_; }
   [[nodiscard]] bool has_lines() const noexcept { return has_lines_; }
-  [[nodiscard]] const std::vector<symbol>& symbols() const noexcept { return symbols_; }
+  [[nodiscard]] const plain_list<symbol>& symbols() const noexcept { return symbols_; }
 
   /// The symbol whose extent holds `offset`, or null. The nearest one would be wrong in a stripped library.
   [[nodiscard]] const symbol* at(std::uint64_t offset) const noexcept {
@@ -113,7 +112,7 @@ class symbol_table {
 
   void read_symbols(const std::string& entries) {
     for (std::size_t at = names_.find('@'); at != not_found; at = names_.find('@', at)) names_[at] = '\0';
-    symbols_.clear();
+    symbols_.truncate(0);
     for (std::size_t i = 0; i < entries.size() / sizeof(ElfW(Sym)); ++i) {
       const auto entry = record_at<ElfW(Sym)>(entries, i);
       const unsigned type = ELF64_ST_TYPE(entry.st_info);
@@ -143,7 +142,7 @@ class symbol_table {
 #endif
 
   std::string names_;
-  std::vector<symbol> symbols_;
+  plain_list<symbol> symbols_;
   bool readable_ = false;
   bool has_lines_ = false;
 };

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <cstring>
 #include <string>
+#include <tenure/detail/os/plain_list.hpp>
 #include <tenure/detail/stack/names_cache.hpp>
 #include <tenure/detail/stack/names_spelling.hpp>
 #include <vector>
@@ -25,23 +25,30 @@ struct static_object {
   std::size_t size;
 };
 
-/// The function-local statics that are initialised on first use, in order of offset.
+/// A test framework's singletons lead to its records of the running test, whose unused bytes hold stale pointers.
+inline bool is_test_frameworks_guard(const char* symbol) noexcept {
+  return starts_with(symbol, "_ZGVZN7testing8UnitTest") || starts_with(symbol, "_ZGVZN7doctest") ||
+         starts_with(symbol, "_ZGVZN5Catch");
+}
+
+/// The function-local statics that are initialised on first use, in order of offset. Leaves out the test frameworks'.
 inline std::vector<static_object> guarded_local_statics(const std::string& module) {
   const symbol_table& table = names_in(module).table;
-  std::vector<const char*> guards;
+  plain_list<const char*> guards;
   for (const symbol_table::symbol& each : table.symbols()) {
-    if (starts_with(each.name, "_ZGVZ")) guards.push_back(each.name + std::strlen("_ZGV"));
+    if (!starts_with(each.name, "_ZGVZ") || is_test_frameworks_guard(each.name)) continue;
+    guards.push_back(each.name + std::strlen("_ZGV"));
   }
   std::vector<static_object> found;
-  if (guards.empty()) return found;
+
   const auto compare = [](const void* a, const void* b) {
     return std::strcmp(*static_cast<const char* const*>(a), *static_cast<const char* const*>(b));
   };
-  std::qsort(guards.data(), guards.size(), sizeof(const char*), compare);
+  guards.sort(compare);
   for (const symbol_table::symbol& each : table.symbols()) {
     if (each.is_function || !starts_with(each.name, "_ZZ")) continue;
     const char* const name = each.name + std::strlen("_Z");
-    if (std::bsearch(&name, guards.data(), guards.size(), sizeof(const char*), compare) != nullptr) {
+    if (guards.find(&name, compare) != nullptr) {
       found.push_back({static_cast<std::uintptr_t>(each.offset), static_cast<std::size_t>(each.size)});
     }
   }

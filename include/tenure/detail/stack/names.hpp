@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <string>
+#include <tenure/detail/os/plain_list.hpp>
 #include <tenure/detail/os/spawn.hpp>
 #include <tenure/detail/stack/frame.hpp>
 #include <tenure/detail/stack/names_cache.hpp>
@@ -52,7 +52,7 @@ inline void complete(const question& asked, call_stack& frames) {
 }
 
 /// Asks `program` about questions from `first` on, as many as one round takes, and returns where it stopped.
-inline std::size_t ask(const std::string& program, const std::vector<question>& questions, std::size_t first,
+inline std::size_t ask(const std::string& program, const plain_list<question>& questions, std::size_t first,
                        unsigned timeout_ms, host::run_result& result) {
   constexpr std::size_t most_offsets = 8192;  // Well inside the limit on a command line.
   host::command commands[host::most_commands];
@@ -81,9 +81,8 @@ inline std::size_t ask(const std::string& program, const std::vector<question>& 
 }
 
 /// Sorts by module and offset, and drops what is repeated or answered.
-inline void keep_open(std::vector<question>& questions) {
-  if (questions.empty()) return;
-  std::qsort(questions.data(), questions.size(), sizeof(question), [](const void* left, const void* right) {
+inline void keep_open(plain_list<question>& questions) {
+  questions.sort([](const void* left, const void* right) {
     const question& a = *static_cast<const question*>(left);
     const question& b = *static_cast<const question*>(right);
     if (a.module != b.module) return a.module->path.compare(b.module->path);
@@ -96,10 +95,10 @@ inline void keep_open(std::vector<question>& questions) {
     if (!repeated && each.module->find(each.offset) == nullptr) questions[kept++] = each;
     previous = each;
   }
-  while (questions.size() > kept) questions.pop_back();
+  questions.truncate(kept);
 }
 
-inline void answer(std::vector<question>& questions, const char* setting, unsigned timeout_ms,
+inline void answer(plain_list<question>& questions, const char* setting, unsigned timeout_ms,
                    std::vector<std::string>& notes) {
   keep_open(questions);
   if (questions.empty()) return;
@@ -134,7 +133,7 @@ class module_finder {
   }
 
  private:
-  std::vector<question> seen_;
+  plain_list<question> seen_;
 };
 
 inline void rewrite(call_stack& stack, module_finder& module_of) {
@@ -169,7 +168,7 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
 inline void name_stacks(const std::vector<call_stack*>& stacks, const char* symbolizer, unsigned timeout_ms,
                         std::vector<std::string>& notes) {
   naming::module_finder module_of;
-  std::vector<naming::question> questions;
+  plain_list<naming::question> questions;
   for (const call_stack* stack : stacks) {
     for (const frame& call : *stack) {
       if (!host::can_run_programs || !naming::needs_name(call)) continue;

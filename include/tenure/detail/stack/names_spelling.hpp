@@ -7,14 +7,23 @@
 #include <string>
 #include <string_view>
 #include <tenure/detail/os/strings.hpp>
+#include <tenure/detail/os/threads.hpp>
 
 namespace tenure::detail {
+
+/// libstdc++'s demangler takes some 72 bytes of stack for each character, and more as it recurses, which for a long
+/// name is more than a small thread has.
+inline bool has_stack_to_demangle(std::size_t length) noexcept {
+  if (length <= 160) return true;
+  const address_range stack = thread_stack();
+  const std::uintptr_t here = address_of(__builtin_frame_address(0));
+  return stack.contains(here) && here - stack.begin > 256 * length;
+}
 
 /// Leaves out what an optimiser appends to its copies of a function, such as ".cold" and ".isra.0".
 inline std::string demangle(std::string_view symbol) {
   std::string name = join({symbol.substr(0, symbol.find('.', 1))});
-  // The demangler recurses on the caller's stack.
-  if (!starts_with(name, "_Z") || name.size() > 4096) return name;
+  if (!starts_with(name, "_Z") || !has_stack_to_demangle(name.size())) return name;
   int status = 0;
   if (char* plain = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, &status)) {
     name = plain;
@@ -57,9 +66,8 @@ inline std::string short_name(std::string_view name) {
       if ((c == '>' && name[at - 1] != '-') || c == ')' || c == ']') --depth;
     } else if (c != ' ') {
       out += c;
-    } else if (consume(rest, " const") && (rest.empty() || !is_word_character(rest[0]))) {
-      at = name.size() - rest.size() - 1;
-    } else if (starts_with_one_of(name.substr(at + 1), "& <") || name.substr(at + 1) == "volatile") {
+    } else if (is_one_of(rest.substr(1), "const volatile") || starts_with(rest, " const ") ||
+               starts_with_one_of(rest.substr(1), "& < const::")) {
       while (at + 1 < name.size() && (name[at + 1] == '&' || is_word_character(name[at + 1]))) ++at;
     } else {
       out.clear();  // That was the return type.

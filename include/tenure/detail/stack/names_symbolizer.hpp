@@ -26,7 +26,7 @@ inline std::vector<std::string> find(std::string_view setting) {
 }
 
 inline void add_argument(host::command& command, std::string_view argument) {
-  append(command.arguments, {argument, {"", 1}});
+  command.arguments.append(argument).push_back('\0');
 }
 
 /// A command that lacks only the offsets.
