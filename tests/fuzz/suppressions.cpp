@@ -1,0 +1,26 @@
+// The first line is also a function's name, which the rules are matched against and a ready rule is made for.
+#include <cstdint>
+#include <cstdlib>
+#include <string_view>
+#include <tenure/detail/analysis/suppression_file.hpp>
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace tenure::detail;
+  const std::string_view text(reinterpret_cast<const char*>(data), size);
+  tenure::finding found;
+  found.stack.resize(3);
+  found.stack[0].symbol = found.stack[0].function = "malloc";
+  found.stack[1].symbol = found.stack[1].function = text.substr(0, text.find('\n'));
+  found.stack[1].module = found.stack[2].module = "/lib/a.so";
+  found.stack[1].inlined = true;
+  found.lead = 1;
+
+  rule_list rules;
+  parse_suppressions(text, "fuzz", rules);
+  for (const suppression_rule& rule : rules) matches(rule, found);
+
+  rules.clear();
+  if (!parse_suppressions(ready_rules(found), "ready", rules).empty() || rules.size() != 2) std::abort();
+  if (!matches(rules[0], found) || !matches(rules[1], found)) std::abort();
+  return 0;
+}
