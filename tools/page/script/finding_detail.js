@@ -69,5 +69,15 @@ export function findingDetail(finding) {
     other.length > 0 && part("other", role || "The other call", stackView(other)),
     held.length > 0 && part("held", "It holds", inBatches(held, heldEntry)),
     chain.length > 0 && part("chain", "Kept alive by", element("ol", {}, inBatches(chain, chainEntry))),
+    finding.rule &&
+      part(
+        "rule",
+        "A suppression rule for it",
+        element(
+          "pre",
+          { class: "source" },
+          finding.rule.split("\n").map((line) => element("span", {}, line)),
+        ),
+      ),
   ];
 }

@@ -55,7 +55,9 @@ export class FlameGraph {
     this.#drawn = boxes.map((box) => box.node);
     const drawn = boxes.map(({ node, left, width }, index) => {
       const own = node.call.module && node.call.module === this.#program;
-      const style = `${own ? "own" : "foreign"} ${node.depth < top.depth ? "above" : ""}`;
+      const style = [own && "own", node.depth < top.depth && "above", width < 0.025 && "narrow"]
+        .filter(Boolean)
+        .join(" ");
       const attributes = { id: `box-${index}`, class: style, role: "treeitem", "aria-level": node.depth + 1 };
       const box = element("div", attributes, shortName(node.call));
       Object.assign(box.style, {

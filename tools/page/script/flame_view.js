@@ -118,9 +118,7 @@ export function flameView(panel, report, recording, open) {
 
   function update() {
     const matches = matcher(query.value);
-    const stacks = sources[source.select.value]().filter(
-      (each) => !query.value || matches(stackText(each.stack).toLowerCase()),
-    );
+    const stacks = sources[source.select.value]().filter((each) => !query.value || matches(stackText(each.stack)));
     root = callTree(stacks, measure.select.value === "bytes" ? "bytes" : "count", direction.select.selectedIndex === 0);
     if (time) time.hidden = source.select.value !== "the recording";
     graph.zoom(root);

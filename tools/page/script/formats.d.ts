@@ -43,6 +43,7 @@ interface Finding extends Origin {
   count_per_cycle: number;
   bytes_per_cycle: number;
   replay: number;
+  rule: string;
 }
 
 interface LeakReport {

@@ -1,12 +1,23 @@
 // Which findings a query matches.
 import { callName, callPlace, findingCategory } from "./wording.js";
 
-/** @type {WeakMap<Finding, string>} */
+/** @type {WeakMap<Finding | Call[], string>} Kept, so that each key pressed costs only a search. */
 const searchTexts = new WeakMap();
 
-/** @param {Call[]} stack */
+/**
+ * A stack's functions, files and modules, in lower case.
+ * @param {Call[]} stack
+ */
 export function stackText(stack) {
-  return stack.map((call) => `${callName(call)} ${callPlace(call, String)} ${call.module ?? ""}`).join(" ");
+  let text = searchTexts.get(stack);
+  if (text === undefined) {
+    text = stack
+      .map((call) => `${callName(call)} ${callPlace(call, String)} ${call.module ?? ""}`)
+      .join(" ")
+      .toLowerCase();
+    searchTexts.set(stack, text);
+  }
+  return text;
 }
 
 /**
