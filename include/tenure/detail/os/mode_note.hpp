@@ -16,7 +16,9 @@ namespace tenure::detail {
 enum class note_type : unsigned { untracked_file = 1, tracked_file = 2, registry_slot = 3 };
 }  // namespace tenure::detail
 
-#if defined(__ELF__) && TENURE_TRACK
+#ifdef TENURE_DETAIL_PRELOAD
+// The preload library has no wrappers, so its mode does not matter.
+#elif defined(__ELF__) && TENURE_TRACK
 TENURE_DETAIL_NOTE(2, 0, "");
 #elif defined(__ELF__)
 TENURE_DETAIL_NOTE(1, 0, "");

@@ -58,13 +58,16 @@ TENURE_DETAIL_API void on_acquire(const resource& acquired) noexcept;
 TENURE_DETAIL_API release_ticket on_release(const resource& released) noexcept;
 
 /// As on_release, for a resource that leaves tenure's care still open: its children are no misuse.
-TENURE_DETAIL_API void on_disown(const resource& disowned) noexcept;
+TENURE_DETAIL_API release_ticket on_disown(const resource& disowned) noexcept;
 
 /// The closer said that the resource is still open. It keeps the stack and age that it had.
 TENURE_DETAIL_API void on_restore(const resource& restored, const release_ticket& ticket) noexcept;
 
 /// The wrapper moved from `moved.holder` to `destination`. Either is null for C code. For a guard, `value` moves too.
 TENURE_DETAIL_API void on_move(const resource& moved, const void* destination) noexcept;
+
+/// Reports `what` as misuse of a live resource, with this stack and the one that acquired it.
+TENURE_DETAIL_API void on_misuse(const resource& live, const char* what) noexcept;
 
 /// Call before an acquisition that can fail. True if fail_each wants this one to fail.
 TENURE_DETAIL_API bool should_fail(resource_type& type) noexcept;

@@ -1,0 +1,83 @@
+// Defines what <tenure/leak_check.hpp> declares.
+#pragma once
+
+#include <tenure/detail/check/chains.hpp>
+#include <tenure/detail/check/runtime.ipp>
+#include <tenure/leak_check.hpp>
+
+namespace tenure::detail {
+
+TENURE_DETAIL_API open_scope begin_scope(threads whose) noexcept {
+  thread_state* own = this_thread_state();
+  if (own == nullptr) return {};
+  add_atomically(own->home->open_checks, 1);
+  refresh_raw_resources();
+  return {begin_epoch(), whose == threads::current ? own->number : 0};
+}
+
+TENURE_DETAIL_BEGIN_ENTRIES
+
+TENURE_DETAIL_ENTRY report check_scope_now(open_scope scope, bool settles) {
+  return run_check({"scope", {scope.first_epoch, scope.thread}, address_of(__builtin_return_address(0)), settles});
+}
+
+TENURE_DETAIL_ENTRY void end_scope(open_scope scope, bool was_read) noexcept {
+  registry* state = the_registry();
+  if (state == nullptr) return;
+  if (scope.first_epoch != 0) add_atomically(state->open_checks, -1);
+  if (was_read) return;
+  const report result =
+      run_check({"scope", {scope.first_epoch, scope.thread}, address_of(__builtin_return_address(0)), true});
+  if (result.verdict() == verdict::failed || result.verdict() == verdict::incomplete) handle_failure(*state, result);
+}
+
+TENURE_DETAIL_ENTRY report explain_block(const void* address) {
+  const std::uintptr_t resume_pc = address_of(__builtin_return_address(0));
+  report result;
+  result.check = "why_alive";
+  const auto work = [&] {
+    registry* state = the_registry();
+    if (state == nullptr || load_acquire(state->whole_process) == nullptr) {
+      result.gaps.emplace_back(
+          "why_alive needs whole-process tracking: include <tenure/process.hpp> in one source file");
+      return;
+    }
+    page_vector<std::uintptr_t> targets;
+    for_each_live([&](const live_record& each) {
+      const bool inside = address_of(address) - each.address < each.bytes || address_of(address) == each.address;
+      const bool is_raw = each.type == block_type || each.type == mapping_type;
+      if (!inside || !targets.empty() || (!is_raw && !state->heap.find(each.address))) return;
+      targets.push_back(each.address);
+      finding& found = result.findings.emplace_back();
+      found.resource = each.category;
+      found.name = each.name;
+      found.size = {1, each.bytes};
+      found.stack = unnamed_stack(each.stack);
+    });
+    if (targets.empty()) {
+      result.errors.push_back(join({"0x", in_base(address_of(address), 16), " is not in a live block or mapping"}));
+    } else {
+      finding& found = result.findings[0];
+      found.chain = chains_to(targets, resume_pc)[0];
+      found.fails = found.chain.empty();
+      found.state = found.fails ? leak_state::lost : leak_state::reachable;
+      (found.fails ? result.lost : result.reachable) = found.size;
+    }
+    settings plain;  // No rule may hide the answer.
+    std::memcpy(plain.symbolizer, state->options.symbolizer, sizeof plain.symbolizer);
+    std::memcpy(plain.third_party, state->options.third_party, sizeof plain.third_party);
+    finish(result, plain);
+  };
+  if (!as_internal_work(work)) give_up_for_memory(result);
+  return result;
+}
+
+TENURE_DETAIL_END_ENTRIES
+
+TENURE_DETAIL_API failure_handler replace_failure_handler(failure_handler handler) noexcept {
+  registry* state = the_registry();
+  if (state == nullptr) return nullptr;
+  return reinterpret_cast<failure_handler>(exchange_atomically(state->failure_handler, address_of(handler)));
+}
+
+}  // namespace tenure::detail

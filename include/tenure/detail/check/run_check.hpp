@@ -1,0 +1,154 @@
+// The one pipeline behind every leak check: registry, snapshot, findings, report.
+#pragma once
+
+#include <tenure/detail/analysis/finish.hpp>
+#include <tenure/detail/analysis/fold.hpp>
+#include <tenure/detail/analysis/take_snapshot.hpp>
+#include <tenure/detail/output/deliver.hpp>
+#include <tenure/detail/registry/census.hpp>
+
+namespace tenure::detail {
+
+struct check_request {
+  const char* name;  // For report::check.
+  check_scope scope;
+  std::uintptr_t resume_pc;  // The return address into the user's frame; 0 at exit.
+  bool settles;              // Marks what fails as reported.
+};
+
+inline bool has_mixed_modes() noexcept {
+  return has_mode_note(note_type::untracked_file, false) && has_mode_note(note_type::tracked_file, false);
+}
+
+/// False if the settings or __lsan_is_turned_off say so.
+inline bool checks_are_on(const registry& state) {
+  return state.options.detect_leaks && (state.turned_off == nullptr || state.turned_off() == 0);
+}
+
+/// Makes the registry agree with the kernel about which descriptors are open. Call before beginning an epoch.
+inline void refresh_raw_resources() noexcept {
+  thread_state* own = this_thread_state();
+  const process_checks* process = own != nullptr ? load_acquire(own->home->whole_process) : nullptr;
+  if (process != nullptr) process->refresh(*own);
+}
+
+inline void add_misuse(registry& state, const misuse_log::entry& entry, bool doubtful, report& result) {
+  const misuse& event = entry.event;
+  finding& found = result.findings.emplace_back();
+  found.problem = problem::misuse;
+  found.resource = state.types[event.type].resource;
+  found.fails = !doubtful || found.resource != resource_class::wrapped;
+  if (!found.fails) found.reason = "an untracked source file may explain it";
+  found.name = state.types[event.type].name;
+  found.detail = event.what != nullptr ? event.what : "";
+  found.size = {load_relaxed(entry.count), load_relaxed(entry.count) * event.bytes};
+  found.stack = unnamed_stack(event.stack);
+  found.other_stack = unnamed_stack(event.other_stack);
+  if (event.other_stack != 0 && event.other_role != nullptr) found.other_role = event.other_role;
+}
+
+/// What keeps any check of this process from being complete.
+inline void add_registry_gaps(const registry& state, bool mixed_modes, bool needs_ages, report& result) {
+  if (mixed_modes) {
+    result.gaps.emplace_back(
+        "some source files were built with tracking and some without, so wrapped resources are only listed: give "
+        "TENURE_TRACK one value everywhere");
+  }
+  if (state.has_gap(lost_records | lost_blocks | lost_release | (needs_ages ? unsigned{lost_ages} : 0))) {
+    result.gaps.emplace_back("the registry ran out of memory, and some resources went unrecorded");
+  }
+  if (state.misuses.overflowed()) result.gaps.emplace_back("there was more misuse than could be recorded");
+  if (state.stood_down)
+    result.notes.emplace_back("whole-process tracking is off, so only wrapped resources were checked");
+  if (state.stacks.shortened() && !result.findings.empty()) {
+    result.notes.emplace_back("some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
+  }
+}
+
+inline void add_snapshot_gaps(const snapshot& taken, report& result) {
+  if (taken.pause_failed)
+    result.gaps.emplace_back(
+        "a thread stayed inside the allocator for longer than stop_timeout, so nothing was scanned");
+  if (taken.out_of_memory) result.gaps.emplace_back("the check ran out of memory");
+  if (taken.threads_unknown)
+    result.gaps.emplace_back("the threads could not be listed without /proc, so leaks are unconfirmed");
+  if (taken.unstopped_threads != 0) {
+    result.gaps.push_back(
+        join({decimal(taken.unstopped_threads), taken.unstopped_threads == 1 ? " thread" : " threads",
+              " could not be stopped, so leaks are unconfirmed: a register may hold their pointers. Set "
+              "stop_signal in TENURE_OPTIONS to a signal that no thread blocks"}));
+  }
+}
+
+/// A report whose stacks have no names yet, and to which no suppression has been applied.
+inline void draft_check(thread_state& own, const check_request& request, report& result) {
+  registry& state = *own.home;
+  check_context context(own);
+  context.scope = request.scope;
+  context.at_exit = request.resume_pc == 0;
+  context.settles = request.settles;
+  context.mixed_modes = has_mixed_modes();
+  {
+    const section inside(own);  // Notices a fork.
+    if (context.scope.first_epoch < state.first_epoch) context.scope.first_epoch = state.first_epoch;
+  }
+  snapshot taken;
+  take_snapshot(context, request.resume_pc, taken);
+  if (!folding(taken, unnamed_stack, result).run()) taken.out_of_memory = true;
+  state.misuses.for_each([&](misuse_log::entry& entry) {
+    if (load_relaxed(entry.reported) || !context.scope.covers(entry.event.epoch, entry.event.thread)) return;
+    if (request.settles) store_relaxed(entry.reported, true);
+    add_misuse(state, entry, context.mixed_modes, result);
+  });
+  add_snapshot_gaps(taken, result);
+  add_registry_gaps(state, context.mixed_modes, !context.at_exit, result);
+}
+
+inline void finish_check(const registry& state, report& result) {
+  finish(result, state.options, state.default_suppressions != nullptr ? state.default_suppressions() : nullptr);
+}
+
+/// Runs `work` as tenure's own, and returns false if it ran out of memory.
+template <class Work>
+bool as_internal_work(Work work) {
+  const errno_keeper keep_errno;
+  const cancellation_deferred no_cancellation;
+  const internal_scope internal;
+#if TENURE_DETAIL_EXCEPTIONS
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+#else
+  // A failed allocation would end the program, so at least the usual amount must be there.
+  constexpr std::size_t usual = std::size_t{4} << 20;
+  void* room = map_pages(usual);
+  if (room == nullptr) return false;
+  unmap_pages(room, usual);
+  work();
+#endif
+  return true;
+}
+
+/// Short enough to need no allocation, so the verdict is `incomplete` whenever one small one is possible.
+inline void give_up_for_memory(report& result) {
+  result.findings.clear();
+  const bool said = as_internal_work([&] { result.gaps.emplace_back("out of memory"); });
+  if (!said) result.check.clear();
+}
+
+inline report run_check(const check_request& request) {
+  report result;
+  thread_state* own = this_thread_state();
+  if (own != nullptr && !checks_are_on(*own->home)) return result;
+  result.check = request.name;
+  const auto work = [&] {
+    draft_check(*own, request, result);
+    finish_check(*own->home, result);
+  };
+  if (own == nullptr || request.scope.first_epoch == 0 || !as_internal_work(work)) give_up_for_memory(result);
+  return result;
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,117 @@
+// Defines the events that wrappers send, and brings in the check at exit.
+#pragma once
+
+#include <tenure/detail/check/exit_check.hpp>
+#include <tenure/detail/registry/kept.hpp>
+
+namespace tenure::detail {
+
+__attribute__((noinline)) inline type_id register_type(registry& state, resource_type& type) noexcept {
+  const char* name = state.stacks.intern(type.name, type.name_size);
+  const type_id id = name != nullptr ? state.types.wrapped(name, type.form, type.repeats) : type_id{0};
+  if (id == 0) state.note_gap(lost_records);
+  store_release(type.id, id);
+  return id;
+}
+
+TENURE_DETAIL_HOT type_id id_of(registry& state, resource_type& type) noexcept {
+  const auto id = static_cast<type_id>(load_acquire(type.id));
+  return TENURE_DETAIL_LIKELY(id != 0) ? id : register_type(state, type);
+}
+
+__attribute__((noinline)) inline void defer(const section& inside, wrapper_event& event, const origin& from) noexcept {
+  thread_state& own = inside.thread();
+  const signals_blocked no_handlers;
+  if (own.deferred_count == sizeof own.deferred / sizeof *own.deferred) return inside.state().note_gap(lost_release);
+  if (event.stack == 0) event.stack = inside.capture(inside.state().wrapper_root, from);
+  own.deferred[own.deferred_count++] = event;
+}
+
+TENURE_DETAIL_HOT void send(wrapper_event& event, const origin& from) noexcept {
+  thread_state* const own = this_thread_state();
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr)) {
+    if (registry* state = the_registry()) state->note_gap(lost_release);
+    return;
+  }
+  registry& state = *own->home;
+  misuse_log::entry* mistake = nullptr;
+  {
+    const section inside(*own);
+    resource& subject = event.subject;
+    if (TENURE_DETAIL_UNLIKELY((event.type = id_of(state, *subject.type)) == 0)) return;
+    if (subject.parent_type != nullptr) event.parent_type = id_of(state, *subject.parent_type);
+    if (event.what == wrapper_event::verb::acquire) {
+      event.stack = inside.capture(state.wrapper_root, from);
+      if (subject.file != nullptr) subject.file = state.intern(subject.file);
+    }
+    if (event.complaint != nullptr) event.complaint = state.intern(event.complaint);
+    if (TENURE_DETAIL_UNLIKELY(inside.nested() && load_relaxed(own->holds_locks))) return defer(inside, event, from);
+    record_access access(inside, &from);
+    access.apply(event);
+    if (!inside.nested()) mistake = access.misuse();
+  }
+  if (TENURE_DETAIL_UNLIKELY(mistake != nullptr)) handle_misuse(state, *mistake);
+}
+
+TENURE_DETAIL_BEGIN_ENTRIES
+
+TENURE_DETAIL_ENTRY void on_acquire(const resource& acquired) noexcept {
+  wrapper_event event{wrapper_event::verb::acquire, 0, 0, 0, acquired, 0, {}, nullptr};
+  send(event, TENURE_DETAIL_CALLER());
+}
+
+TENURE_DETAIL_ENTRY release_ticket on_release(const resource& released) noexcept {
+  wrapper_event event{wrapper_event::verb::release, 0, 0, 0, released, 0, {}, nullptr};
+  send(event, TENURE_DETAIL_CALLER());
+  return event.ticket;
+}
+
+/// The rarer events share one copy of `send`.
+__attribute__((noinline)) inline release_ticket send_rare(wrapper_event event, const origin& from) noexcept {
+  send(event, from);
+  return event.ticket;
+}
+
+TENURE_DETAIL_ENTRY release_ticket on_disown(const resource& disowned) noexcept {
+  return send_rare({wrapper_event::verb::disown, 0, 0, 0, disowned, 0, {}, nullptr}, TENURE_DETAIL_CALLER());
+}
+
+TENURE_DETAIL_ENTRY void on_restore(const resource& restored, const release_ticket& ticket) noexcept {
+  send_rare({wrapper_event::verb::restore, 0, 0, 0, restored, 0, ticket, nullptr}, TENURE_DETAIL_CALLER());
+}
+
+TENURE_DETAIL_ENTRY void on_move(const resource& moved, const void* destination) noexcept {
+  send_rare({wrapper_event::verb::move, 0, 0, 0, moved, address_of(destination), {}, nullptr}, TENURE_DETAIL_CALLER());
+}
+
+TENURE_DETAIL_ENTRY void on_misuse(const resource& live, const char* what) noexcept {
+  send_rare({wrapper_event::verb::misuse, 0, 0, 0, live, 0, {}, what}, TENURE_DETAIL_CALLER());
+}
+
+TENURE_DETAIL_ENTRY bool should_fail(resource_type& type) noexcept {
+  thread_state* const own = this_thread_state();
+  if (TENURE_DETAIL_LIKELY(own == nullptr || own->watcher == nullptr)) return false;
+  const section inside(*own);
+  const type_id id = id_of(inside.state(), type);
+  return id != 0 && inside.should_fail(id, 0, inside.capture(inside.state().wrapper_root, TENURE_DETAIL_CALLER()));
+}
+
+TENURE_DETAIL_END_ENTRIES
+
+TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size) noexcept {
+  registry* state = the_registry();
+  return state != nullptr ? state->types.usage(state->stacks.intern(name, name_size)) : usage_figures{};
+}
+
+TENURE_DETAIL_API void keep_object(const void* address, std::size_t bytes) noexcept {
+  thread_state* const own = this_thread_state();
+  if (own == nullptr || address == nullptr) return;
+  const section inside(*own);
+  keep_in_registry(inside, {address_of(address), address_of(address) + bytes});
+}
+
+TENURE_DETAIL_API void adjust_keep_depth(int step) noexcept {
+  if (thread_state* own = this_thread_state()) own->keep_depth += step;
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,57 @@
+// Atomic access to plain integers and pointers. Unlike std::atomic, these work on zeroed pages that no constructor has
+// touched, and cost one instruction in an unoptimised build.
+#pragma once
+
+#include <cstdint>
+
+// For the allocation path, which must be fast in debug builds too.
+#define TENURE_DETAIL_HOT inline __attribute__((always_inline))
+
+namespace tenure::detail {
+
+template <class T>
+struct same_type {
+  using type = T;
+};
+template <class T>
+using exactly = typename same_type<T>::type;
+
+template <class T>
+TENURE_DETAIL_HOT T load_relaxed(const T& place) noexcept {
+  return __atomic_load_n(&place, __ATOMIC_RELAXED);
+}
+template <class T>
+TENURE_DETAIL_HOT T load_acquire(const T& place) noexcept {
+  return __atomic_load_n(&place, __ATOMIC_ACQUIRE);
+}
+template <class T>
+TENURE_DETAIL_HOT void store_relaxed(T& place, exactly<T> value) noexcept {
+  __atomic_store_n(&place, value, __ATOMIC_RELAXED);
+}
+template <class T>
+TENURE_DETAIL_HOT void store_release(T& place, exactly<T> value) noexcept {
+  __atomic_store_n(&place, value, __ATOMIC_RELEASE);
+}
+
+/// Returns the new value.
+template <class T>
+TENURE_DETAIL_HOT T add_atomically(T& place, exactly<T> step) noexcept {
+  return __atomic_add_fetch(&place, step, __ATOMIC_ACQ_REL);
+}
+template <class T>
+TENURE_DETAIL_HOT T exchange_atomically(T& place, exactly<T> value) noexcept {
+  return __atomic_exchange_n(&place, value, __ATOMIC_ACQ_REL);
+}
+
+/// Stores `value` if `place` still holds `expected`.
+template <class T>
+TENURE_DETAIL_HOT bool replace_if(T& place, exactly<T> expected, exactly<T> value) noexcept {
+  return __atomic_compare_exchange_n(&place, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+template <class T>
+void raise_to(T& place, exactly<T> value) noexcept {
+  for (T seen = load_relaxed(place); seen < value && !replace_if(place, seen, value);) seen = load_relaxed(place);
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,45 @@
+// The last moment of a process.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <tenure/detail/os/modules.hpp>
+
+namespace tenure::detail {
+
+/// Called from a module's last destructor, runs `handler(status)` once every module's destructors have run.
+/// Where the C library has no such moment it runs now, and the status is taken to be 0.
+inline void run_after_destructors(void (*handler)(int)) noexcept {
+#ifdef __GLIBC__
+  const auto call = [](int status, void* function) { reinterpret_cast<void (*)(int)>(function)(status & 0xff); };
+  if (on_exit(call, reinterpret_cast<void*>(handler)) == 0) return;
+#endif
+  handler(0);
+}
+
+/// Ends the process from inside exit, with another status.
+[[noreturn]] inline void exit_now(int status) noexcept {
+#ifdef __GLIBC__
+  std::exit(status);  // glibc goes on with the remaining handlers, such as a sanitizer's, and then flushes.
+#else
+  std::fflush(nullptr);
+  std::_Exit(status);
+#endif
+}
+
+/// Whether the function that starts at `start` is the C library's exit.
+inline bool is_exit_function(std::uintptr_t start) noexcept {
+  void (*const function)(int) = std::exit;
+  if (start == address_of(function)) return true;
+#ifdef __linux__
+  // In a program that is not position-independent, the address of exit is that of a stub.
+  Dl_info info;
+  return dladdr(pointer_to(start), &info) != 0 && address_of(info.dli_saddr) == start &&
+         std::strcmp(info.dli_sname, "exit") == 0;
+#else
+  return false;
+#endif
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,159 @@
+// What /proc says about this process, read without the heap or stdio. Elsewhere than Linux it says nothing.
+// The paths use thread-self because /proc/self goes blank once the main thread has ended.
+#pragma once
+
+#include <cstring>
+#include <tenure/detail/os/pages.hpp>
+
+namespace tenure::detail {
+
+/// Reads a number in base 10 or 16 and moves past it.
+inline std::uint64_t take_number(const char*& text, unsigned base) noexcept {
+  if (base == 16 && text[0] == '0' && text[1] == 'x') text += 2;
+  for (std::uint64_t value = 0;; ++text) {
+    const bool digit = *text >= '0' && *text <= '9';
+    if (!digit && (base != 16 || *text < 'a' || *text > 'f')) return value;
+    value = value * base + static_cast<unsigned>(digit ? *text - '0' : *text - 'a' + 10);
+  }
+}
+
+/// A short text with a number in it.
+struct numbered_text {
+  char text[64];
+  numbered_text(const char* before, int number, const char* after) noexcept {
+    char digits[12];
+    std::size_t count = 0, used = std::strlen(before);
+    for (auto rest = static_cast<unsigned>(number); count == 0 || rest != 0; rest /= 10) {
+      digits[count++] = static_cast<char>('0' + rest % 10);
+    }
+    std::memcpy(text, before, used + 1);
+    while (count != 0) text[used++] = digits[--count];
+    std::memcpy(text + used, after, std::strlen(after) + 1);
+  }
+};
+
+#ifdef __linux__
+
+class proc_file {
+ public:
+  explicit proc_file(const char* path) noexcept
+      : descriptor_(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)) {}
+  proc_file(const proc_file&) = delete;
+  proc_file& operator=(const proc_file&) = delete;
+  ~proc_file() {
+    if (descriptor_ >= 0) system_call(SYS_close, descriptor_);
+  }
+  [[nodiscard]] long descriptor() const noexcept { return descriptor_; }
+
+ private:
+  long descriptor_;
+};
+
+/// Replaces `text` with the whole file and a null.
+inline bool read_proc_file(const char* path, page_vector<char>& text) noexcept {
+  constexpr std::size_t step = 8192;
+  const proc_file file(path);
+  for (std::size_t used = 0; text.resize(used + step);) {
+    const long count = system_call(SYS_read, file.descriptor(), text.begin() + used, step);
+    if (count == -EINTR) continue;
+    if (count < 0) return false;
+    text[used += static_cast<std::size_t>(count)] = '\0';
+    if (count == 0) return true;
+  }
+  return false;
+}
+
+/// Lists the entries of a folder that are numbers. `except_own` leaves out the descriptor that reads it.
+inline bool list_proc_numbers(const char* path, page_vector<int>& numbers, bool except_own) noexcept {
+  constexpr std::size_t length_offset = 16, name_offset = 19;  // In struct linux_dirent64.
+  const proc_file folder(path);
+  alignas(8) char entries[2048];
+  for (;;) {
+    const long count = system_call(SYS_getdents64, folder.descriptor(), +entries, sizeof entries);
+    if (count <= 0) return count == 0 && !numbers.failed();
+    for (long at = 0; at < count;) {
+      const char* name = entries + at + name_offset;
+      const bool numeric = name[0] != '.';  // NOLINT(clang-analyzer-core.*): the kernel filled it.
+      const auto number = static_cast<int>(take_number(name, 10));
+      if (numeric && !(except_own && number == folder.descriptor())) numbers.push_back(number);
+      std::uint16_t length;
+      std::memcpy(&length, entries + at + length_offset, sizeof length);
+      at += length;
+    }
+  }
+}
+
+#else
+
+inline bool read_proc_file(const char*, page_vector<char>&) noexcept { return false; }
+inline bool list_proc_numbers(const char*, page_vector<int>&, bool) noexcept { return false; }
+
+#endif
+
+struct memory_region {
+  address_range range;
+  bool readable, writable, anonymous;
+  const char* line;  // The rest of its line in the maps file.
+};
+
+/// The address space, in order. Read on first use.
+class memory_map {
+ public:
+  /// Empty if /proc cannot be read.
+  const page_vector<memory_region>& regions() noexcept {
+    if (!loaded_ && read_proc_file("/proc/thread-self/maps", text_)) parse();
+    loaded_ = true;
+    return regions_;
+  }
+
+  /// The first region that ends after `address`, or the end.
+  const memory_region* from(std::uintptr_t address) noexcept {
+    std::size_t low = 0, high = regions().size();
+    while (low < high) {
+      const std::size_t middle = (low + high) / 2;
+      if (regions_[middle].range.end <= address) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return regions_.begin() + low;
+  }
+
+  const memory_region* find(std::uintptr_t address) noexcept {
+    const memory_region* region = from(address);
+    return region != regions_.end() && region->range.contains(address) ? region : nullptr;
+  }
+
+ private:
+  void parse() noexcept {
+    for (char *line = text_.begin(), *end; (end = std::strchr(line, '\n')) != nullptr; line = end + 1) {
+      *end = '\0';
+      const char* at = line;
+      const auto begin = static_cast<std::uintptr_t>(take_number(at, 16));
+      const auto stop = static_cast<std::uintptr_t>(take_number(++at, 16));
+      const bool anonymous = at[4] == 'p' && std::strchr(at, '/') == nullptr;
+      regions_.push_back({{begin, stop}, at[1] == 'r', at[2] == 'w', anonymous, at});
+    }
+    if (regions_.failed()) regions_.clear();
+  }
+
+  page_vector<char> text_;
+  page_vector<memory_region> regions_;
+  bool loaded_ = false;
+};
+
+inline bool list_threads(page_vector<int>& ids) noexcept { return list_proc_numbers("/proc/self/task", ids, false); }
+
+/// The stack pointer of a thread that is blocked in the kernel, or 0. Does not disturb the thread.
+inline std::uintptr_t blocked_stack_pointer(int thread, page_vector<char>& scratch) noexcept {
+  if (!read_proc_file(numbered_text("/proc/self/task/", thread, "/syscall").text, scratch)) return 0;
+  // The line is "running", or ends in the stack pointer and the program counter.
+  char* last = std::strrchr(scratch.begin(), ' ');
+  if (last == nullptr) return 0;
+  *last = '\0';
+  const char* field = std::strrchr(scratch.begin(), ' ');
+  return field != nullptr ? static_cast<std::uintptr_t>(take_number(++field, 16)) : 0;
+}
+
+}  // namespace tenure::detail

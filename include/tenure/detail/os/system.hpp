@@ -1,0 +1,104 @@
+// The system's headers, and system calls that bypass tenure's own interception and leave errno alone.
+#pragma once
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <tenure/detail/os/atomic.hpp>
+#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/os/errno_keeper.hpp>
+
+#ifdef _WIN32
+#ifndef NOMINMAX
+#define NOMINMAX
+#endif
+#ifndef WIN32_LEAN_AND_MEAN
+#define WIN32_LEAN_AND_MEAN
+#endif
+#include <windows.h>
+#else
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
+
+#ifdef __has_feature
+#define TENURE_DETAIL_HAS_FEATURE(name) __has_feature(name)
+#else
+#define TENURE_DETAIL_HAS_FEATURE(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || TENURE_DETAIL_HAS_FEATURE(address_sanitizer) || \
+    TENURE_DETAIL_HAS_FEATURE(thread_sanitizer) || TENURE_DETAIL_HAS_FEATURE(memory_sanitizer) ||                    \
+    TENURE_DETAIL_HAS_FEATURE(leak_sanitizer)
+#define TENURE_DETAIL_SANITIZED 1
+#else
+#define TENURE_DETAIL_SANITIZED 0
+#endif
+
+namespace tenure::detail {
+
+struct address_range {
+  std::uintptr_t begin, end;
+  [[nodiscard]] TENURE_DETAIL_HOT bool contains(std::uintptr_t address) const noexcept {
+    return address - begin < end - begin;
+  }
+};
+
+template <class T>
+TENURE_DETAIL_HOT std::uintptr_t address_of(T* pointer) noexcept {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+template <class T = void>
+TENURE_DETAIL_HOT T* pointer_to(std::uintptr_t address) noexcept {
+  return reinterpret_cast<T*>(address);
+}
+
+#ifdef __linux__
+
+/// Returns the result, or minus the error number. Never a cancellation point.
+inline long call_kernel(long number, const long (&argument)[6]) noexcept {
+#if defined(__x86_64__) && !TENURE_DETAIL_SANITIZED
+  long result;
+  __asm__ volatile("mov %5, %%r10\n mov %6, %%r8\n mov %7, %%r9\n syscall"
+                   : "=a"(result)
+                   : "0"(number), "D"(argument[0]), "S"(argument[1]), "d"(argument[2]), "g"(argument[3]),
+                     "g"(argument[4]), "g"(argument[5])
+                   : "rcx", "r8", "r9", "r10", "r11", "memory");
+  return result;
+#elif defined(__aarch64__) && !TENURE_DETAIL_SANITIZED
+  long result;
+  __asm__ volatile("mov x8, %1\n ldp x0, x1, [%2]\n ldp x2, x3, [%2, 16]\n ldp x4, x5, [%2, 32]\n svc 0\n mov %0, x0"
+                   : "=r"(result)
+                   : "r"(number), "r"(argument)
+                   : "x0", "x1", "x2", "x3", "x4", "x5", "x8", "memory");
+  return result;
+#else
+  const errno_keeper keep_errno;
+  const long result = ::syscall(number, argument[0], argument[1], argument[2], argument[3], argument[4], argument[5]);
+  return result == -1 ? -errno : result;
+#endif
+}
+
+template <class T>
+TENURE_DETAIL_HOT long kernel_argument(T* pointer) noexcept {
+  return reinterpret_cast<long>(pointer);
+}
+template <class T>
+TENURE_DETAIL_HOT long kernel_argument(T number) noexcept {
+  return static_cast<long>(number);
+}
+
+template <class... Arguments>
+TENURE_DETAIL_HOT long system_call(long number, Arguments... arguments) noexcept {
+  return call_kernel(number, {kernel_argument(arguments)...});
+}
+
+#endif
+
+}  // namespace tenure::detail

@@ -1,0 +1,238 @@
+// The raw heap: one word for each 32 bytes of address space, at a place that follows from the address. So there is no
+// lock and no search, and no address is stored that could keep a block alive in another checker's eyes.
+#pragma once
+
+#include <tenure/detail/registry/cohort_table.hpp>
+#include <tenure/detail/stack/call_tree.hpp>
+
+namespace tenure::detail {
+
+enum class block_family : std::uint8_t {
+  malloc,
+  new_object,
+  new_array,
+  malloc_with_slack,  // The program has asked for its usable size, and may use all of that.
+};
+
+/// What wrappers have to do with a block.
+enum class block_claim : std::uint8_t { none, one_owner_inside, owners_inside, wrapped };
+
+/// The layout of a word of the table.
+namespace block_bits {
+constexpr std::uint64_t state = 3, live = 1, freed = 2, size_word = 3;
+constexpr unsigned offset_shift = 2;  // Two bits: where in its 32 bytes the block starts.
+constexpr std::uint64_t identity = 15;
+constexpr unsigned family_shift = 4, claim_shift = 6;
+constexpr std::uint64_t claim = std::uint64_t{3} << claim_shift, kept = 1U << 8, reported = 1U << 9;
+constexpr unsigned size_shift = 10, stack_shift = 20, cohort_shift = 44;
+constexpr std::size_t large = 1023;  // From here on the size is in the next word, where no other block can start.
+
+/// The low bits of the word for a live block at `address`.
+TENURE_DETAIL_HOT std::uint64_t live_at(std::uintptr_t address) noexcept { return live | (address >> 1 & 12); }
+}  // namespace block_bits
+
+/// A block's word as it was read. False if there is no block.
+struct heap_block {
+  std::uint64_t* slot;
+  std::uint64_t word;
+  std::uintptr_t address;
+
+  TENURE_DETAIL_HOT explicit operator bool() const noexcept { return slot != nullptr; }
+  [[nodiscard]] TENURE_DETAIL_HOT std::size_t size() const noexcept {
+    const auto small = static_cast<std::size_t>(word >> block_bits::size_shift & block_bits::large);
+    return small != block_bits::large ? small : static_cast<std::size_t>(load_relaxed(slot[1]) >> 2);
+  }
+  [[nodiscard]] TENURE_DETAIL_HOT stack_id stack() const noexcept { return word >> block_bits::stack_shift & 0xffffff; }
+  [[nodiscard]] TENURE_DETAIL_HOT cohort_id cohort() const noexcept {
+    return static_cast<cohort_id>(word >> block_bits::cohort_shift);
+  }
+  [[nodiscard]] TENURE_DETAIL_HOT block_family family() const noexcept {
+    return static_cast<block_family>(word >> block_bits::family_shift & 3);
+  }
+  [[nodiscard]] TENURE_DETAIL_HOT block_claim claim() const noexcept {
+    return static_cast<block_claim>(word >> block_bits::claim_shift & 3);
+  }
+  [[nodiscard]] TENURE_DETAIL_HOT bool has(std::uint64_t flags) const noexcept { return (word & flags) != 0; }
+
+  /// An empty block has one byte. An empty array of objects is known by the address just past its count.
+  [[nodiscard]] TENURE_DETAIL_HOT bool contains(std::uintptr_t inner) const noexcept {
+    const std::size_t bytes = size(), offset = inner - address;
+    return offset < bytes || offset == 0 ||
+           (offset == bytes && family() == block_family::new_array && (bytes & (bytes - 1)) == 0 && bytes <= 16);
+  }
+
+  /// Replaces the bits of `mask`, unless the block has been freed meanwhile.
+  void change(std::uint64_t mask, std::uint64_t bits) const noexcept {
+    for (std::uint64_t seen = word; (seen & block_bits::identity) == block_bits::live_at(address);) {
+      if (replace_if(*slot, seen, (seen & ~mask) | bits)) return;
+      seen = load_relaxed(*slot);
+    }
+  }
+  void set(block_claim by) const noexcept {
+    change(block_bits::claim, std::uint64_t{static_cast<std::uint8_t>(by)} << block_bits::claim_shift);
+  }
+};
+
+/// Blocks must start at least 32 bytes apart.
+class heap_table {
+ public:
+  static constexpr unsigned granule_bits = 5, page_bits = 12, leaf_bits = 22, branch_bits = 34, address_bits = 48;
+  static constexpr std::size_t granules = 1U << (leaf_bits - granule_bits), pages = 1U << (leaf_bits - page_bits);
+  static constexpr std::size_t granules_in_page = granules / pages;
+
+  struct leaf {
+    std::uint8_t used[pages];  // Whether a block has ever started in the page.
+    std::uint64_t words[granules + 1];
+    std::uint8_t marks[granules];  // The scan's.
+  };
+
+  TENURE_DETAIL_HOT static std::size_t granule_of(std::uintptr_t address) noexcept {
+    return address >> granule_bits & (granules - 1);
+  }
+
+  [[nodiscard]] TENURE_DETAIL_HOT leaf* leaf_at(std::uintptr_t address) const noexcept {
+    const twig* found = twig_at(address);
+    return found != nullptr ? load_acquire(found->blocks) : nullptr;
+  }
+
+  /// `word` has all but the block's place and size. False if there is no memory.
+  TENURE_DETAIL_HOT bool insert(std::uintptr_t address, std::size_t size, std::uint64_t word,
+                                std::size_t already_covered = 0) noexcept {
+    leaf* home = leaf_at(address);
+    if (TENURE_DETAIL_UNLIKELY(home == nullptr) && (home = make_leaf(address)) == nullptr) return false;
+    const std::size_t index = granule_of(address);
+    if (TENURE_DETAIL_UNLIKELY(load_relaxed(home->used[index / granules_in_page]) == 0)) {
+      store_relaxed(home->used[index / granules_in_page], 1);
+    }
+    if (TENURE_DETAIL_UNLIKELY((address ^ (address + size)) >> page_bits != 0) &&
+        !cover(address, already_covered, size)) {
+      return false;
+    }
+    if (size >= block_bits::large) {
+      store_relaxed(home->words[index + 1], std::uint64_t{size} << 2 | block_bits::size_word);
+      size = block_bits::large;
+    }
+    store_release(home->words[index],
+                  word | block_bits::live_at(address) | std::uint64_t{size} << block_bits::size_shift);
+    return true;
+  }
+
+  /// The word for `address`, whatever it holds.
+  [[nodiscard]] TENURE_DETAIL_HOT heap_block word_at(std::uintptr_t address) const noexcept {
+    leaf* home = leaf_at(address);
+    if (home == nullptr) return {};
+    std::uint64_t* slot = &home->words[granule_of(address)];
+    return {slot, load_acquire(*slot), address};
+  }
+
+  /// The live block that starts at `address`.
+  [[nodiscard]] TENURE_DETAIL_HOT heap_block find(std::uintptr_t address) const noexcept {
+    const heap_block block = word_at(address);
+    const bool starts = (block.word & block_bits::identity) == block_bits::live_at(address) && address % 8 == 0;
+    return starts ? block : heap_block{};
+  }
+
+  /// The live block that `address` points into.
+  [[nodiscard]] heap_block containing(std::uintptr_t address) const noexcept {
+    const twig* at = twig_at(address);
+    if (at == nullptr) return {};
+    if (const reach* back = load_acquire(at->covers)) {
+      const std::uint32_t distance = load_relaxed(back->granules[address >> page_bits & (pages - 1)]);
+      const std::uintptr_t start = (address >> page_bits << page_bits) - (std::uintptr_t{distance} << granule_bits);
+      const heap_block block = distance != 0 ? live_in(word_at(start).slot, start) : heap_block{};
+      if (block && block.contains(address)) return block;
+    }
+    leaf* home = load_acquire(at->blocks);
+    std::size_t index = granule_of(address);
+    if (home == nullptr || load_relaxed(home->used[index / granules_in_page]) == 0) return {};
+    for (std::uintptr_t start = address >> granule_bits << granule_bits;; --index, start -= 1U << granule_bits) {
+      const heap_block block = live_in(&home->words[index], start);
+      if (block && block.address <= address) return block.contains(address) ? block : heap_block{};
+      if (index % granules_in_page == 0) return {};
+    }
+  }
+
+  /// Calls `visit(leaf, address)` for each leaf, in order.
+  template <class Visit>
+  void for_each_leaf(Visit&& visit) const {
+    for (std::uint64_t top = load_relaxed(lowest_inverted_) ^ (branches - 1); top <= load_relaxed(highest_); ++top) {
+      const branch* limb = load_acquire(branches_[top]);
+      for (std::uint64_t low = 0; limb != nullptr && low < twigs; ++low) {
+        leaf* home = load_acquire(limb->at[low].blocks);
+        if (home != nullptr) visit(*home, static_cast<std::uintptr_t>(top << branch_bits | low << leaf_bits));
+      }
+    }
+  }
+
+  /// Calls `visit(block, mark)` for each live block, in order of address.
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    for_each_leaf([&](leaf& home, std::uintptr_t base) {
+      for (std::size_t page = 0; page < pages; ++page) {
+        if (load_relaxed(home.used[page]) == 0) continue;
+        for (std::size_t index = page * granules_in_page; index < (page + 1) * granules_in_page; ++index) {
+          const heap_block block = live_in(&home.words[index], base + (index << granule_bits));
+          if (block) visit(block, home.marks[index]);
+        }
+      }
+    });
+  }
+
+ private:
+  static constexpr std::size_t twigs = 1U << (branch_bits - leaf_bits), branches = 1U << (address_bits - branch_bits);
+
+  /// For each page, how far back the block starts that last reached into it. Never cleared, so it must be checked.
+  struct reach {
+    std::uint32_t granules[pages];
+  };
+  struct twig {
+    leaf* blocks;
+    reach* covers;
+  };
+  struct branch {
+    twig at[twigs];
+  };
+
+  TENURE_DETAIL_HOT static heap_block live_in(std::uint64_t* slot, std::uintptr_t granule) noexcept {
+    const std::uint64_t word = slot != nullptr ? load_acquire(*slot) : 0;
+    if ((word & block_bits::state) != block_bits::live) return {};
+    return {slot, word, granule + static_cast<std::uintptr_t>((word & 12) << 1)};
+  }
+
+  [[nodiscard]] TENURE_DETAIL_HOT twig* twig_at(std::uint64_t address) const noexcept {
+    branch* limb = address >> address_bits == 0 ? load_acquire(branches_[address >> branch_bits]) : nullptr;
+    return limb != nullptr ? &limb->at[address >> leaf_bits & (twigs - 1)] : nullptr;
+  }
+
+  twig* make_twig(std::uint64_t address) noexcept {
+    if (address >> address_bits != 0) return nullptr;
+    const auto top = static_cast<std::size_t>(address >> branch_bits);
+    raise_to(highest_, top);
+    raise_to(lowest_inverted_, top ^ (branches - 1));
+    return map_once(branches_[top]) != nullptr ? twig_at(address) : nullptr;
+  }
+
+  __attribute__((noinline)) leaf* make_leaf(std::uintptr_t address) noexcept {
+    twig* at = make_twig(address);
+    return at != nullptr ? map_once(at->blocks) : nullptr;
+  }
+
+  __attribute__((noinline)) bool cover(std::uintptr_t address, std::size_t done, std::size_t size) noexcept {
+    const std::uintptr_t last = (address + size) >> page_bits;
+    for (std::uintptr_t page = ((address + done) >> page_bits) + 1; page <= last;) {
+      twig* at = make_twig(page << page_bits);
+      reach* back = at != nullptr ? map_once(at->covers) : nullptr;
+      if (back == nullptr) return false;
+      do {
+        const std::uintptr_t distance = page * granules_in_page - (address >> granule_bits);
+        store_relaxed(back->granules[page % pages], static_cast<std::uint32_t>(distance));
+      } while (++page <= last && page % pages != 0);
+    }
+    return true;
+  }
+
+  std::size_t highest_, lowest_inverted_;  // The branches in use.
+  branch* branches_[branches];
+};
+
+}  // namespace tenure::detail

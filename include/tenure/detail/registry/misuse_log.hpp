@@ -1,0 +1,62 @@
+// Calls that broke a rule, until a check reports them.
+#pragma once
+
+#include <tenure/detail/registry/type_table.hpp>
+#include <tenure/detail/stack/call_tree.hpp>
+
+namespace tenure::detail {
+
+struct misuse {
+  const char* what;  // Interned, as is `other_role`.
+  const char* other_role;
+  std::uint64_t epoch;
+  std::uint32_t thread;
+  stack_id stack, other_stack;
+  type_id type;
+  std::uint64_t bytes;
+};
+
+/// Takes no lock. Repeats of one mistake in one epoch share an entry.
+class misuse_log {
+ public:
+  struct entry {
+    misuse event;
+    std::uint64_t count;
+    bool ready, reported;
+  };
+
+  /// The entry if it is new; null for a repeat, and when there is no room.
+  entry* add(const misuse& event) noexcept {
+    entry* known = nullptr;
+    for_each([&](entry& each) {
+      const misuse& seen = each.event;
+      if (seen.what == event.what && seen.stack == event.stack && seen.other_stack == event.other_stack &&
+          seen.epoch == event.epoch && seen.thread == event.thread) {
+        known = &each;
+      }
+    });
+    if (known != nullptr) return add_atomically(known->count, 1), nullptr;
+    const std::uint64_t index = add_atomically(count_, 1) - 1;
+    if (index >= capacity) return nullptr;
+    entries_[index].event = event;
+    entries_[index].count = 1;
+    store_release(entries_[index].ready, true);
+    return &entries_[index];
+  }
+
+  [[nodiscard]] bool overflowed() const noexcept { return load_relaxed(count_) > capacity; }
+
+  template <class Visit>
+  void for_each(Visit&& visit) {
+    for (std::uint64_t index = 0; index < load_relaxed(count_) && index < capacity; ++index) {
+      if (load_acquire(entries_[index].ready)) visit(entries_[index]);
+    }
+  }
+
+ private:
+  static constexpr std::uint64_t capacity = 16384;
+  std::uint64_t count_;
+  entry entries_[capacity];
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,125 @@
+// The one registry of a process. It lives in zeroed pages of its own, is never destroyed, and holds no pointer into a
+// module that can be unloaded.
+#pragma once
+
+#include <new>
+#include <tenure/detail/os/registry_slot.hpp>
+#include <tenure/detail/registry/heap_table.hpp>
+#include <tenure/detail/registry/misuse_log.hpp>
+#include <tenure/detail/registry/raw_tables.hpp>
+#include <tenure/detail/registry/record_table.hpp>
+#include <tenure/detail/registry/settings_text.hpp>
+#include <tenure/detail/registry/thread_state.hpp>
+
+namespace tenure::detail {
+
+struct process_checks;
+
+/// Ways in which the registry has stopped being the whole truth.
+enum registry_gap : unsigned {
+  lost_records = 1,  // A resource could not be recorded.
+  lost_blocks = 2,   // A block or mapping could not be, so what it points at may only seem lost.
+  lost_ages = 4,
+  lost_release = 8,  // A record may be stale.
+};
+
+struct registry {
+  static constexpr std::uint64_t paused = std::uint64_t{1} << 63;
+
+  /// The epoch, plus `paused` while a check holds threads back. It has a page to itself, which is zero in a forked
+  /// child. So one comparison tells a thread that none of the three has changed.
+  std::uint64_t* clock;
+  std::uint64_t spare_clock;
+  std::uint64_t first_epoch;  // A child's own records start here.
+  int process;
+  unsigned stage;
+  unsigned gaps;
+  bool forked;
+  bool has_children;  // Some resource has had a parent.
+  int only_process;   // Under `tenure run`, the one process to check; else 0.
+
+  // Whole-process tracking sets these.
+  bool intercepting, stood_down, preloaded;
+  address_range hook_code;
+  const process_checks* whole_process;
+  const char* (*default_suppressions)();
+  int (*turned_off)();
+
+  alignas(64) std::uint64_t epoch;
+  spin_lock threads_lock;  // Guards `threads`, and is held throughout a pause. Taken before any other lock.
+  thread_state* threads;
+  std::uint32_t thread_count, sweep_threads_at;
+  int open_checks, modules;
+  bool has_permanent_module, exit_check_armed, exit_check_done;
+  unsigned failures_delivered;
+  std::uintptr_t failure_handler;
+  std::uint8_t scan_number;
+
+  arena memory;
+  settings options;
+  mapping_table mappings;
+  descriptor_table descriptors;
+  cohort_table cohorts;
+  record_table records;
+  heap_table heap;
+  call_tree stacks;
+  stack_id wrapper_root;
+  type_table types;
+  misuse_log misuses;
+
+  void note_gap(registry_gap gap) noexcept { __atomic_fetch_or(&gaps, gap, __ATOMIC_RELAXED); }
+  [[nodiscard]] bool has_gap(unsigned gap) const noexcept { return (load_relaxed(gaps) & gap) != 0; }
+  const char* intern(const char* text) noexcept { return stacks.intern(text, std::strlen(text)); }
+};
+
+/// Allocates nothing, since it may run inside the first malloc.
+inline void start_registry(registry& state, const page_vector<address_range>& permanent) noexcept {
+  state.clock = static_cast<std::uint64_t*>(map_pages(sizeof *state.clock));
+  if (state.clock != nullptr) {
+    wipe_on_fork(state.clock, sizeof *state.clock);
+  } else {
+    state.clock = &state.spare_clock;
+  }
+  *state.clock = state.epoch = state.first_epoch = 1;
+  state.process = process_id();
+  load_settings(*new (&state.options) settings);
+  state.cohorts.start();
+  state.stacks.start(state.options.stack_memory);
+  state.stacks.modules().set_permanent(permanent);
+  state.wrapper_root = state.stacks.root("");
+  state.types.start([&](const char* name) { return state.intern(name); });
+}
+
+TENURE_DETAIL_PER_MODULE inline registry* started_registry = nullptr;
+
+TENURE_DETAIL_PER_MODULE __attribute__((noinline)) inline registry* find_registry() noexcept {
+  const errno_keeper keep_errno;
+  page_vector<address_range> permanent;
+  list_permanent_modules(permanent);
+  bool unloadable = true;
+  for (const address_range& range : permanent)
+    unloadable = unloadable && !range.contains(address_of(&started_registry));
+  auto* state = static_cast<registry*>(join_registry(sizeof(registry), unloadable));
+  if (state == nullptr) return nullptr;
+  if (replace_if(state->stage, 0, 1)) {
+    start_registry(*state, permanent);
+    store_release(state->stage, 2);
+  }
+  for (unsigned round = 0; load_acquire(state->stage) != 2;) back_off(round);
+  store_release(started_registry, state);
+  return state;
+}
+
+/// Null only if there is no memory for it.
+TENURE_DETAIL_HOT registry* the_registry() noexcept {
+  registry* state = load_acquire(started_registry);
+  return TENURE_DETAIL_LIKELY(state != nullptr) ? state : find_registry();
+}
+
+TENURE_DETAIL_PER_MODULE inline settings& current_settings() noexcept {
+  if (registry* state = the_registry()) return state->options;
+  alignas(settings) static char spare[sizeof(settings)];
+  return *new (spare) settings;
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,11 @@
+// The sorts of thing that can be live. Users include <tenure/report.hpp>.
+#pragma once
+
+#include <cstdint>
+
+namespace tenure {
+
+/// All but `wrapped` need whole-process tracking.
+enum class resource_class : std::uint8_t { wrapped, heap, mapping, descriptor, stream, thread, key };
+
+}  // namespace tenure

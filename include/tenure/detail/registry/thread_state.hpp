@@ -1,0 +1,65 @@
+// What the registry knows of one thread. It has no destructor, so it serves until the thread's last instruction.
+#pragma once
+
+#include <tenure/detail/registry/cohort_table.hpp>
+#include <tenure/detail/registry/type_table.hpp>
+#include <tenure/detail/stack/call_tree.hpp>
+
+namespace tenure::detail {
+
+struct registry;
+
+struct acquisition {
+  type_id type;
+  std::uintptr_t address;  // Or the descriptor. 0 before the call.
+  std::uint64_t bytes;
+  stack_id stack;
+  std::uint64_t epoch;  // In which it was acquired.
+};
+
+/// Watches what one thread acquires and releases, for fail_each and budgets. What it allocates is tenure's own.
+struct observer {
+  /// Before a call that can fail: true fails it.
+  bool (*should_fail)(observer& self, const acquisition& attempt);
+  /// Memory only. A block that a tracked allocator took from the watched heap comes once.
+  void (*acquired)(observer& self, const acquisition& block);
+  void (*released)(observer& self, const acquisition& block);
+  observer* outer;  // Observers nest. Any function may be null.
+};
+
+/// A wrapper's call, kept for later because a signal handler made it while its thread held a lock.
+struct wrapper_event {
+  enum class verb : std::uint8_t { acquire, release, disown, restore, move, misuse };
+  verb what;
+  type_id type, parent_type;
+  stack_id stack;
+  resource subject;
+  std::uintptr_t destination;
+  release_ticket ticket;
+  const char* complaint;
+};
+
+struct alignas(64) thread_state {
+  const std::uint64_t* clock;  // The registry's. While it equals `epoch`, this thread may go on.
+  std::uint64_t epoch;
+  registry* home;
+  cohort* group;
+  address_range stack;
+  cohort_id group_id;
+  bool busy;         // Inside the registry or the real allocator.
+  bool holds_locks;  // A signal handler must not wait for one.
+  bool background;   // tenure's own thread.
+  int keep_depth, internal_depth;
+  observer* watcher;
+
+  std::uintptr_t parked_sp;  // While it waits for a check, with its registers stored above this.
+  std::uintptr_t key;        // 0 while the state is unused.
+  int id;                    // 0 for a thread that a fork left behind.
+  std::uint32_t number;      // Of the state, from 1.
+  thread_state* next;
+
+  unsigned deferred_count;
+  wrapper_event deferred[4];
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,81 @@
+// The kinds of resource that the process has seen, by a small number.
+#pragma once
+
+#include <tenure/detail/os/atomic.hpp>
+#include <tenure/detail/registry/events.hpp>
+#include <tenure/detail/registry/resource_class.hpp>
+
+namespace tenure::detail {
+
+/// Fits in 14 bits. 0 is none.
+using type_id = std::uint16_t;
+
+/// The types that interception records. Wrappers' types follow.
+enum raw_type : type_id { block_type = 1, mapping_type, descriptor_type, file_type, dir_type, thread_type, key_type };
+
+struct alignas(64) known_type {
+  const char* name;  // Interned, so equal names are equal pointers.
+  resource_class resource;
+  resource_form form;
+  bool repeats;
+  type_id next;
+  usage_figures usage;
+};
+
+/// Takes no lock.
+class type_table {
+ public:
+  static constexpr unsigned capacity = 1U << 14;
+
+  /// `intern` copies a name, which must outlive the module that runs this.
+  template <class Intern>
+  void start(Intern intern) noexcept {
+    const auto add_raw = [&](const char* name, resource_class resource) {
+      types_[++count_] = {intern(name), resource, resource_form::pointer, false, 0, {}};
+    };
+    add_raw("block", resource_class::heap);
+    add_raw("mapping", resource_class::mapping);
+    add_raw("descriptor", resource_class::descriptor);
+    add_raw("FILE", resource_class::stream);
+    add_raw("DIR", resource_class::stream);
+    add_raw("thread", resource_class::thread);
+    add_raw("key", resource_class::key);
+  }
+
+  TENURE_DETAIL_HOT known_type& operator[](type_id id) noexcept { return types_[id]; }
+
+  /// 0 if the table is full.
+  type_id wrapped(const char* name, resource_form form, bool repeats) noexcept {
+    for (unsigned fresh = 0;;) {
+      const type_id first = load_acquire(newest_);
+      for (type_id id = first; id != 0; id = types_[id].next) {
+        if (types_[id].name == name && types_[id].form == form && types_[id].repeats == repeats) return id;
+      }
+      if (fresh == 0 && (load_relaxed(count_) >= capacity || (fresh = add_atomically(count_, 1)) >= capacity)) return 0;
+      types_[fresh] = {name, resource_class::wrapped, form, repeats, first, {}};
+      if (replace_if(newest_, first, static_cast<type_id>(fresh))) return static_cast<type_id>(fresh);
+    }
+  }
+
+  [[nodiscard]] bool has_wrapped() const noexcept { return load_acquire(newest_) != 0; }
+
+  /// The sum over the types with this name.
+  [[nodiscard]] usage_figures usage(const char* name) const noexcept {
+    usage_figures sum{};
+    for (type_id id = load_acquire(newest_); id != 0; id = types_[id].next) {
+      if (types_[id].name != name) continue;
+      const usage_figures& own = types_[id].usage;
+      sum = {sum.live_count + load_relaxed(own.live_count),   sum.live_bytes + load_relaxed(own.live_bytes),
+             sum.peak_count + load_relaxed(own.peak_count),   sum.peak_bytes + load_relaxed(own.peak_bytes),
+             sum.total_count + load_relaxed(own.total_count), sum.total_bytes + load_relaxed(own.total_bytes)};
+    }
+    return sum;
+  }
+
+ private:
+  unsigned count_;
+  type_id newest_;
+  known_type types_[capacity];
+};
+
+}  // namespace tenure::detail

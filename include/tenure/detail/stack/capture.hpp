@@ -1,0 +1,124 @@
+// Captures the calling thread's stack into the call tree.
+#pragma once
+
+#include <tenure/detail/os/caller.hpp>
+#include <tenure/detail/stack/call_tree.hpp>
+
+#if __has_include(<boost/stacktrace/safe_dump_to.hpp>)
+#include <boost/stacktrace/safe_dump_to.hpp>
+#define TENURE_DETAIL_BOOST_CAPTURE 1
+#else
+#define TENURE_DETAIL_BOOST_CAPTURE 0
+#endif
+
+namespace tenure::detail {
+
+constexpr unsigned deepest_stack = 256;
+
+/// Fills a zeroed array with return addresses, innermost first, and leaves at least one zero.
+inline void unwind_portably(std::uintptr_t* frames, std::size_t size) noexcept {
+#if TENURE_DETAIL_BOOST_CAPTURE
+  boost::stacktrace::safe_dump_to(frames, size * sizeof *frames);
+#else
+  address_range room{address_of(frames), address_of(frames + size - 1)};
+  const auto step = [](_Unwind_Context* context, void* argument) -> _Unwind_Reason_Code {
+    address_range& left = *static_cast<address_range*>(argument);
+    *pointer_to<std::uintptr_t>(left.begin) = _Unwind_GetIP(context);
+    return (left.begin += sizeof left.begin) < left.end ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(step, &room);
+#endif
+}
+
+/// The node for a call of `callee` that returns to `pc`, or 0 if there is no room.
+TENURE_DETAIL_HOT stack_id next_node(call_tree& tree, const call_node* nodes, stack_id callee, std::uintptr_t pc,
+                                     unsigned depth) noexcept {
+  stack_id id = load_acquire(nodes[callee].caller[0]);
+  if (TENURE_DETAIL_LIKELY(nodes[id].pc == pc)) return id;
+  id = load_acquire(nodes[callee].caller[1]);
+  return nodes[id].pc == pc ? id : tree.caller(callee, pc, depth);
+}
+
+/// The capture for wherever the tables alone leave doubt: signal frames, fibres, code without unwind data.
+__attribute__((noinline)) inline stack_id capture_portably(call_tree& tree, stack_id id, std::uintptr_t first_pc,
+                                                           unsigned limit) noexcept {
+  constexpr unsigned own_frames = 16;
+  const errno_keeper keep_errno;
+  std::uintptr_t frames[deepest_stack + own_frames + 1] = {};
+  // libgcc allocates while it holds the lock for frames that a JIT has registered.
+  loaded_module caller{};
+  if (!find_module(first_pc, caller) || std::strstr(caller.name, "libgcc_s") == nullptr) {
+    unwind_portably(frames, limit + own_frames + 1);
+  }
+  unsigned first = 0;
+  while (first < own_frames && frames[first] != first_pc) ++first;
+  if (frames[first] != first_pc) frames[first = 0] = first_pc, frames[1] = 0;
+
+  for (unsigned depth = 0; depth < limit && frames[first + depth] != 0; ++depth) {
+    stack_id next = next_node(tree, tree.nodes(), id, frames[first + depth], depth);
+    if ((tree.nodes()[next].rule & call_node::unloadable) != 0) next = tree.current(next, depth);
+    if (next == 0) break;
+    id = next;
+  }
+  return id;
+}
+
+TENURE_DETAIL_HOT std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {
+  return address + static_cast<std::uintptr_t>(std::intptr_t{words} * 8);
+}
+
+/// Captures up to `limit` frames from `from` outwards, under `root`. Reads nothing outside `stack`.
+__attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id capture_stack(call_tree& tree,
+                                                                                          stack_id root, origin from,
+                                                                                          address_range stack,
+                                                                                          unsigned limit) noexcept {
+  const call_node* const nodes = tree.nodes();
+  std::uintptr_t pc = from.pc, sp = from.sp, fp = from.fp;
+  if (TENURE_DETAIL_UNLIKELY(root == 0)) return 0;
+  if (TENURE_DETAIL_UNLIKELY(!stack.contains(sp))) return capture_portably(tree, root, from.pc, limit);
+
+  stack_id id = root;
+  module_id checked = 0;
+  for (unsigned depth = 0;;) {
+    stack_id next = next_node(tree, nodes, id, pc, depth);
+    unsigned rule = nodes[next].rule;
+    if (TENURE_DETAIL_UNLIKELY(rule >= call_node::unloadable)) {
+      if (checked == 0 || nodes[next].module != checked) next = tree.current(next, depth);
+      checked = nodes[next].module;
+      rule = nodes[next].rule & ~call_node::unloadable;
+    }
+    if (TENURE_DETAIL_UNLIKELY(next == 0)) return id;
+    id = next;
+    if (TENURE_DETAIL_UNLIKELY(++depth == limit)) return id;
+
+    const call_node& node = nodes[id];
+    std::uintptr_t cfa;
+    if (rule == static_cast<unsigned>(step_rule::from_sp)) {
+      cfa = offset_by(sp, node.cfa);
+    } else {
+      if (rule == static_cast<unsigned>(step_rule::outermost)) return id;
+      cfa = offset_by(fp, node.cfa);
+      if (TENURE_DETAIL_UNLIKELY(rule != static_cast<unsigned>(step_rule::from_fp))) {
+        const address_range rest{sp, stack.end - 7};
+        if (rule != static_cast<unsigned>(step_rule::realigned) || !rest.contains(cfa) || !rest.contains(fp)) break;
+        cfa = *pointer_to<std::uintptr_t>(cfa);
+        fp = *pointer_to<std::uintptr_t>(fp);
+      }
+      if (TENURE_DETAIL_UNLIKELY(cfa <= sp || offset_by(cfa, node.return_slot) < sp ||
+                                 offset_by(cfa, node.fp_slot) < sp)) {
+        break;
+      }
+    }
+    if (TENURE_DETAIL_UNLIKELY(cfa > stack.end)) break;
+    if (node.fp_slot != 0) fp = *pointer_to<std::uintptr_t>(offset_by(cfa, node.fp_slot));
+    pc = *pointer_to<std::uintptr_t>(offset_by(cfa, node.return_slot));
+#ifdef __aarch64__
+    pc &= (std::uintptr_t{1} << 48) - 1;  // Strips a pointer authentication code.
+#endif
+    if (TENURE_DETAIL_UNLIKELY(pc == 0)) return id;
+    sp = cfa;
+  }
+  return capture_portably(tree, root, from.pc, limit);
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,13 @@
+// Include in exactly one source file of a program that defines TENURE_SEPARATE_COMPILATION everywhere.
+#pragma once
+
+#include <tenure/detail/check/report.ipp>
+#include <tenure/detail/os/config.hpp>
+
+#if TENURE_TRACK
+#include <tenure/detail/check/configured_text.ipp>
+#include <tenure/detail/check/leak_check.ipp>
+#include <tenure/detail/check/options.ipp>
+#include <tenure/detail/check/recorder.ipp>
+#include <tenure/detail/check/runtime.ipp>
+#endif

@@ -1,0 +1,57 @@
+// Marks what is never released on purpose, so that no leak check reports it. check_growth still does, if it grows.
+#pragma once
+
+#include <cstddef>
+#include <tenure/detail/check/tracking.hpp>
+#include <type_traits>
+
+namespace tenure {
+
+/// Keeps the `bytes` at `address`: the block that they are in, the wrappers in them, and all that those hold, now or
+/// later.
+TENURE_DETAIL_BY_MODE inline void keep([[maybe_unused]] const void* address,
+                                       [[maybe_unused]] std::size_t bytes) noexcept {
+#if TENURE_TRACK
+  detail::keep_object(address, bytes);
+#endif
+}
+
+namespace detail {
+template <class T, class = void>
+struct size_if_complete : std::integral_constant<std::size_t, 0> {};
+template <class T>
+struct size_if_complete<T, std::enable_if_t<!std::is_void_v<T>, decltype(void(sizeof(T)))>>
+    : std::integral_constant<std::size_t, sizeof(T)> {};
+}  // namespace detail
+
+/// Keeps what `pointer` points at, and returns it: `static auto* log = tenure::keep(new logger);`.
+template <class T>
+T* keep(T* pointer) noexcept {
+  keep(const_cast<const std::remove_volatile_t<T>*>(pointer), detail::size_if_complete<T>::value);
+  return pointer;
+}
+
+/// Keeps a wrapper, or an object that holds wrappers, and returns it.
+template <class T, class = std::enable_if_t<!std::is_pointer_v<T> && !std::is_array_v<T>>>
+T& keep(T& object) noexcept {
+  keep(__builtin_addressof(object), sizeof object);
+  return object;
+}
+
+/// While one lives, all that its thread acquires is kept. Scopes nest.
+class keep_scope {
+ public:
+  keep_scope() noexcept { adjust(1); }
+  keep_scope(const keep_scope&) = delete;
+  keep_scope& operator=(const keep_scope&) = delete;
+  ~keep_scope() { adjust(-1); }
+
+ private:
+  TENURE_DETAIL_BY_MODE static void adjust([[maybe_unused]] int step) noexcept {
+#if TENURE_TRACK
+    detail::adjust_keep_depth(step);
+#endif
+  }
+};
+
+}  // namespace tenure
