@@ -89,7 +89,9 @@ class holdings {
       if (block.has(block_bits::kept)) follow(block.address);
     });
     drain();
-    context_.at_exit ? hold_from_stacks() : hold_from_statics();
+    if (context_.at_exit) hold_from_stacks();
+    drain();
+    if (!context_.at_exit || context_.memory_only) hold_from_statics();
     drain();
     return !(context_.wrapped.failed() || kept_ranges.failed() || by_place_.failed() || by_value_.failed() ||
              pending_.failed() || context_.reader.failed());

@@ -48,7 +48,7 @@ struct snapshot {
   page_vector<char> text;
   amount reachable;
   unsigned unstopped_threads = 0;
-  bool threads_unknown = false, pause_failed = false, out_of_memory = false;
+  bool pause_failed = false, out_of_memory = false;
 
   std::uint32_t add_text(const char* part) noexcept {
     const std::size_t start = text.empty() ? 1 : text.size(), size = std::strlen(part) + 1;
@@ -73,7 +73,8 @@ struct check_context {
   registry& state;
   check_scope scope{};
   bool at_exit = false;
-  bool settles = false;  // Marks what fails as reported.
+  bool memory_only = false;  // The program goes on, so its descriptors, threads and static wrappers are in use.
+  bool settles = false;      // Marks what fails as reported.
   bool mixed_modes = false;
   bool has_caller = false;
   live_frame caller{};

@@ -7,7 +7,8 @@ namespace tenure::detail {
 
 /// Makes the last check, unless it has been made. True if anything has failed in this process.
 inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
-  report result = run_check({"exit", {1, 0}, resume_pc, true});
+  report result =
+      run_check({"exit", {1, 0}, resume_pc, true, resume_pc == 0 ? check_rules::exit : check_rules::running});
   const bool failed = result.verdict() == verdict::failed || load_relaxed(state.failures_delivered) != 0;
   const auto work = [&] {
     deliver_text(result, state.options);

@@ -9,11 +9,19 @@
 
 namespace tenure::detail {
 
+/// Which of the rules in docs/checks.md apply.
+enum class check_rules : std::uint8_t {
+  scope,
+  exit,
+  running,  // Those of exit in a program that goes on, as LeakSanitizer's calls ask: only memory and misuse fail.
+};
+
 struct check_request {
   const char* name;  // For report::check.
   check_scope scope;
   std::uintptr_t resume_pc;  // The return address into the user's frame; 0 at exit.
   bool settles;              // Marks what fails as reported.
+  check_rules rules = check_rules::scope;
 };
 
 inline bool has_mixed_modes() noexcept {
@@ -70,8 +78,6 @@ inline void add_snapshot_gaps(const snapshot& taken, report& result) {
     result.gaps.emplace_back(
         "a thread stayed inside the allocator for longer than stop_timeout, so nothing was scanned");
   if (taken.out_of_memory) result.gaps.emplace_back("the check ran out of memory");
-  if (taken.threads_unknown)
-    result.gaps.emplace_back("the threads could not be listed without /proc, so leaks are unconfirmed");
   if (taken.unstopped_threads != 0) {
     result.gaps.push_back(
         join({decimal(taken.unstopped_threads), taken.unstopped_threads == 1 ? " thread" : " threads",
@@ -85,7 +91,8 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   registry& state = *own.home;
   check_context context(own);
   context.scope = request.scope;
-  context.at_exit = request.resume_pc == 0;
+  context.at_exit = request.rules != check_rules::scope;
+  context.memory_only = request.rules == check_rules::running;
   context.settles = request.settles;
   context.mixed_modes = has_mixed_modes();
   {

@@ -132,11 +132,17 @@ class heap_table {
     return starts ? block : heap_block{};
   }
 
+  /// False if no block reaches into the part of the address space where `address` is.
+  [[nodiscard]] TENURE_DETAIL_HOT bool may_cover(std::uintptr_t address) const noexcept {
+    const twig* found = twig_at(address);
+    return found != nullptr && load_relaxed(found->covers) != nullptr;
+  }
+
   /// The live block that `address` points into.
   [[nodiscard]] heap_block containing(std::uintptr_t address) const noexcept {
     const twig* at = twig_at(address);
     if (at == nullptr) return {};
-    if (const reach* back = load_acquire(at->covers)) {
+    if (const cover_list* back = load_acquire(at->covers)) {
       const std::uint32_t distance = load_relaxed(back->granules[address >> page_bits & (pages - 1)]);
       const std::uintptr_t start = (address >> page_bits << page_bits) - (std::uintptr_t{distance} << granule_bits);
       const heap_block block = distance != 0 ? live_in(word_at(start).slot, start) : heap_block{};
@@ -182,12 +188,12 @@ class heap_table {
   static constexpr std::size_t twigs = 1U << (branch_bits - leaf_bits), branches = 1U << (address_bits - branch_bits);
 
   /// For each page, how far back the block starts that last reached into it. Never cleared, so it must be checked.
-  struct reach {
+  struct cover_list {
     std::uint32_t granules[pages];
   };
   struct twig {
     leaf* blocks;
-    reach* covers;
+    cover_list* covers;
   };
   struct branch {
     twig at[twigs];
@@ -221,7 +227,7 @@ class heap_table {
     const std::uintptr_t last = (address + size) >> page_bits;
     for (std::uintptr_t page = ((address + done) >> page_bits) + 1; page <= last;) {
       twig* at = make_twig(page << page_bits);
-      reach* back = at != nullptr ? map_once(at->covers) : nullptr;
+      cover_list* back = at != nullptr ? map_once(at->covers) : nullptr;
       if (back == nullptr) return false;
       do {
         const std::uintptr_t distance = page * granules_in_page - (address >> granule_bits);

@@ -8,7 +8,7 @@ namespace tenure::detail {
 
 /// How a descriptor or mapping was acquired, in one word. All zero is none.
 struct raw_entry {
-  enum flag : std::uint64_t { live = 1, kept = 2, reported = 4, inherited = 8 };
+  enum flag : std::uint64_t { live = 1, kept = 2, reported = 4 };
   std::uint64_t word;
 
   static raw_entry make(stack_id stack, cohort_id cohort, std::uint64_t flags) noexcept {
@@ -59,7 +59,7 @@ class descriptor_table {
 struct mapping {
   address_range range;
   raw_entry entry;
-  bool scanned;  // Whether it can hold pointers: it is anonymous, or a private copy.
+  bool scanned;  // Whether it can hold pointers: it is anonymous or writable.
 };
 
 /// Disjoint ranges, in order. Hold `lock` to use it.

@@ -29,10 +29,9 @@ struct record {
     kept = 1,
     reported = 2,
     has_parent = 4,
-    orphaned = 8,    // Its storage was freed.
-    detached = 16,   // Threads.
-    ended = 32,      // Threads.
-    published = 64,  // Threads: the new thread may now start.
+    orphaned = 8,   // Its storage was freed.
+    detached = 16,  // Threads.
+    ended = 32,     // Threads.
   };
 
   record* next;
@@ -41,9 +40,8 @@ struct record {
   disguised parent;  // For a thread, a serial number.
   std::uint64_t bytes;
   union {
-    const char* file;         // Guards.
-    owner_remains* remains;   // Orphaned owners.
-    void* (*routine)(void*);  // Threads.
+    const char* file;        // Guards.
+    owner_remains* remains;  // Orphaned owners.
   };
   stack_id stack;
   std::uint32_t cohort : 24;

@@ -1,0 +1,54 @@
+// Finishes starting whole-process tracking before the program's own constructors, or says why it stands down.
+#pragma once
+
+#include <tenure/detail/analysis/process_scan.hpp>
+#include <tenure/detail/check/exit_check.hpp>
+
+#if !TENURE_DETAIL_SANITIZED
+#include <tenure/detail/check/lsan_interface.hpp>
+#include <tenure/detail/intercept/heap_hooks.hpp>
+#include <tenure/detail/intercept/stream_hooks.hpp>
+#include <tenure/detail/intercept/thread_hooks.hpp>
+#endif
+
+namespace tenure::detail {
+
+/// Null if tracking is on, here or in another module, or is not wanted.
+inline const char* reason_to_stand_down(registry& state) {
+  if (sanitizer_is_present()) return "a sanitizer is watching this process";
+  if (valgrind_is_present()) return "Valgrind is watching this process";
+#if !TENURE_DETAIL_SANITIZED
+  if (tracked_thread() == nullptr) {
+    const bool is_plugin = !state.stacks.modules().is_permanent(address_of(&hooks_stage));
+    return is_plugin && !state.intercepting ? "it is in a library that was loaded after the program started" : nullptr;
+  }
+  const internal_scope internal;
+  void* (*const volatile allocate)(std::size_t) = std::malloc;
+  void* probe = allocate(1);
+  const bool seen = probe == nullptr || state.heap.find(address_of(probe)) || state.has_gap(lost_blocks);
+  std::free(probe);
+  if (!seen) {
+    store_release(hooks_stage, standing_down);
+    store_release(state.intercepting, false);
+    hooked_thread = nullptr;
+    return "the program has a malloc of its own, or the C library comes before tenure in its link order";
+  }
+  store_release(state.whole_process, &whole_process_checks);
+  adopt_lsan_defaults(state);
+#endif
+  static_cast<void>(state);
+  return nullptr;
+}
+
+__attribute__((constructor(101))) static void start_whole_process() {
+  const errno_keeper keep_errno;
+  registry* state = the_registry();
+  const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr;
+  if (reason == nullptr || exchange_atomically(state->stood_down, true)) return;
+  char line[256];
+  const int size = std::snprintf(line, sizeof line,
+                                 "tenure: whole-process tracking is off: %s; wrappers are still checked\n", reason);
+  host::write_line(state->options.error_descriptor, line, static_cast<unsigned>(size));
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,141 @@
+// Finds the functions that tenure's hooks stand in front of, and what it needs to know about glibc.
+#pragma once
+
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+
+#include <tenure/detail/os/modules.hpp>
+
+// A hook is weak, so that the program's own definition wins, and has a section of its own, so that stacks can omit it.
+#define TENURE_DETAIL_HOOK __attribute__((weak, noinline, used, visibility("default"), section("tenure_hooks")))
+
+// Defines the C function `name` without redeclaring it, since its declaration depends on the feature macros.
+#define TENURE_DETAIL_DEFINE_HOOK(result, name, ...)                 \
+  TENURE_DETAIL_HOOK result hook_##name(__VA_ARGS__) __asm__(#name); \
+  result hook_##name(__VA_ARGS__)
+
+extern "C" {
+TENURE_DETAIL_PER_MODULE __attribute__((weak)) extern const char __start_tenure_hooks[], __stop_tenure_hooks[];
+__attribute__((weak)) void tenure_asan_init() __asm__("__asan_init");
+__attribute__((weak)) void tenure_tsan_init() __asm__("__tsan_init");
+__attribute__((weak)) void tenure_msan_init() __asm__("__msan_init");
+__attribute__((weak)) void tenure_lsan_init() __asm__("__lsan_init");
+}
+
+namespace tenure::detail {
+
+inline address_range own_hook_code() noexcept {
+  return {address_of(+__start_tenure_hooks), address_of(+__stop_tenure_hooks)};
+}
+
+inline bool sanitizer_is_present() noexcept {
+  return TENURE_DETAIL_SANITIZED != 0 || (address_of(tenure_asan_init) | address_of(tenure_tsan_init) |
+                                          address_of(tenure_msan_init) | address_of(tenure_lsan_init)) != 0;
+}
+
+/// dlsym may allocate, and then the hooks have nothing to forward to yet.
+TENURE_DETAIL_PER_MODULE inline thread_local bool finding_real_call __attribute__((tls_model("initial-exec"))) = false;
+
+/// The definition that the program would have called without tenure, or null.
+inline void* find_real_call(const char* name) noexcept {
+  const errno_keeper keep_errno;
+  const bool was_finding = finding_real_call;
+  finding_real_call = true;
+  void* found = nullptr;
+  if (sanitizer_is_present()) {
+    // A runtime that is linked into the program comes before tenure's hooks in no search order.
+    char intercepted[64] = "__interceptor_";
+    std::strncat(intercepted, name, sizeof intercepted - sizeof "__interceptor_");
+    found = dlsym(RTLD_DEFAULT, intercepted);
+  }
+  if (found == nullptr) found = dlsym(RTLD_NEXT, name);
+  finding_real_call = was_finding;
+  return found;
+}
+
+[[noreturn]] inline void refuse_static_link() noexcept {
+  constexpr char line[] = "tenure: <tenure/process.hpp> needs the shared C library: link without -static\n";
+  system_call(SYS_write, 2, +line, sizeof line - 1);
+  for (;;) system_call(SYS_exit_group, 127);
+}
+
+/// One hooked function. Keep it in a static.
+struct hooked_call {
+  const char* name;
+  void* real = nullptr;
+  std::uint32_t root = 0;  // Of its stacks in the call tree.
+
+  /// Null if this C library lacks it.
+  void* find() noexcept {
+    void* found = load_acquire(real);
+    if (found != nullptr) return found;
+    if ((found = find_real_call(name)) == nullptr && find_real_call("malloc") == nullptr) refuse_static_link();
+    store_release(real, found);
+    return found;
+  }
+};
+
+/// On x86-64 and AArch64 Linux, integers and pointers are passed in the same registers whatever their type, and whether
+/// or not the function is variadic. So one signature forwards every call that takes only those.
+struct any_arguments {
+  long at[6];
+  [[nodiscard]] int integer(int index) const noexcept { return static_cast<int>(at[index]); }
+  [[nodiscard]] std::uintptr_t number(int index) const noexcept { return static_cast<std::uintptr_t>(at[index]); }
+  template <class T>
+  [[nodiscard]] T* pointer(int index) const noexcept {
+    return pointer_to<T>(number(index));
+  }
+};
+
+/// Not noexcept: a cancelled thread unwinds through it.
+TENURE_DETAIL_HOT long forward(hooked_call& call, const any_arguments& with) {
+  const auto real = reinterpret_cast<long (*)(long, long, long, long, long, long)>(call.find());
+  if (real != nullptr) return real(with.at[0], with.at[1], with.at[2], with.at[3], with.at[4], with.at[5]);
+  errno = ENOSYS;
+  return -1;
+}
+
+/// Defines the hook `name` as `body(call, origin, arguments, extra...)`.
+#define TENURE_DETAIL_GENERIC_HOOK(name, ...)                                             \
+  TENURE_DETAIL_DEFINE_HOOK(long, name, long a, long b, long c, long d, long e, long f) { \
+    static hooked_call call{#name};                                                       \
+    return __VA_ARGS__(call, TENURE_DETAIL_CALLER(), any_arguments{{a, b, c, d, e, f}});  \
+  }
+
+inline address_range module_range(const void* inside) noexcept {
+  loaded_module module{};
+  return inside != nullptr && find_module(address_of(inside), module) ? module.range : address_range{};
+}
+
+/// Where glibc keeps things that the scan must treat specially.
+struct runtime_layout {
+  address_range libc, loader;
+  address_range allocator;  // jemalloc or tcmalloc; empty for glibc's own.
+  std::uintptr_t thread_block_size, static_tls_size;
+
+  void find(const void* real_malloc) noexcept {
+    libc = module_range(gnu_get_libc_version());
+    loader = module_range(pointer_to(_r_debug.r_brk));
+    if (!libc.contains(address_of(real_malloc))) allocator = module_range(real_malloc);
+    const auto* size = static_cast<const std::uint32_t*>(find_real_call("_thread_db_sizeof_pthread"));
+    thread_block_size = size != nullptr ? *size : 2304;
+    std::size_t alignment = 0;
+    if (void* ask = find_real_call("_dl_get_tls_static_info")) {
+      reinterpret_cast<void (*)(std::size_t*, std::size_t*)>(ask)(&static_tls_size, &alignment);
+    }
+  }
+
+  /// A thread's control block, which has its keys' values, with its static thread-local variables.
+  [[nodiscard]] address_range thread_storage(std::uintptr_t thread) const noexcept {
+    const std::uintptr_t end = thread + thread_block_size;
+#ifdef __x86_64__
+    return {static_tls_size > thread_block_size ? end - static_tls_size : thread, end};
+#else
+    return {thread, end + static_tls_size};
+#endif
+  }
+};
+
+TENURE_DETAIL_PER_MODULE inline runtime_layout runtime{};
+
+}  // namespace tenure::detail

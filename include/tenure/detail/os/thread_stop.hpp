@@ -1,0 +1,125 @@
+// Stops other threads with a signal, without ptrace, so that their registers are on their stacks. Linux only.
+#pragma once
+
+#include <csignal>
+#include <tenure/detail/os/proc_files.hpp>
+#include <tenure/detail/os/threads.hpp>
+
+namespace tenure::detail {
+
+/// One at a time in a process. The threads go on when it ends.
+class thread_stopper {
+ public:
+  enum class progress : std::uint8_t { stopped, gone, asked, refuses };
+
+  explicit thread_stopper(int signal) noexcept : signal_(signal) {
+    shared_.stopped = nullptr;
+    store_release(shared_.round, ++shared_.rounds);
+    struct sigaction ours {};
+    struct sigaction before {};
+    ours.sa_sigaction = on_signal;
+    ours.sa_flags = SA_SIGINFO | SA_RESTART;
+    sigfillset(&ours.sa_mask);
+    if (sigaction(signal, nullptr, &before) != 0) return;
+    if (before.sa_sigaction != on_signal) shared_.previous = before;
+    installed_ = sigaction(signal, &ours, nullptr) == 0;
+  }
+  thread_stopper(const thread_stopper&) = delete;
+  thread_stopper& operator=(const thread_stopper&) = delete;
+
+  ~thread_stopper() {
+    __atomic_store_n(&shared_.round, 0, __ATOMIC_SEQ_CST);
+    const std::uint64_t deadline = milliseconds_now() + 1000;
+    for (unsigned round = 0; __atomic_load_n(&shared_.inside, __ATOMIC_SEQ_CST) != 0 && milliseconds_now() < deadline;)
+      back_off(round);
+    // While a signal of ours may still arrive, the handler stays, or the program would get it.
+    if (installed_ && answered_ >= sent_) sigaction(signal_, &shared_.previous, nullptr);
+  }
+
+  /// Call until the answer is no longer `asked`. `sent` is the caller's note for this thread, false at first.
+  progress stop(int id, bool& sent, std::uintptr_t& sp) noexcept {
+    for (const arrival* each = load_acquire(shared_.stopped); each != nullptr; each = each->next) {
+      if (each->id != id) continue;
+      sp = address_of(each);
+      answered_ += sent ? 1U : 0U;
+      return progress::stopped;
+    }
+    const progress now = look_at(id);
+    if (now == progress::gone) answered_ += sent ? 1U : 0U;
+    if (now != progress::asked || sent) return sent && now == progress::refuses ? progress::asked : now;
+    siginfo_t info{};
+    info.si_signo = signal_;
+    info.si_code = SI_QUEUE;
+    info.si_value.sival_ptr = &shared_;
+    const long result = system_call(SYS_rt_tgsigqueueinfo, process_id(), id, signal_, &info);
+    if (result != 0) return result == -ESRCH ? progress::gone : progress::refuses;
+    sent = true;
+    ++sent_;
+    return progress::asked;
+  }
+
+ private:
+  struct arrival {
+    int id;
+    const arrival* next;
+  };
+  struct shared_state {
+    unsigned rounds, round, inside;
+    const arrival* stopped;
+    struct sigaction previous;
+  };
+
+  progress look_at(int id) noexcept {
+    if (!installed_) return progress::refuses;
+    if (!read_proc_file(numbered_text("/proc/self/task/", id, "/status").text, text_)) {
+      return thread_is_alive(id) ? progress::asked : progress::gone;
+    }
+    if (std::strstr(text_.begin(), "State:\tZ") != nullptr) return progress::gone;
+    const char* mask = std::strstr(text_.begin(), "SigBlk:\t");
+    if (mask != nullptr && (take_number(mask += 8, 16) >> (signal_ - 1) & 1) != 0) return progress::refuses;
+    // In sigwait the signal looks unblocked, but the program would receive it.
+    if (!read_proc_file(numbered_text("/proc/self/task/", id, "/syscall").text, text_)) return progress::asked;
+    const char* call = text_.begin();
+    std::uint64_t awaited = 0;
+    if (take_number(call, 10) == SYS_rt_sigtimedwait) {
+      const std::uintptr_t local[] = {address_of(&awaited), 8}, remote[] = {take_number(++call, 16), 8};
+      if (system_call(SYS_process_vm_readv, id, +local, 1, +remote, 1, 0) != 8) return progress::refuses;
+    }
+    return (awaited >> (signal_ - 1) & 1) != 0 ? progress::refuses : progress::asked;
+  }
+
+  static void on_signal(int signal, siginfo_t* info, void* context) {
+    if (info->si_code != SI_QUEUE || info->si_value.sival_ptr != &shared_) return pass_on(signal, info, context);
+    __atomic_add_fetch(&shared_.inside, 1, __ATOMIC_SEQ_CST);
+    if (const unsigned round = __atomic_load_n(&shared_.round, __ATOMIC_SEQ_CST)) {
+      arrival here{thread_id(), nullptr};  // The kernel has stored the registers above this.
+      do {
+        here.next = load_acquire(shared_.stopped);
+      } while (!replace_if(shared_.stopped, here.next, &here));
+      while (load_acquire(shared_.round) == round) sleep_microseconds(500);
+    }
+    __atomic_sub_fetch(&shared_.inside, 1, __ATOMIC_SEQ_CST);
+  }
+
+  static void pass_on(int signal, siginfo_t* info, void* context) {
+    const struct sigaction& previous = shared_.previous;
+    if (previous.sa_handler == SIG_IGN) return;
+    if (previous.sa_handler == SIG_DFL) {
+      if (signal == SIGURG || signal == SIGWINCH || signal == SIGCHLD || signal == SIGCONT) return;
+      sigaction(signal, &previous, nullptr);
+      raise(signal);
+    } else if ((previous.sa_flags & SA_SIGINFO) != 0) {
+      previous.sa_sigaction(signal, info, context);
+    } else {
+      previous.sa_handler(signal);
+    }
+  }
+
+  TENURE_DETAIL_PER_MODULE static inline shared_state shared_{};
+  int signal_;
+  bool installed_ = false;
+  unsigned sent_ = 0, answered_ = 0;
+  page_vector<char> text_;
+};
+
+}  // namespace tenure::detail
