@@ -1,0 +1,2 @@
+tenure_program(page_leaks SOURCES leaks.cpp RUNTIME process)
+tenure_python_test(page page_test.py)
