@@ -55,7 +55,7 @@ class allocator {
     traits::deallocate(upstream_, memory, count);
   }
 
-  // Declared only if Upstream has them, so that containers keep their fast paths for plain types.
+  // Left out for std::allocator, whose own are deprecated and do what containers do by default.
   template <class U, class... Args, class Source = Upstream,
             class = std::enable_if_t<!std::is_same_v<Source, std::allocator<T>>>>
   auto construct(U* place, Args&&... args)

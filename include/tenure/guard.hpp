@@ -138,4 +138,5 @@ struct deferral {
 #define TENURE_DETAIL_DEFER_NAME(line) TENURE_DETAIL_PASTE(tenure_deferred_, line)
 
 /// `TENURE_DEFER { ... };` is an unnamed scope_exit that captures by reference. One to a line.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the block that follows completes the lambda.
 #define TENURE_DEFER auto TENURE_DETAIL_DEFER_NAME(__LINE__) = ::tenure::detail::deferral{__FILE__, __LINE__} + [&]()

@@ -21,6 +21,7 @@ class handle {
   using link = detail::parent_link<kind>;
 
  public:
+  /// For tenure's own use, when this is a parent.
   using subject_type = detail::by_value<kind>;
   using value_type = typename kind::value_type;
   using close_result = detail::close_status<subject_type>;

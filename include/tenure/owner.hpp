@@ -16,6 +16,7 @@ namespace tenure {
 template <class T, auto Init = nullptr, auto Exit = nullptr, auto InitRule = nullptr, auto ExitRule = nullptr>
 class owner {
  public:
+  /// For tenure's own use, when this is a parent.
   using subject_type = detail::in_place<detail::owner_kind<T, Init, Exit, InitRule, ExitRule>>;
   using value_type = typename subject_type::value_type;
 
@@ -56,6 +57,7 @@ class owner {
 template <class T, auto Init = nullptr, auto Exit = nullptr, auto InitRule = nullptr, auto ExitRule = nullptr>
 class optional_owner {
  public:
+  /// For tenure's own use, when this is a parent.
   using subject_type = detail::in_place<detail::owner_kind<T, Init, Exit, InitRule, ExitRule>>;
   using value_type = typename subject_type::value_type;
   using close_result = detail::close_status<subject_type>;
@@ -115,6 +117,7 @@ class optional_owner {
 template <class T, auto Init = nullptr, auto Exit = nullptr, auto InitRule = nullptr, auto ExitRule = nullptr>
 class embedded_owner {
  public:
+  /// For tenure's own use, when this is a parent.
   using subject_type = detail::in_place<detail::owner_kind<T, Init, Exit, InitRule, ExitRule>>;
   using value_type = typename subject_type::value_type;
   using pointer = typename subject_type::view;

@@ -41,6 +41,7 @@ class reference {
   using single = handle<detail::one_reference<kind>>;
 
  public:
+  /// For tenure's own use, when this is a parent.
   using subject_type = typename single::subject_type;
   using value_type = typename single::value_type;
 

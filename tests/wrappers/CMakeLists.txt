@@ -16,6 +16,7 @@ tenure_program(wrappers_lifetimes SOURCES lifetimes.cpp)
 tenure_program(wrappers_plugin MODULE SOURCES plugin.cpp RUNTIME header_only)
 tenure_program(wrappers_hidden_plugin MODULE SOURCES plugin.cpp OPTIONS -fvisibility=hidden)
 tenure_program(wrappers_doctest_cases SOURCES doctest_cases.cpp LIBS tenure_doctest_main)
+tenure_program(wrappers_kinds_leak SOURCES kinds_leak.cpp RUNTIME process)
 tenure_program(wrappers_coroutine SOURCES coroutine.cpp)
 set_target_properties(wrappers_coroutine PROPERTIES CXX_STANDARD 20)
 

@@ -52,7 +52,7 @@ struct tree {
 };
 
 TEST_CASE_FIXTURE(watch, "allocate_shared is tracked until the last weak pointer goes") {
-  std::weak_ptr<tree> weak = std::allocate_shared<tree>(tenure::allocator<tree>{});
+  std::weak_ptr<tree> weak = std::allocate_shared<tree>(tenure::allocator<void>{});
   CHECK_TRACKED(live("allocation") == 1);
   weak.reset();
 }
@@ -101,6 +101,29 @@ TEST_CASE_FIXTURE(watch, "an upstream's state and traits carry over") {
   right.clear();
   CHECK(left_blocks == 0);
   CHECK(right_blocks == 1);
+}
+
+// As allocators for shared memory do, this one returns a class in place of a pointer.
+struct far_allocator {
+  using value_type = int;
+  struct pointer {
+    using element_type = int;
+    template <class>
+    using rebind = pointer;
+    int* operator->() const { return address; }
+    bool operator!=(std::nullptr_t) const { return address != nullptr; }
+    int* address;
+  };
+
+  static pointer allocate(std::size_t count) { return {new int[count]}; }
+  static void deallocate(pointer block, std::size_t /*count*/) { delete[] block.address; }
+};
+
+TEST_CASE_FIXTURE(watch, "an upstream may have its own pointer type") {
+  tenure::allocator<int, far_allocator> source;
+  const far_allocator::pointer block = source.allocate(3);
+  CHECK_TRACKED(tenure::usage_of().live_bytes == 3 * sizeof(int));
+  source.deallocate(block, 3);
 }
 
 TEST_CASE_FIXTURE(watch, "a deallocation with the wrong size is misuse with both stacks") {

@@ -60,7 +60,7 @@ struct engine_test : watch {
 static_assert(sizeof(plain_engine) == sizeof(engine));
 static_assert(alignof(plain_engine) == alignof(engine));
 static_assert(sizeof(late_engine) == sizeof(engine) + alignof(engine));
-static_assert(sizeof(inner_engine) == sizeof(engine*));
+static_assert(sizeof(inner_engine) == sizeof(void*));
 static_assert(std::is_standard_layout_v<plain_engine>);
 static_assert(!std::is_move_constructible_v<plain_engine> && !std::is_move_assignable_v<plain_engine>);
 static_assert(!std::is_constructible_v<sized_engine, sized_engine&> && !std::is_move_constructible_v<late_engine>);

@@ -80,6 +80,13 @@ class Sites(ProgramTest):
         result = self.check_twins("twice", ("count_close", 1, site("lifetimes.cpp", "second adoption")))
         self.assertEqual(place(result["findings"][0]["other_stack"][0]), site("lifetimes.cpp", "first adoption"))
 
+    def test_a_shipped_kind_that_interception_also_sees_counts_once(self):
+        self.assert_silent("wrappers_kinds_leak", "fixed")
+        process, result = report("wrappers_kinds_leak", "faulty")
+        found = sorted((each["name"], each["resource"]) for each in result["findings"] if each["fails"])
+        names = ["DIR", "FILE", "addrinfo", "descriptor", "malloc memory", "mapping", "thread"]
+        self.assertEqual(found, [(name, "wrapped") for name in names], process.stderr)
+
 
 class Guards(ProgramTest):
     def test_a_guard_skipped_by_longjmp(self):
