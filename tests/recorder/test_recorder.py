@@ -274,7 +274,7 @@ class Host(Case):
 
     def test_unloading_a_plugin_ends_its_recording(self):
         process = self.start(BIN / "librecorded_plugin.so", program="recorded_host",
-                             options=f"record={self.path}:record_interval=5")
+                             options=f"record={self.path}:record_interval=5:check_at_exit=0")
         until(lambda: self.path.exists() and b'"bytes":4000' in self.path.read_bytes())
         self.assertEqual(self.finish(process), "tracking is off\nunloaded\n")
         self.assertEqual(self.lines()[-1]["type"], "end")

@@ -48,7 +48,8 @@ std::string describe(const amount& size) { return grouped(size.bytes) + " bytes 
 
 void add_gaps(report& result, const report& input, const std::string& which) {
   if (input.check.empty()) result.gaps.push_back("the " + which + " report was made with tracking off");
-  for (const std::string& gap : input.gaps) result.gaps.push_back("in the " + which + " report, " + gap);
+  const std::string where = "in the " + which + " report, ";
+  for (const std::string& gap : input.gaps) result.gaps.push_back(where + gap);
   bool lists_reachable = false;
   for_each_site(input, [&](const finding& each) {
     lists_reachable = lists_reachable || (each.state == leak_state::reachable && each.resource == resource_class::heap);

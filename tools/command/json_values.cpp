@@ -51,6 +51,13 @@ class field {
     return present() ? value_->get_ref<const std::string&>() : "";
   }
 
+  /// A later version may add words, but one that was retyped must not pass for such a word.
+  [[nodiscard]] std::string word() const {
+    std::string given = text();
+    if (given.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string::npos) return given;
+    fail("is \"" + given.substr(0, 40) + "\", which is not one word in small letters");
+  }
+
   [[nodiscard]] bool flag() const {
     if (present() && !value_->is_boolean()) fail("is not true or false");
     return present() && value_->get<bool>();
@@ -172,7 +179,7 @@ finding read_finding(const field& from) {
 
 report read_report(const field& from) {
   report result;
-  result.check = from.required("check").text();
+  result.check = from.required("check").word();
   result.process = from["process"].number();
   result.program = from["program"].text();
   result.findings = from.required("findings").list(read_finding);
@@ -290,7 +297,7 @@ recording_line parse_line(const json_text& object) {
   const json value = parse(object);
   const std::string where = "line " + std::to_string(object.line) + ": the field ";
   const field from(value, where);
-  const std::string type = from.required("type").text();
+  const std::string type = from.required("type").word();
   if (type == "header") throw failure("a second recording starts on line " + std::to_string(object.line));
   if (type == "frame") return read_frame(from);
   if (type == "end") return recording_end{from["frames"].number(), from["dropped"].number()};

@@ -21,7 +21,11 @@ int canvas::write(int column, int row, std::string_view text, style look, int ro
   for (std::string_view rest = harmless; !rest.empty();) {
     const char32_t character = take_character(rest);
     const int columns = wcwidth(static_cast<wchar_t>(character));
-    if (columns == 0) continue;
+    if (columns == 0) {
+      if (column > 0 && column <= width_ && row >= 0 && row < height_)
+        spots_[index(column - 1, row)].accent = character;
+      continue;
+    }
     if (column + std::max(columns, 1) > end) break;
     put(column++, row, columns < 0 ? U'?' : character, look);
     if (columns == 2) put(column++, row, 0, look);
@@ -34,6 +38,7 @@ std::string canvas::text() const {
   for (int row = 0; row < height_; ++row) {
     for (int column = 0; column < width_; ++column) {
       if (at(column, row).character != 0) append_character(lines, at(column, row).character);
+      if (at(column, row).accent != 0) append_character(lines, at(column, row).accent);
     }
     lines.erase(lines.find_last_not_of(' ') + 1);
     lines += '\n';

@@ -24,6 +24,7 @@ class canvas {
   struct spot {
     char32_t character = U' ';  ///< 0 in the second column of a wide character.
     tool::style style;
+    char32_t accent = 0;  ///< A combining character.
   };
 
   canvas(int width, int height);

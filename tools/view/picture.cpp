@@ -55,43 +55,55 @@ void draw_totals(canvas& sheet, const scene& view) {
   sheet.write(column, 2, view.label(pages.sites[0].site, sheet.width() - column - 1));
 }
 
-/// Time runs to the right. Live bytes are drawn in front of RSS, on one scale.
-void draw_timeline(canvas& sheet, const scene& view, int top, int rows) {
-  const std::vector<detail::heap_frame>& frames = view.whole.frames;
-  const int left = 14;
-  const auto columns = static_cast<std::size_t>(sheet.width() - left - 1);
-  std::uint64_t peak = 1;
-  for (const detail::heap_frame& each : frames) peak = std::max({peak, each.rss, each.live.bytes});
-  const int bars = rows - 1;
-  const auto eighths = [&](std::uint64_t bytes) {
-    return static_cast<int>(std::ceil(real(bytes) / real(peak) * bars * 8));
-  };
+constexpr int timeline_left = 14;
+
+/// One figure over time, as bars of `rows` rows. A bar that stands for several frames shows the highest.
+void draw_bars(canvas& sheet, const scene& view, int top, int rows, const std::vector<double>& shares, ink colour) {
+  const auto columns = static_cast<std::size_t>(sheet.width() - timeline_left - 1);
   for (std::size_t at = 0; at < columns; ++at) {
-    const std::size_t first = at * frames.size() / columns;
-    const std::size_t after = std::max(first + 1, (at + 1) * frames.size() / columns);
-    int live = 0, rss = 0;
-    for (std::size_t each = first; each < after; ++each) {
-      live = std::max(live, eighths(frames[each].live.bytes));
-      rss = std::max(rss, eighths(frames[each].rss));
+    const std::size_t first = at * shares.size() / columns;
+    const std::size_t after = std::max(first + 1, (at + 1) * shares.size() / columns);
+    const double share = *std::max_element(shares.data() + first, shares.data() + after);
+    int eighths = static_cast<int>(std::ceil(share * (rows * 8 - 1)));
+    for (int row = top + rows - 1; eighths > 0; --row, eighths -= 8) {
+      const char32_t block = U'▁' + static_cast<char32_t>(std::min(eighths, 8) - 1);
+      sheet.put(timeline_left + static_cast<int>(at), row,
+                view.state.unicode ? block
+                : eighths > 4      ? U'#'
+                                   : U'_',
+                colour);
     }
-    const int column = left + static_cast<int>(at);
-    for (int bar = 0; bar < bars; ++bar) {
-      const int row = top + bars - 1 - bar;
-      const int filled = std::min(live - 8 * bar, 8);
-      if (filled > 0) {
-        const char32_t ascii = filled > 4 ? U'#' : U'_';
-        sheet.put(column, row, view.state.unicode ? U'▁' + static_cast<char32_t>(filled - 1) : ascii, ink::old);
-      } else if (rss > 8 * bar + 3) {
-        sheet.put(column, row, view.state.unicode ? U'░' : U':', ink::faint);
-      }
-    }
-    sheet.put(column, top + bars, view.state.unicode ? U'─' : U'-', ink::faint);
   }
-  const std::size_t marker = (2 * view.state.frame + 1) * columns / (2 * frames.size());
-  sheet.put(left + static_cast<int>(marker), top + bars, view.state.unicode ? U'▲' : U'^', ink::strong);
-  write_right(sheet, left - 1, top, byte_size(peak), ink::faint);
-  sheet.write(sheet.write(1, top + bars, view.state.unicode ? "█" : "#", ink::old), top + bars, "live");
-  sheet.write(sheet.write(8, top + bars, view.state.unicode ? "░" : ":", ink::faint), top + bars, "RSS");
+}
+
+/// RSS above the live bytes, on one scale, each with its peak, and under them the place of the frame shown.
+void draw_timeline(canvas& sheet, const scene& view, int top, int rows) {
+  std::uint64_t rss_peak = 0, live_peak = 0;
+  for (const detail::heap_frame& each : view.whole.frames) {
+    rss_peak = std::max(rss_peak, each.rss);
+    live_peak = std::max(live_peak, each.live.bytes);
+  }
+  const double scale = real(std::max({rss_peak, live_peak, std::uint64_t{1}}));
+  std::vector<double> rss, live;
+  for (const detail::heap_frame& each : view.whole.frames) {
+    rss.push_back(real(each.rss) / scale);
+    live.push_back(real(each.live.bytes) / scale);
+  }
+  const int bars = rows / 2, axis = top + rows - 1;
+  const auto chart = [&](int bottom, const char* name, std::uint64_t peak, const std::vector<double>& shares,
+                         ink colour) {
+    if (bottom < top) return;
+    sheet.write(1, bottom, name, ink::faint);
+    write_right(sheet, timeline_left - 1, bottom, byte_size(peak).erase(byte_size(peak).find(' '), 1), ink::faint);
+    draw_bars(sheet, view, bottom - bars + 1, bars, shares, colour);
+  };
+  chart(axis - 1 - bars, "RSS", rss_peak, rss, ink::faint);
+  chart(axis - 1, "live", live_peak, live, ink::old);
+  const int columns = sheet.width() - timeline_left - 1;
+  for (int at = 0; at < columns; ++at)
+    sheet.put(timeline_left + at, axis, view.state.unicode ? U'─' : U'-', ink::faint);
+  const std::size_t marker = (2 * view.state.frame + 1) * static_cast<std::size_t>(columns) / (2 * live.size());
+  sheet.put(timeline_left + static_cast<int>(marker), axis, view.state.unicode ? U'▲' : U'^', ink::strong);
 }
 
 const detail::site_total* total_of(const std::vector<detail::site_total>& totals, std::uint32_t site) {
@@ -170,13 +182,13 @@ canvas draw_picture(const recording& whole, view_state& state, int width, int he
   }
   const scene view(whole, state);
   const int timeline_rows = sheet.height() >= 32 ? 5 : sheet.height() >= 20 ? 3 : 2;
-  const int site_rows = std::clamp(sheet.height() / 4 - 1, 2, 10);
+  const int site_rows = std::clamp(sheet.height() / 5 + 1, 2, 10);
   const int map_top = sheet.height() >= 28 ? 4 : 3;
   const int sites_top = sheet.height() - 1 - site_rows;
   const int timeline_top = sites_top - timeline_rows;
   draw_title(sheet, view);
   draw_totals(sheet, view);
-  const std::uint32_t pointed = draw_map(sheet, view, map_top, timeline_top - map_top);
+  const std::uint32_t pointed = draw_map(sheet, view, map_top, timeline_top - map_top - (map_top - 3));
   draw_timeline(sheet, view, timeline_top, timeline_rows);
   if (state.show_stack) {
     draw_stack(sheet, view, pointed, sites_top, site_rows);

@@ -112,7 +112,7 @@ void terminal::show(const canvas& sheet) const {
       attr_t attributes = spot.style.inverse ? A_REVERSE : A_NORMAL;
       if (spot.style.ink == ink::strong) attributes |= A_BOLD;
       if (spot.style.ink == ink::faint && (!colour_ || COLORS < 256)) attributes |= A_DIM;
-      const wchar_t text[] = {static_cast<wchar_t>(spot.character), 0};
+      const wchar_t text[] = {static_cast<wchar_t>(spot.character), static_cast<wchar_t>(spot.accent), 0};
       cchar_t glyph{};
       setcchar(&glyph, text, attributes, colour_ ? static_cast<short>(spot.style.ink) : short{0}, nullptr);
       mvwadd_wch(stdscr, row, column, &glyph);

@@ -1,0 +1,125 @@
+"""tenure diff, export and html."""
+
+import json
+import signal
+import subprocess
+from xml.etree import ElementTree
+
+from programs import BIN, run
+from samples import HOSTILE, Case, finding, recording, report, until
+
+
+class Diff(Case):
+    def grown(self, before, after):
+        found = json.loads(self.tenure("diff", self.file("a", before), self.file("b", after), "--json", "-"))
+        return [(each["stack"][1]["function"], each["size"]["count"], each["size"]["bytes"])
+                for each in found["findings"]]
+
+    def test_largest_growth_first_whatever_the_state(self):
+        before = report(finding("steady", 9, 9000), finding("slow", 1, 10), finding("fast", 1, 100, state="reachable"),
+                        finding("shrinks", 5, 500), finding("gone", 1, 1), finding("doubles", 1, 64))
+        after = report(finding("steady", 9, 9000, state="possibly_lost"), finding("slow", 3, 30),
+                       finding("new", 1, 50, held=[finding("fast", 2, 200)]), finding("fast", 3, 300),
+                       finding("shrinks", 1, 100), finding("doubles", 1, 128), finding("twice", 1, 8, problem="misuse"))
+        self.assertEqual(self.grown(before, after),
+                         [("fast", 4, 400), ("doubles", 0, 64), ("new", 1, 50), ("slow", 2, 20)])
+
+    def test_lines_tell_sites_apart_only_within_one_process(self):
+        before = report(finding("f", 1, 100, line=10))
+        self.assertEqual(self.grown(before, report(finding("f", 1, 100, line=12))), [("f", 1, 100)])
+        self.assertEqual(self.grown(before, report(finding("f", 1, 100, line=12), process=8)), [])
+
+    def test_status_and_notes(self):
+        small = self.file("a", report(finding("f", 1, 8), reachable={"count": 2, "bytes": 64}))
+        large = self.file("b", report(finding("f", 2, 16), finding("g", 1, 4)))
+        self.assertEqual(run("tenure", "diff", "--strict", small, large).returncode, 23)
+        text = self.tenure("diff", "--strict", large, small)
+        for part in ["nothing grew", "2 sites shrank, by 12 bytes", "second report leaves out what is still reachable"]:
+            self.assertIn(part, text)
+        self.assertIn("largest 1 of 2 sites", self.tenure("diff", "--top", 1, small, large))
+        self.assertEqual(run("tenure", "diff", "--strict", large, self.file("c", report(check=""))).returncode, 23)
+
+    def test_two_signals_and_a_diff_name_what_grew(self):
+        command = [BIN / "tenure", "run", "--json", self.folder / "r.json", "--report-signal", "USR2", "--",
+                   BIN / "subject", "grow"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+            for number, rounds in [(1, 1), (2, 3)]:
+                for _ in range(rounds):
+                    process.stdin.write(b"\n")
+                    process.stdout.read(1)
+                process.send_signal(signal.SIGUSR2)
+                path = self.folder / f"r.{number}.json"
+                until(lambda: path.exists() and path.read_text().endswith("}\n"))
+        self.assertEqual(process.returncode, 0)
+        self.assertRegex(self.tenure("diff", self.folder / "r.1.json", self.folder / "r.2.json"),
+                         r"(?s)15000 bytes in 15 blocks\s+remember \(subject.cpp"
+                         r".*3000 bytes in 3 blocks\s+write_journal")
+
+
+class Export(Case):
+    findings = [finding("load(char*)", 2, 300, held=[finding("name", 3, 30)]),
+                finding("operator[] {a}", 1, 0, resource="wrapped", name="lock", fails=False),
+                finding(HOSTILE, 1, 5), finding("close", 1, 9, problem="misuse", detail="closed [twice]")]
+
+    def test_collapsed_stacks(self):
+        path = self.file("report", report(*self.findings[:2], self.findings[0]))
+        self.assertEqual(self.tenure("export", "-f", "collapsed", path),
+                         "main;load(char*);malloc 600\nmain;name;malloc 60\n")
+        self.assertIn("main;operator[] {a};malloc;[lock] 1\n",
+                      self.tenure("export", "-f", "collapsed", "--by-count", path))
+        self.assertIn("main;keep_survivor;malloc 25600\n",
+                      self.tenure("export", "-f", "collapsed", self.file("recording", recording())))
+
+    def test_flamegraph_draws_them(self):
+        stacks = self.tenure("export", "-f", "collapsed", self.file("report", report(*self.findings)))
+        drawn = subprocess.run(["perl", "/usr/share/perl5/Devel/NYTProf/flamegraph.pl", "--countname=bytes"],
+                               input=stacks.encode(), capture_output=True, check=True)
+        self.assertEqual(drawn.stderr, b"")
+        titles = " ".join(each.text for each in ElementTree.fromstring(drawn.stdout).findall(".//{*}title"))
+        self.assertIn("load(char*) (300 bytes", titles)
+        self.assertIn("main (335 bytes", titles)
+
+    def test_sarif(self):
+        path = self.file("report", report(*self.findings, gaps=["a thread did not stop"]))
+        only, = json.loads(self.tenure("export", "-f", "sarif", "--source-root", "/src", path))["runs"]
+        self.assertEqual([(each["ruleId"], each["level"]) for each in only["results"]],
+                         [("leak", "error"), ("leak", "note"), ("leak", "error"), ("misuse", "error")])
+        first = only["results"][0]
+        self.assertEqual(first["message"]["text"], "Direct leak of 300 bytes in 2 blocks, holding 30 bytes in 3 blocks")
+        self.assertEqual(first["locations"][0]["physicalLocation"],
+                         {"artifactLocation": {"uri": "app.cpp", "uriBaseId": "SRCROOT"}, "region": {"startLine": 10}})
+        self.assertEqual([len(stack["frames"]) for stack in first["stacks"]], [3, 3])
+        self.assertIn(r"closed \[twice\]", only["results"][3]["message"]["text"])
+        self.assertFalse(only["invocations"][0]["executionSuccessful"])
+
+    def test_text_is_what_the_program_printed(self):
+        result = run("tenure", "run", "--json", self.folder / "r.json", "--", BIN / "subject", "leak")
+        self.assertEqual(self.tenure("export", "-f", "text", self.folder / "r.json"), result.stderr)
+
+
+class Page(Case):
+    def test_source_lines(self):
+        source = self.file("a.cpp", b"".join(b"line_%d \xff\r\n" % number for number in range(1, 20)))
+        found = finding("f", 1, 8)
+        found["stack"][1]["file"] = str(source)
+        found["stack"][2]["file"] = "/dev/zero"
+        inputs = [self.file("recording", recording()), self.file("report", report(found))]
+        page = self.tenure("html", *inputs, "-o", "-")
+        self.assertEqual([number for number in range(1, 20) if f"line_{number} " in page], [8, 9, 10, 11, 12])
+        self.assertIn("keep_survivor", page)
+        self.tenure("html", "--no-source", *inputs, cwd=self.folder)
+        self.assertNotIn("line_10", (self.folder / "tenure.html").read_text())
+
+    def test_the_example_pins_pages_and_its_twin_does_not(self):
+        path = self.folder / "heap.jsonl"
+        pinned = {}
+        for twin in ["compacting", "pinning"]:
+            self.tenure("run", "--record", path, "--", BIN / "fragmentation", twin, 0)
+            pinned[twin] = json.loads(path.read_text().splitlines()[-2])["fragmentation"]["pinned"]
+        self.assertLess(pinned["compacting"], 10)
+        self.assertGreater(pinned["pinning"], 3900)
+        picture = self.tenure("view", path)
+        self.assertRegex(picture, r"pinned [34],\d\d\d pages .* by parse_event fragmentation.cpp:\d+")
+        self.assertGreater(picture.count("!"), 500)
+        self.assertIn("std::make_unique<event>(event{number", self.tenure("html", path, "-o", "-").replace(
+            "\\u003c", "<").replace("\\u003e", ">"))

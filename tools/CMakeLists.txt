@@ -1,0 +1,48 @@
+find_path(TENURE_CLI11_INCLUDE CLI/CLI.hpp)
+find_path(TENURE_JSON_INCLUDE nlohmann/json.hpp)
+set(CURSES_NEED_NCURSES ON)
+set(CURSES_NEED_WIDE ON)
+find_package(Curses)
+if(NOT TENURE_CLI11_INCLUDE OR NOT TENURE_JSON_INCLUDE OR NOT CURSES_FOUND)
+  message(FATAL_ERROR "The tenure command needs CLI11, nlohmann/json and ncursesw: install libcli11-dev, "
+                      "nlohmann-json3-dev and libncurses-dev. With -DTENURE_BUILD_TOOLS=OFF it is not built.")
+endif()
+
+add_subdirectory(page)
+
+add_library(tenure_preload SHARED preload.cpp)
+set_target_properties(tenure_preload PROPERTIES OUTPUT_NAME tenure-preload)
+target_include_directories(tenure_preload PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(tenure_preload PRIVATE TENURE_TRACK=1 TENURE_DETAIL_PRELOAD)
+target_compile_options(tenure_preload PRIVATE -O2)
+target_link_libraries(tenure_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+# All that turns bytes into values and values into text. The fuzz target links this alone.
+add_library(
+  tenure_formats STATIC
+  command/collapsed.cpp command/diff.cpp command/files.cpp command/json_splitter.cpp command/json_values.cpp
+  command/recording.cpp command/sarif.cpp command/unicode.cpp command/wording.cpp
+  view/canvas.cpp view/map_panel.cpp view/picture.cpp view/scene.cpp)
+target_include_directories(tenure_formats PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(tenure_formats SYSTEM PRIVATE ${TENURE_JSON_INCLUDE})
+
+add_executable(
+  tenure_command
+  command/child.cpp command/convert.cpp command/main.cpp command/run.cpp command/source_lines.cpp command/traceable.cpp
+  view/source.cpp view/terminal.cpp view/view.cpp)
+set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)
+add_dependencies(tenure_command tenure_preload)
+target_include_directories(tenure_command SYSTEM PRIVATE ${TENURE_CLI11_INCLUDE} ${CURSES_INCLUDE_DIRS})
+list(FILTER CURSES_LIBRARIES EXCLUDE REGEX "libform")
+target_link_libraries(tenure_command PRIVATE tenure_formats tenure_page ${CURSES_LIBRARIES})
+
+# The command looks for the library beside itself, and then by this relative path, so an installation can be moved.
+file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(
+  command/run.cpp PROPERTIES COMPILE_DEFINITIONS
+                             "TENURE_PRELOAD_FOLDER=\"${preload_folder}\";TENURE_PRELOAD_NAME=\"libtenure-preload.so\"")
+
+if(TENURE_INSTALL)
+  install(TARGETS tenure_command tenure_preload RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR}
+          LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()

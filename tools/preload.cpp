@@ -1,0 +1,2 @@
+// The library that `tenure run` preloads.
+#include <tenure/process.hpp>
