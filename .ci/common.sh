@@ -40,12 +40,12 @@ need_test_packages() {
 
 # configure NAME [CMAKE OPTION...]: sets up $build/NAME.
 configure() {
-  cmake -S . -B "$build/$1" -G Ninja --log-level=WARNING "${@:2}" >/dev/null
+  cmake -S . -B "$build/$1" -G Ninja --no-warn-unused-cli "${@:2}" >/dev/null
 }
 
 # compile NAME [TARGET...]
 compile() {
-  ninja -C "$build/$1" -j "$jobs" "${@:2}"
+  ninja -C "$build/$1" -j "$jobs" -k 0 "${@:2}"
 }
 
 # run_tests NAME [CTEST OPTION...]

@@ -54,6 +54,8 @@ class catch_listener final : public catch_listener_base {
 
   static std::string getDescription() { return "Fails a test that leaks"; }
 
+  void testCaseStarting(const Catch::TestCaseInfo& /*test*/) override { has_failed_ = false; }
+
   void sectionStarting(const Catch::SectionInfo& section) override {
     if (depth_++ > 0) {
       sections_ += (sections_.empty() ? "" : " / ") + section.name;
@@ -72,6 +74,8 @@ class catch_listener final : public catch_listener_base {
       if (!failure.empty()) fail(failure, stats);
     });
     run_.reset();
+    // The reporters get these figures next. Version 3's JUnit leaves out a case whose last run has no assertion.
+    if (has_failed_ && stats.assertions.total() == 0) const_cast<Catch::SectionStats&>(stats).assertions.failed = 1;
   }
 
 #if TENURE_DETAIL_CATCH == 3
@@ -96,8 +100,7 @@ class catch_listener final : public catch_listener_base {
   }
 
   void fail(const std::string& failure, const Catch::SectionStats& stats) {
-    // The reporters get these figures next, and version 3's JUnit leaves out a section that has no assertion.
-    ++const_cast<Catch::SectionStats&>(stats).assertions.failed;
+    has_failed_ = true;
     const std::string text = (sections_.empty() ? "" : "in section " + sections_ + "\n") + failure;
 #if TENURE_DETAIL_EXCEPTIONS
     try {
@@ -114,6 +117,7 @@ class catch_listener final : public catch_listener_base {
   std::string sections_;
   int depth_ = 0;
   bool cut_short_ = false;
+  bool has_failed_ = false;  // In any run of this test case.
 };
 
 #if TENURE_DETAIL_CATCH == 3

@@ -17,17 +17,17 @@ FAULTY = {"leaks": 1, "fixture_leaks": 1, "parameters": 1, "asserts": 1, "assert
 class Framework:
     """Mixed into a test case, which sets `build` to wrapped, raw, mixed or off."""
 
-    def console(self, *cases, flags=(), fixed=False, scenario="", options=""):
+    def console(self, *cases, flags=(), fixed=False, scenario="", **more):
         # The cases leak on purpose, which a sanitizer's own leak check would also report.
         env = {"SCENARIO": scenario, "ASAN_OPTIONS": "detect_leaks=0", **({"FIXED": "1"} if fixed else {})}
         selection = [self.select(cases)] if cases else []
-        return run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, options=options)
+        return run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, **more)
 
     def junit(self, *cases, **more):
         """Returns the process, and the text of the failures of each case that has any."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "junit.xml"
-            result = self.console(*cases, flags=self.junit_flags(path), **more)
+            result = self.console(*cases, flags=self.junit_flags(path.name), cwd=folder, **more)
             self.assertTrue(path.exists(), result.stderr)
             root = ElementTree.parse(path).getroot()
         failures = {}
@@ -95,6 +95,12 @@ class Catch2(Framework):
     faulty = {**FAULTY, "branches": 1}
     stop_at_first = "--abort"
     one_of_two_failed = r"test cases: +2 \| +1 passed \| +1 failed"
+
+    def console(self, *cases, **more):
+        result = super().console(*cases, **more)
+        if result.returncode == 42:  # Version 3's status for a failed test.
+            result.returncode = 1
+        return result
 
     def select(self, cases):
         return ",".join(cases)

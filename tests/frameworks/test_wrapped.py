@@ -3,6 +3,9 @@
 import unittest
 
 from frameworks import LEAK, Catch2, Doctest, GoogleTest
+from programs import BIN
+
+WINDOWS = (BIN / "doctest_wrapped.exe").exists()
 
 
 class EveryFramework:
@@ -28,7 +31,8 @@ class EveryFramework:
         self.assertEqual((result.returncode, result.stdout.count(LEAK), result.stderr), (1, 1, ""), result.stdout)
 
     def test_static_and_kept_wrappers_pass(self):
-        for scenario in ("lazy_static", "thread_local", "kept"):
+        # MinGW keeps thread-local variables on the heap, so there they have to be kept.
+        for scenario in ("lazy_static", "kept", "kept_thread_local" if WINDOWS else "thread_local"):
             with self.subTest(scenario=scenario):
                 self.assert_passes(self.console("scenario", "last", scenario=scenario))
 

@@ -21,6 +21,9 @@ void run_scenario() {
     static const ticket once{take_ticket()};
   } else if (chosen("thread_local")) {
     thread_local const ticket once{take_ticket()};
+  } else if (chosen("kept_thread_local")) {
+    thread_local const ticket once{take_ticket()};
+    tenure::keep(once);
   } else if (chosen("kept")) {
     tenure::keep(*new ticket{take_ticket()});
   } else if (chosen("other_thread")) {
