@@ -142,7 +142,7 @@ class rule_reader {
       if (!is_frame && line_ != "...") return "expected 'fun:', 'obj:', 'src:', '...' or '}'";
       if (is_frame && line_.size() == 4) return "expected a pattern after the colon";
       names_a_frame = names_a_frame || is_frame;
-      // Valgrind's realloc and aligned allocators call its own malloc and memalign, which shows as one more frame.
+      // Some builds of Valgrind show the malloc or memalign that their other allocators call as one more frame.
       if (rule.frames.size() == 1 &&
           ((rule.frames[0] == "fun:malloc" && line_ == "fun:realloc") ||
            (rule.frames[0] == "fun:memalign" && is_one_of(line_, "fun:posix_memalign fun:aligned_alloc fun:valloc")))) {

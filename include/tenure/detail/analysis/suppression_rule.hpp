@@ -85,6 +85,10 @@ inline bool valgrind_frame(std::string_view line, const frame& call) {
   consume(line, "fun:");
   if (line == "(below main)") return starts_with_one_of(call.symbol, "__libc_start_ _start");
   if (glob(line.substr(0, line.find('@')), call.symbol)) return true;
+  // Valgrind shows realloc of a null pointer as malloc, and every aligned allocator as memalign.
+  if (allocator && line == "malloc") return starts_with(call.symbol, "realloc");
+  if (allocator && line == "realloc") return call.symbol == "reallocarray";
+  if (allocator && line == "memalign") return is_one_of(call.symbol, "aligned_alloc posix_memalign valloc");
   if (!call.inlined) return false;
   // Valgrind knows an inlined function only by its plain name, and often not at all.
   return line == "UnknownInlinedFun" || glob(line.substr(0, line.find('<')), unqualified_name(call.function));

@@ -101,6 +101,12 @@ inline bool starts_with_one_of(std::string_view text, std::string_view starts) n
   return false;
 }
 
+inline void replace_all(std::string& text, std::string_view part, std::string_view with) {
+  for (std::size_t at = text.find(part); at != not_found; at = text.find(part, at + with.size())) {
+    text.replace(at, part.size(), with.data(), with.size());
+  }
+}
+
 inline bool is_blank(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 inline bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }

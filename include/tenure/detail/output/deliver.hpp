@@ -15,9 +15,7 @@ namespace tenure::detail {
 
 inline std::string with_process_id(std::string_view pattern) {
   std::string path = join({pattern});
-  for (std::size_t at = path.find("%p"); at != not_found; at = path.find("%p", at)) {
-    path.replace(at, 2, decimal(host::own_id()));
-  }
+  replace_all(path, "%p", decimal(host::own_id()));
   return path;
 }
 

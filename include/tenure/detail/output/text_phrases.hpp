@@ -106,11 +106,8 @@ inline std::string callee(const call_stack& stack, std::size_t lead) {
 /// The whole signature, unless it is the standard library's or would fill a line.
 inline std::string signature(const frame& call) {
   std::string name = call.function;
-  constexpr std::string_view spelled_out =
-      "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
-  for (std::size_t at = name.find(spelled_out); at != not_found; at = name.find(spelled_out, at)) {
-    name.replace(at, spelled_out.size(), "std::string");
-  }
+  replace_all(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
+  replace_all(name, "std::basic_string_view<char, std::char_traits<char> >", "std::string_view");
   return is_intercepted_call(call) || is_standard_library(call) || name.size() > 100 ? short_name(name) : name;
 }
 

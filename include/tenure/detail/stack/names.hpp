@@ -149,6 +149,7 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
     const named_call* known = asked.module->find(call.offset);
     call_stack from_table;
     if (known == nullptr) complete(asked, from_table);
+    const std::size_t first = named.size();
     for (const frame& each : known != nullptr ? known->frames : from_table) {
       if (is_tenure_frame(each)) continue;
       named.push_back(each);
@@ -156,6 +157,7 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
       named.back().offset = call.offset;
       named.back().address = call.address;
     }
+    if (named.size() > first) named.back().inlined = false;  // What it was inlined into may have been tenure's.
   }
   mark_start_up(named);
   stack.swap(named);
