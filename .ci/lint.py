@@ -13,8 +13,8 @@ Command = list[str]
 
 
 def tracked_files() -> list[str]:
-    listing = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], text=True)
-    return [name for name in listing.split("\0") if Path(name).is_file()]
+    listing = subprocess.check_output(["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"])
+    return [name for name in listing.decode().split("\0") if Path(name).is_file()]
 
 
 def flags_by_source(build: Path) -> dict[Path, Command]:
@@ -42,7 +42,7 @@ def tidy_commands(files: list[str], build: Path) -> list[Command]:
     for name in sorted(sources, key=lambda name: -Path(name).stat().st_size):
         flags = known.get(Path(name).resolve(), ["-std=c++17", "-Iinclude", "-Wall", "-Wextra"])
         commands.append(["clang-tidy", "--quiet", name, "--", *flags, "-Wno-unknown-warning-option",
-                         "-DTENURE_SEPARATE_COMPILATION="])
+                         "-DTENURE_SEPARATE_COMPILATION"])
     return commands
 
 

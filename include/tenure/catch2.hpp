@@ -25,7 +25,6 @@
 #include <optional>
 #include <string>
 #include <tenure/detail/frameworks/test_run.hpp>
-#include <utility>
 
 /// Fails the test, without ending it, if a leak_check or a report fails.
 #define TENURE_CHECK_CLEAN(...) \
@@ -34,10 +33,10 @@
 namespace tenure::detail {
 
 // Passes if `failure` is empty. Under --abort it throws, as CHECK does.
-inline void tell_catch(std::string failure, const Catch::SourceLineInfo& place) {
+inline void tell_catch(const std::string& failure, const Catch::SourceLineInfo& place) {
   Catch::AssertionHandler handler("TENURE_CHECK_CLEAN", place, {}, Catch::ResultDisposition::ContinueOnFailure);
   const auto result = failure.empty() ? Catch::ResultWas::Ok : Catch::ResultWas::ExplicitFailure;
-  handler.handleMessage(result, std::move(failure));  // NOLINT(performance-move-const-arg): version 3 takes it
+  handler.handleMessage(result, std::string(failure));
   handler.complete();
 }
 

@@ -3,7 +3,7 @@
 import unittest
 
 from frameworks import LEAK, Catch2, Doctest, GoogleTest
-from programs import BIN
+from programs import BIN, EMULATOR
 
 WINDOWS = (BIN / "doctest_wrapped.exe").exists()
 
@@ -83,7 +83,8 @@ class TestCatch2(WithBranches, Catch2, unittest.TestCase):
 
 class TestGoogleTest(EveryFramework, GoogleTest, unittest.TestCase):
     def test_death_tests_of_both_styles(self):
-        for style in ("fast", "threadsafe"):
+        # A threadsafe test executes the program again, which a program under qemu-user cannot do.
+        for style in ["fast"] if EMULATOR else ["fast", "threadsafe"]:
             with self.subTest(style=style):
                 flags = [f"--gtest_death_test_style={style}"]
                 self.assertEqual(self.console("dies", flags=flags).returncode, 0)
