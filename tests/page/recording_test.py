@@ -1,5 +1,6 @@
 """The heap map, the flame graph and the growth of a recording."""
 
+import re
 import resource
 
 import samples
@@ -98,6 +99,11 @@ class HeapMap(PageCase):
         self.assertRegex(self.page.text("#recording-gaps"), "cut off.* dropped 3 frames")
         self.assertEqual(self.page.text(".clock"), "0.5 s, frame 1")
 
+    def test_recording_without_frames(self):
+        self.open(samples.recording()[:1])
+        self.assertIn("no frames", self.page.text("#recording-gaps"))
+        self.assertEqual(self.page.texts("[role=tab]"), [])
+
 
 class FragmentationExample(PageCase):
     def pinned_pages(self, mode):
@@ -114,8 +120,11 @@ class FragmentationExample(PageCase):
         self.assertRegex(site, r"^parse_event.* fragmentation.cpp:\d+$")
         self.assertGreater(pages * resource.getpagesize(), 12 << 20)
         box = self.page.box("#heap-map")
-        self.page.point(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        self.assertRegex(self.page.text("#cell"), "^parse_event.* pinned page")
+        named = 0
+        for step in range(10):  # The holes that the input left lie between the pinned pages.
+            self.page.point(box["x"] + box["width"] / 2, box["y"] + box["height"] * (5 + step) / 30)
+            named += bool(re.match("parse_event.* pinned page", self.page.text("#cell")))
+        self.assertGreater(named, 5)
         self.page.click("#pinning button")
         self.assertIn("std::make_unique<event>", self.page.text("#site .lead mark"))
 

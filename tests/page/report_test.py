@@ -81,11 +81,14 @@ class Findings(PageCase):
             self.assertIn(words, self.page.text("main"))
             self.assertEqual("whole check" in self.page.text("main"), not more)
 
-    def test_long_names_are_short_in_labels_and_whole_in_stacks(self):
+    def test_long_names_are_shortened_until_their_call_is_opened(self):
         name = "cache<std::pair<int, std::vector<int, std::allocator<int> > > >::operator<<(char const*)"
-        self.open(samples.report([finding(stack(name))]))
+        maker = "unsigned int* make<std::vector<int, std::allocator<int> > >(int)"
+        self.open(samples.report([finding(stack(name, maker))]))
         self.assertEqual(self.page.text(f"{ROWS} .function"), "cache<…>::operator<<() server.cpp:10")
-        self.assertEqual(self.page.text(".lead .function"), name)
+        self.page.click("summary", "make<…>()")
+        self.assertEqual(self.page.texts(".own .function")[2], "make<…>()")
+        self.assertEqual(self.page.texts(".whole-name"), [name, maker])
 
     def test_real_report_shows_the_source_line_and_what_is_held(self):
         self.open(report("page_leaks")[1])

@@ -52,9 +52,10 @@ function chartConfiguration(plot) {
       scales: {
         x: {
           type: "linear",
+          min: Math.floor(plot.positions[0]),
           bounds: "data",
           grid,
-          ticks: { color, maxTicksLimit: 8, callback: (x) => plot.positionText(Number(x)) },
+          ticks: { color, maxTicksLimit: 8, includeBounds: false, callback: (x) => plot.positionText(Number(x)) },
         },
         y: { beginAtZero: true, grid, ticks: { color, ...steps, callback: (y) => valueText(Number(y)) } },
       },

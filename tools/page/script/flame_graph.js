@@ -54,7 +54,7 @@ export class FlameGraph {
     const { boxes, hidden } = layOutCalls(top, 0.003);
     this.#drawn = boxes.map((box) => box.node);
     const drawn = boxes.map(({ node, left, width }, index) => {
-      const own = node.call.module && node.call.module === this.#program;
+      const own = node.call.module === this.#program && !node.call.file?.includes("/usr/include/");
       const style = [own && "own", node.depth < top.depth && "above", width < 0.025 && "narrow"]
         .filter(Boolean)
         .join(" ");

@@ -18,7 +18,6 @@ export class MapCanvas {
   readout = element("div", { id: "cell", class: "readout", role: "status" });
   #slot = -1;
   #recording;
-  #room;
   #layout;
 
   /**
@@ -27,7 +26,6 @@ export class MapCanvas {
    */
   constructor(recording, chosen) {
     this.#recording = recording;
-    this.#room = Math.max(...recording.frames.map((frame) => slotCount(frame.map)));
     this.#layout = this.#layOut();
     /** @param {MouseEvent} event */
     const follow = (event) => this.#point(this.#layout.slotAt(event.offsetX, event.offsetY));
@@ -63,12 +61,10 @@ export class MapCanvas {
   }
 
   #layOut() {
-    return new MapLayout(
-      this.#recording.frame.map,
-      this.#room,
-      this.node.clientWidth,
-      Math.max(280, innerHeight - 360),
-    );
+    const { frame, frames } = this.#recording;
+    const alike = frames.filter((each) => each.map.cell_bytes === frame.map.cell_bytes);
+    const room = Math.max(...alike.map((each) => slotCount(each.map)));
+    return new MapLayout(frame.map, room, this.node.clientWidth, Math.max(280, innerHeight - 310));
   }
 
   /** @param {number} step */

@@ -18,7 +18,7 @@ export class MapLayout {
 
   /**
    * @param {HeapMap} map
-   * @param {number} room The slots to leave room for. The same for every frame, so that the picture holds still.
+   * @param {number} room The slots to leave room for. Frames that share it hold still when they are played.
    * @param {number} width
    * @param {number} height The most to use, if cells can be that small.
    */

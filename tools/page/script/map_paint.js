@@ -49,7 +49,10 @@ export function paintMap(canvas, layout, recording, { bySite, stressed }) {
     paint(map.pinned[cell] ? "pinned" : "free", x, y, side, side);
     if (!old && !young) return;
     // A single survivor must still show.
-    const used = Math.min(side, Math.max(2, Math.round((side * (old + young)) / map.cell_bytes)));
+    const used = Math.min(
+      side,
+      Math.max(bySite || (old && young) ? 2 : 1, Math.round((side * (old + young)) / map.cell_bytes)),
+    );
     const oldPart = old && young ? Math.min(used - 1, Math.ceil((used * old) / (old + young))) : old && used;
     const own = bySite && recording.siteColour(map.site[cell]);
     paint(own || "young", x, y + side - used, side, used - oldPart);

@@ -50,7 +50,7 @@ export function mapView(panel, recording) {
   function stress(id) {
     map.style.stressed = id === map.style.stressed ? 0 : id;
     const site = recording.sites.get(map.style.stressed);
-    fill(selected, site && [element("h2", {}, `Stack of this ${site.name}`), stackView(site.stack, site.lead)]);
+    fill(selected, site && [element("h2", {}, "Acquired at"), stackView(site.stack, site.lead)]);
     update();
   }
 

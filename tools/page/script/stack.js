@@ -1,7 +1,7 @@
 // A stack, with the source around its calls.
 import { sourceAround } from "./data.js";
 import { disclosure, element, inBatches } from "./elements.js";
-import { callName, callPlace, counted } from "./wording.js";
+import { callName, callPlace, counted, shortName } from "./wording.js";
 
 /**
  * @param {Call} call
@@ -9,10 +9,12 @@ import { callName, callPlace, counted } from "./wording.js";
  * @param {boolean} isLead
  */
 function callRow(call, index, isLead) {
+  const whole = call.function || call.symbol || "unknown";
+  const name = shortName({ function: whole });
   const place = element("span", { class: "place", title: callPlace(call, String) }, callPlace(call));
   const heading = [
     element("span", { class: "index" }, `#${index}`),
-    element("span", { class: "function" }, call.function || call.symbol || "unknown", call.inlined && " [inlined]"),
+    element("span", { class: "function" }, name, call.inlined && " [inlined]"),
     place,
   ];
   const lines = sourceAround(call);
@@ -22,7 +24,9 @@ function callRow(call, index, isLead) {
     );
     return element("pre", { class: "source", "aria-label": `Source of ${callName(call)}` }, rows);
   };
-  const row = lines.length ? disclosure(heading, source, isLead) : element("div", {}, heading);
+  const shortened = name !== whole.replaceAll("(anonymous namespace)::", "");
+  const more = () => [shortened && element("p", { class: "whole-name" }, whole), lines.length > 0 && source()];
+  const row = shortened || lines.length ? disclosure(heading, more, isLead) : element("div", {}, heading);
   row.className = isLead ? "call lead" : "call";
   return row;
 }

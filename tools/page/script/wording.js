@@ -63,7 +63,7 @@ export function callName(call) {
 }
 
 /**
- * A call's name for a label. A long one loses its template arguments and parameters.
+ * A call's name for a label. A long one loses its return type, template arguments and parameters.
  * @param {Call} call
  */
 export function shortName(call) {
@@ -77,7 +77,9 @@ export function shortName(call) {
     if ((part === "<" || part === "(") && depth++ === 0) short += "…";
     if (depth < 0) return name;
   }
-  return depth === 0 ? short.replaceAll("(…)", "()") : name;
+  if (depth) return name;
+  const returnType = /^(?:(?!operator)[^(])* (?=[^ (]+\()/;
+  return short.replace(returnType, "").replaceAll("(…)", "()");
 }
 
 /**
