@@ -6,6 +6,7 @@
 namespace tenure::detail {
 
 constexpr std::size_t any_size = ~std::size_t{0};
+constexpr std::size_t fresh_pages_size = std::size_t{128} * 1024;  // From here on, calloc often need clear nothing.
 
 /// Serves the few blocks that dlsym may ask for before the real allocator is known.
 class early_heap {
@@ -64,9 +65,7 @@ class allocation {
 
   TENURE_DETAIL_HOT void record(void* block, std::size_t size, block_family family, std::uint64_t flags = 0,
                                 std::size_t already_covered = 0) const noexcept {
-    const std::uint64_t word =
-        flags_ | flags | std::uint64_t{static_cast<std::uint8_t>(family)} << block_bits::family_shift |
-        std::uint64_t{stack_} << block_bits::stack_shift | std::uint64_t{cohort_} << block_bits::cohort_shift;
+    const std::uint64_t word = flags_ | flags | block_word(family, stack_, cohort_);
     if (TENURE_DETAIL_UNLIKELY(!inside_.state().heap.insert(address_of(block), size, word, already_covered))) {
       return inside_.state().note_gap(lost_blocks);
     }
@@ -89,18 +88,16 @@ TENURE_DETAIL_HOT std::size_t padded(std::size_t size) noexcept {
   return size > real_heap.least_size ? size : real_heap.least_size;
 }
 
-TENURE_DETAIL_HOT void* allocate_block(hooked_call& call, const origin& from, std::size_t size,
-                                       block_family family) noexcept {
-  constexpr std::size_t large =
-      std::size_t{128} * 1024;  // From here on, calloc often has pages that are clear already.
+__attribute__((noinline)) inline void* allocate_block(hooked_call& call, const origin& from, std::size_t size,
+                                                      block_family family) noexcept {
   thread_state* const own = tracked_thread();
   if (TENURE_DETAIL_UNLIKELY(own == nullptr))
     return real_heap.malloc != nullptr ? real_heap.malloc(size) : early_blocks.allocate(size);
   const allocation event(*own, call, from);
   if (event.refused(size)) return nullptr;
-  void* block = TENURE_DETAIL_LIKELY(size < large) ? real_heap.malloc(padded(size)) : real_heap.calloc(size, 1);
+  void* block = size < fresh_pages_size ? real_heap.malloc(padded(size)) : real_heap.calloc(size, 1);
   if (TENURE_DETAIL_UNLIKELY(block == nullptr)) return nullptr;
-  if (TENURE_DETAIL_LIKELY(size < large)) std::memset(block, 0, size);
+  if (size < fresh_pages_size) std::memset(block, 0, size);
   event.record(block, size, family);
   return block;
 }
@@ -215,8 +212,8 @@ TENURE_DETAIL_HOT void count_freed(const section& inside, const heap_block& bloc
   inside.count(block.cohort(), block_tally, -1);
 }
 
-TENURE_DETAIL_HOT void free_block(hooked_call& call, const origin& from, void* pointer, block_family family,
-                                  std::size_t size = any_size) noexcept {
+__attribute__((noinline)) inline void free_block(hooked_call& call, const origin& from, void* pointer,
+                                                 block_family family, std::size_t size = any_size) noexcept {
   if (pointer == nullptr) return;
   thread_state* const own = tracked_thread();
   if (TENURE_DETAIL_UNLIKELY(own == nullptr)) {

@@ -2,18 +2,18 @@
 #pragma once
 
 #include <new>
-#include <tenure/detail/intercept/heap_events.hpp>
+#include <tenure/detail/intercept/heap_shortcuts.hpp>
 
 namespace tenure::detail {
 
 TENURE_DETAIL_DEFINE_HOOK(void*, malloc, std::size_t size) {
   static hooked_call call{"malloc"};
-  return allocate_block(call, TENURE_DETAIL_CALLER(), size, block_family::malloc);
+  return allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::malloc);
 }
 
 TENURE_DETAIL_DEFINE_HOOK(void, free, void* block) {
   static hooked_call call{"free"};
-  free_block(call, TENURE_DETAIL_CALLER(), block, block_family::malloc);
+  if (!free_quickly(block, block_family::malloc)) free_block(call, TENURE_DETAIL_CALLER(), block, block_family::malloc);
 }
 
 TENURE_DETAIL_DEFINE_HOOK(void*, calloc, std::size_t count, std::size_t each) {
@@ -99,9 +99,9 @@ TENURE_DETAIL_DEFINE_HOOK(void*, pvalloc, std::size_t size) {
 }
 
 /// `alignment` is 0 for the plain forms.
-TENURE_DETAIL_HOT void* try_new(hooked_call& call, const origin& from, std::size_t size, std::size_t alignment,
-                                block_family family) noexcept {
-  if (alignment == 0) return allocate_block(call, from, size, family);
+inline void* try_new(hooked_call& call, const origin& from, std::size_t size, std::size_t alignment,
+                     block_family family) noexcept {
+  if (alignment == 0) return allocate_quickly(call, from.pc, from.sp, from.fp, size, family);
   int error;
   return posix_aligned(call, from, alignment < sizeof(void*) ? sizeof(void*) : alignment, size, family, error);
 }
@@ -116,12 +116,16 @@ __attribute__((noinline)) inline void* retry_new(hooked_call& call, const origin
   return nullptr;
 }
 
-TENURE_DETAIL_HOT void* throwing_new(hooked_call& call, const origin& from, std::size_t size, std::size_t alignment,
-                                     block_family family) {
-  void* block = try_new(call, from, size, alignment, family);
-  if (TENURE_DETAIL_LIKELY(block != nullptr) || (block = retry_new(call, from, size, alignment, family)) != nullptr)
-    return block;
+__attribute__((noinline)) inline void* retry_or_throw(hooked_call& call, const origin& from, std::size_t size,
+                                                      std::size_t alignment, block_family family) {
+  if (void* block = retry_new(call, from, size, alignment, family)) return block;
   std::__throw_bad_alloc();  // In both standard libraries, and usable with -fno-exceptions.
+}
+
+inline void* throwing_new(hooked_call& call, const origin& from, std::size_t size, std::size_t alignment,
+                          block_family family) {
+  void* block = try_new(call, from, size, alignment, family);
+  return block != nullptr ? block : retry_or_throw(call, from, size, alignment, family);
 }
 
 template <class Allocate>
@@ -146,89 +150,90 @@ TENURE_DETAIL_HOT void* quiet_new(hooked_call& call, const origin& from, std::si
   return null_if_it_throws([&] { return retry_new(call, from, size, alignment, family); });
 }
 
-__attribute__((noinline)) inline void delete_rarely(hooked_call& call, const origin& from, void* block,
-                                                    block_family family, std::size_t size = any_size) noexcept {
-  free_block(call, from, block, family, size);
-}
-
 }  // namespace tenure::detail
 
 // The standard defines most forms by a call of another, and a program that replaces that other one relies on it.
 
 #define TENURE_DETAIL_OPERATOR(symbol) \
   using namespace ::tenure::detail;    \
-  static hooked_call call{symbol};     \
-  const origin from = TENURE_DETAIL_CALLER()
+  static hooked_call call { symbol }
+#define TENURE_DETAIL_DELETE(family, size)         \
+  (free_quickly(block, block_family::family, size) \
+       ? void()                                    \
+       : free_block(call, TENURE_DETAIL_CALLER(), block, block_family::family, size))
 
 TENURE_DETAIL_HOOK void* operator new(std::size_t size) {
   TENURE_DETAIL_OPERATOR("_Znwm");
-  return throwing_new(call, from, size, 0, block_family::new_object);
+  void* block = allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::new_object);
+  return block != nullptr ? block : retry_or_throw(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_object);
 }
 TENURE_DETAIL_HOOK void* operator new[](std::size_t size) {
   TENURE_DETAIL_OPERATOR("_Znam");
-  return operators_replaced ? ::operator new(size) : throwing_new(call, from, size, 0, block_family::new_array);
+  return operators_replaced ? ::operator new(size)
+                            : throwing_new(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_array);
 }
 TENURE_DETAIL_HOOK void* operator new(std::size_t size, std::align_val_t alignment) {
   TENURE_DETAIL_OPERATOR("_ZnwmSt11align_val_t");
-  return throwing_new(call, from, size, static_cast<std::size_t>(alignment), block_family::new_object);
+  return throwing_new(call, TENURE_DETAIL_CALLER(), size, static_cast<std::size_t>(alignment),
+                      block_family::new_object);
 }
 TENURE_DETAIL_HOOK void* operator new[](std::size_t size, std::align_val_t alignment) {
   TENURE_DETAIL_OPERATOR("_ZnamSt11align_val_t");
   if (operators_replaced) return ::operator new(size, alignment);
-  return throwing_new(call, from, size, static_cast<std::size_t>(alignment), block_family::new_array);
+  return throwing_new(call, TENURE_DETAIL_CALLER(), size, static_cast<std::size_t>(alignment), block_family::new_array);
 }
 TENURE_DETAIL_HOOK void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
   TENURE_DETAIL_OPERATOR("_ZnwmRKSt9nothrow_t");
-  return quiet_new(call, from, size, 0, block_family::new_object, [&] { return ::operator new(size); });
+  return quiet_new(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_object,
+                   [&] { return ::operator new(size); });
 }
 TENURE_DETAIL_HOOK void* operator new[](std::size_t size, const std::nothrow_t&) noexcept {
   TENURE_DETAIL_OPERATOR("_ZnamRKSt9nothrow_t");
-  return quiet_new(call, from, size, 0, block_family::new_array, [&] { return ::operator new[](size); });
+  return quiet_new(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_array,
+                   [&] { return ::operator new[](size); });
 }
 TENURE_DETAIL_HOOK void* operator new(std::size_t size, std::align_val_t alignment, const std::nothrow_t&) noexcept {
   TENURE_DETAIL_OPERATOR("_ZnwmSt11align_val_tRKSt9nothrow_t");
-  return quiet_new(call, from, size, static_cast<std::size_t>(alignment), block_family::new_object,
+  return quiet_new(call, TENURE_DETAIL_CALLER(), size, static_cast<std::size_t>(alignment), block_family::new_object,
                    [&] { return ::operator new(size, alignment); });
 }
 TENURE_DETAIL_HOOK void* operator new[](std::size_t size, std::align_val_t alignment, const std::nothrow_t&) noexcept {
   TENURE_DETAIL_OPERATOR("_ZnamSt11align_val_tRKSt9nothrow_t");
-  return quiet_new(call, from, size, static_cast<std::size_t>(alignment), block_family::new_array,
+  return quiet_new(call, TENURE_DETAIL_CALLER(), size, static_cast<std::size_t>(alignment), block_family::new_array,
                    [&] { return ::operator new[](size, alignment); });
 }
 
 TENURE_DETAIL_HOOK void operator delete(void* block) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdlPv");
-  free_block(call, from, block, block_family::new_object);
+  TENURE_DETAIL_DELETE(new_object, any_size);
 }
 TENURE_DETAIL_HOOK void operator delete(void* block, std::size_t size) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdlPvm");
-  operators_replaced ? ::operator delete(block) : free_block(call, from, block, block_family::new_object, size);
+  operators_replaced ? ::operator delete(block) : TENURE_DETAIL_DELETE(new_object, size);
 }
 TENURE_DETAIL_HOOK void operator delete[](void* block) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdaPv");
-  operators_replaced ? ::operator delete(block) : delete_rarely(call, from, block, block_family::new_array);
+  operators_replaced ? ::operator delete(block) : TENURE_DETAIL_DELETE(new_array, any_size);
 }
 TENURE_DETAIL_HOOK void operator delete[](void* block, std::size_t size) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdaPvm");
-  operators_replaced ? ::operator delete[](block) : delete_rarely(call, from, block, block_family::new_array, size);
+  operators_replaced ? ::operator delete[](block) : TENURE_DETAIL_DELETE(new_array, size);
 }
 TENURE_DETAIL_HOOK void operator delete(void* block, std::align_val_t) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdlPvSt11align_val_t");
-  delete_rarely(call, from, block, block_family::new_object);
+  TENURE_DETAIL_DELETE(new_object, any_size);
 }
 TENURE_DETAIL_HOOK void operator delete(void* block, std::size_t size, std::align_val_t alignment) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdlPvmSt11align_val_t");
-  operators_replaced ? ::operator delete(block, alignment)
-                     : delete_rarely(call, from, block, block_family::new_object, size);
+  operators_replaced ? ::operator delete(block, alignment) : TENURE_DETAIL_DELETE(new_object, size);
 }
 TENURE_DETAIL_HOOK void operator delete[](void* block, std::align_val_t alignment) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdaPvSt11align_val_t");
-  operators_replaced ? ::operator delete(block, alignment) : delete_rarely(call, from, block, block_family::new_array);
+  operators_replaced ? ::operator delete(block, alignment) : TENURE_DETAIL_DELETE(new_array, any_size);
 }
 TENURE_DETAIL_HOOK void operator delete[](void* block, std::size_t size, std::align_val_t alignment) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdaPvmSt11align_val_t");
-  operators_replaced ? ::operator delete[](block, alignment)
-                     : delete_rarely(call, from, block, block_family::new_array, size);
+  operators_replaced ? ::operator delete[](block, alignment) : TENURE_DETAIL_DELETE(new_array, size);
 }
 TENURE_DETAIL_HOOK void operator delete(void* block, const std::nothrow_t&) noexcept { ::operator delete(block); }
 TENURE_DETAIL_HOOK void operator delete[](void* block, const std::nothrow_t&) noexcept { ::operator delete[](block); }

@@ -22,9 +22,10 @@ struct origin {
 #else
 #define TENURE_DETAIL_CALLER_SP 0
 #endif
-#define TENURE_DETAIL_CALLER()                                                                                  \
-  (::tenure::detail::origin{::tenure::detail::address_of(__builtin_return_address(0)), TENURE_DETAIL_CALLER_SP, \
-                            *static_cast<std::uintptr_t*>(__builtin_frame_address(0))})
+#define TENURE_DETAIL_CALLER_REGISTERS                                                \
+  ::tenure::detail::address_of(__builtin_return_address(0)), TENURE_DETAIL_CALLER_SP, \
+      *static_cast<std::uintptr_t*>(__builtin_frame_address(0))
+#define TENURE_DETAIL_CALLER() (::tenure::detail::origin{TENURE_DETAIL_CALLER_REGISTERS})
 
 // Defines a TENURE_DETAIL_API function that looks at its caller, and so needs a frame of its own. g++ warns of inline
 // with noinline, so such definitions go between the other two macros.

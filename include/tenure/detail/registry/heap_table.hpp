@@ -31,6 +31,12 @@ constexpr std::size_t large = 1023;  // From here on the size is in the next wor
 TENURE_DETAIL_HOT std::uint64_t live_at(std::uintptr_t address) noexcept { return live | (address >> 1 & 12); }
 }  // namespace block_bits
 
+/// The part of a block's word that says how it was acquired.
+TENURE_DETAIL_HOT std::uint64_t block_word(block_family family, stack_id stack, cohort_id cohort) noexcept {
+  return std::uint64_t{static_cast<std::uint8_t>(family)} << block_bits::family_shift |
+         std::uint64_t{stack} << block_bits::stack_shift | std::uint64_t{cohort} << block_bits::cohort_shift;
+}
+
 /// A block's word as it was read. False if there is no block.
 struct heap_block {
   std::uint64_t* slot;

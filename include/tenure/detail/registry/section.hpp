@@ -80,6 +80,8 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
     own->key = thread_key();
     own->id = id;
     own->stack = {};
+    if (own->memo != nullptr) unmap_pages(exchange_atomically(own->memo, nullptr), sizeof(stack_memo));
+    own->captures = 0;
     own->busy = true;  // Finding the stack allocates.
   }
   own->stack = thread_stack();
@@ -126,6 +128,24 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
+__attribute__((noinline)) inline void make_stack_memo(thread_state& own) noexcept {
+  own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
+}
+
+/// The registers come apart so that they stay in registers. `memo` may be null.
+__attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id capture_stack(
+    thread_state& own, stack_memo* memo, stack_id root, std::uintptr_t pc, std::uintptr_t sp,
+    std::uintptr_t fp) noexcept {
+  const unsigned depth = own.home->options.depth, limit = depth - 1 < deepest_stack ? depth : deepest_stack;
+  remembered_walk* place = nullptr;
+  if (TENURE_DETAIL_LIKELY(memo != nullptr && own.stack.contains(sp))) {
+    if (const stack_id known = memo->find(root, pc, sp, fp, limit, place)) return known;
+  } else if (has_fast_unwinder && own.memo == nullptr && ++own.captures == 500) {
+    make_stack_memo(own);
+  }
+  return walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, place);
+}
+
 /// The registry is changed only inside a section. One is nested when a signal handler, or something that tenure has
 /// called, comes back in.
 class section {
@@ -158,8 +178,7 @@ class section {
   }
 
   [[nodiscard]] TENURE_DETAIL_HOT stack_id capture(stack_id root, const origin& from) const noexcept {
-    const unsigned depth = state().options.depth;
-    return capture_stack(state().stacks, root, from, own_.stack, depth - 1 < deepest_stack ? depth : deepest_stack);
+    return capture_stack(own_, nested_ ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
   }
 
   /// Whether an observer wants this call to fail.

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/registry/cohort_table.hpp>
 #include <tenure/detail/registry/type_table.hpp>
-#include <tenure/detail/stack/call_tree.hpp>
+#include <tenure/detail/stack/stack_memo.hpp>
 
 namespace tenure::detail {
 
@@ -51,6 +51,8 @@ struct alignas(64) thread_state {
   bool background;   // tenure's own thread.
   int keep_depth, internal_depth;
   observer* watcher;
+  stack_memo* memo;  // Only a thread that captures often gets one.
+  unsigned captures;
 
   std::uintptr_t parked_sp;  // While it waits for a check, with its registers stored above this.
   std::uintptr_t key;        // 0 while the state is unused.

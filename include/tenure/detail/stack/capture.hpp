@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenure/detail/os/caller.hpp>
-#include <tenure/detail/stack/call_tree.hpp>
+#include <tenure/detail/stack/stack_memo.hpp>
 
 #if __has_include(<boost/stacktrace/safe_dump_to.hpp>)
 #include <boost/stacktrace/safe_dump_to.hpp>
@@ -67,16 +67,18 @@ TENURE_DETAIL_HOT std::uintptr_t offset_by(std::uintptr_t address, std::int16_t 
   return address + static_cast<std::uintptr_t>(std::intptr_t{words} * 8);
 }
 
-/// Captures up to `limit` frames from `from` outwards, under `root`. Reads nothing outside `stack`.
-__attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id capture_stack(call_tree& tree,
-                                                                                          stack_id root, origin from,
-                                                                                          address_range stack,
-                                                                                          unsigned limit) noexcept {
+/// Walks up to `limit` frames outwards from the caller with these registers, and returns their stack under `root`.
+/// Reads nothing outside `stack`. Notes what it read in `place`, if that is not null.
+__attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id walk_stack(
+    call_tree& tree, stack_id root, const origin& from, const address_range& stack, unsigned limit,
+    remembered_walk* place) noexcept {
   const call_node* const nodes = tree.nodes();
+  const std::uintptr_t top = stack.end;
   std::uintptr_t pc = from.pc, sp = from.sp, fp = from.fp;
   if (TENURE_DETAIL_UNLIKELY(root == 0)) return 0;
   if (TENURE_DETAIL_UNLIKELY(!stack.contains(sp))) return capture_portably(tree, root, from.pc, limit);
 
+  walk_notes notes(place, sp);
   stack_id id = root;
   module_id checked = 0;
   for (unsigned depth = 0;;) {
@@ -86,32 +88,39 @@ __attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id capt
       if (checked == 0 || nodes[next].module != checked) next = tree.current(next, depth);
       checked = nodes[next].module;
       rule = nodes[next].rule & ~call_node::unloadable;
+      notes.give_up();
     }
     if (TENURE_DETAIL_UNLIKELY(next == 0)) return id;
     id = next;
-    if (TENURE_DETAIL_UNLIKELY(++depth == limit)) return id;
+    if (TENURE_DETAIL_UNLIKELY(++depth == limit || rule == static_cast<unsigned>(step_rule::outermost)))
+      return notes.finish(from.pc, root, limit, id);
 
     const call_node& node = nodes[id];
     std::uintptr_t cfa;
     if (rule == static_cast<unsigned>(step_rule::from_sp)) {
       cfa = offset_by(sp, node.cfa);
     } else {
-      if (rule == static_cast<unsigned>(step_rule::outermost)) return id;
       cfa = offset_by(fp, node.cfa);
+      notes.used_fp(fp);
       if (TENURE_DETAIL_UNLIKELY(rule != static_cast<unsigned>(step_rule::from_fp))) {
-        const address_range rest{sp, stack.end - 7};
+        const address_range rest{sp, top - 7};
         if (rule != static_cast<unsigned>(step_rule::realigned) || !rest.contains(cfa) || !rest.contains(fp)) break;
+        notes.read(cfa, *pointer_to<std::uintptr_t>(cfa));
+        notes.loaded_fp(fp);
         cfa = *pointer_to<std::uintptr_t>(cfa);
         fp = *pointer_to<std::uintptr_t>(fp);
       }
       if (TENURE_DETAIL_UNLIKELY(cfa <= sp || offset_by(cfa, node.return_slot) < sp ||
-                                 offset_by(cfa, node.fp_slot) < sp)) {
+                                 offset_by(cfa, node.fp_slot) < sp))
         break;
-      }
     }
-    if (TENURE_DETAIL_UNLIKELY(cfa > stack.end)) break;
-    if (node.fp_slot != 0) fp = *pointer_to<std::uintptr_t>(offset_by(cfa, node.fp_slot));
+    if (TENURE_DETAIL_UNLIKELY(cfa > top)) break;
+    if (node.fp_slot != 0) {
+      notes.loaded_fp(offset_by(cfa, node.fp_slot));
+      fp = *pointer_to<std::uintptr_t>(offset_by(cfa, node.fp_slot));
+    }
     pc = *pointer_to<std::uintptr_t>(offset_by(cfa, node.return_slot));
+    notes.read(offset_by(cfa, node.return_slot), pc);
 #ifdef __aarch64__
     pc &= (std::uintptr_t{1} << 48) - 1;  // Strips a pointer authentication code.
 #endif
