@@ -6,6 +6,11 @@
 #include <tenure/detail/os/descriptors.hpp>
 #include <tenure/detail/registry/wrapped.hpp>
 
+#ifndef __cpp_sized_deallocation
+// clang before 19 does not declare it, though the libraries in the process call it.
+void operator delete(void* block, std::size_t size) noexcept;
+#endif
+
 namespace tenure::detail {
 
 struct real_allocator {
