@@ -26,7 +26,7 @@ TENURE_DETAIL_API recording_figures stop_recording(recording_session* session) n
 
 }  // namespace detail
 
-/// While one lives, a thread of its own writes frames in the format of docs/recording.md. A frame that the reader is
+/// While one lives, threads of its own write frames in the format of docs/recording.md. A frame that the reader is
 /// not ready for is dropped and counted. In a forked child, an inherited recorder does nothing.
 class recorder {
  public:

@@ -28,6 +28,12 @@ class Checks(Case):
         self.assertEqual(os.listdir(self.folder), ["heap"])
         self.assertEqual(run("tenure", "run", "--", "env", SUBJECT, "leak").returncode, 23)
 
+    def test_a_recording_goes_on_after_exec_though_a_forked_child_lives(self):
+        script = f'pipe R, W; fcntl W, 2, 0; if (!fork) {{ close W; <R>; exit }} exec "{SUBJECT}"'
+        self.tenure("run", "--record", "heap", "--", "perl", "-e", script, cwd=self.folder)
+        self.assertEqual(os.listdir(self.folder), ["heap"])
+        self.assertEqual(json.loads((self.folder / "heap").read_text().split("\n")[0])["program"], str(SUBJECT))
+
     def test_options(self):
         leak = ["--", SUBJECT, "leak"]
         self.assertEqual(run("tenure", "run", "--exit-code", 9, *leak).returncode, 9)

@@ -8,7 +8,7 @@ import socket
 import subprocess
 
 from programs import BIN
-from samples import HOSTILE, Case, encode, recording, until
+from samples import HOSTILE, Case, call, encode, recording, until
 
 
 class Terminal(Case):
@@ -80,6 +80,13 @@ class Files(Terminal):
         self.shows(r"#1  keep_survivor app.cpp:40\n #2  main app.cpp:99", "s")
         self.shows(r"(?s)4 chars = 4.0 KiB, zoom 2.*▪\+▪.*\(pinned\)", "+", "+")
         self.shows("2 chars = 4.0 KiB, zoom 1", "-")
+
+    def test_sites_with_one_label_are_told_apart_by_their_callers(self):
+        lines = recording(1)
+        for site, caller in zip(lines[1:3], ["load", "save"]):
+            site["stack"][1:] = [call("xmalloc"), call("grow"), call(caller), call("main")]
+        self.view(self.file("heap", lines))
+        self.shows("xmalloc app.cpp:10 via load app.cpp:10\n.*xmalloc app.cpp:10 via save")
 
     def test_it_follows_a_resize(self):
         self.view(self.file("heap", recording(1)))

@@ -268,6 +268,19 @@ class Host(Case):
     def test_it_takes_no_signal_no_low_descriptor_and_leaves_no_child(self):
         self.quietly("recorded", "unnoticed", self.path)
 
+    def test_naming_opens_nothing_in_the_programs_table(self):
+        symbolizer, gate = self.folder / "addr2line", self.folder / "gate"
+        symbolizer.write_text(f"#!/bin/sh\nread line < {gate}\n")
+        symbolizer.chmod(0o755)
+        os.mkfifo(gate)
+        process = self.start("obey", self.path, options=f"symbolizer={symbolizer}")
+        print(file=process.stdin, flush=True)
+        with gate.open("w"):
+            numbers = sorted(map(int, os.listdir(f"/proc/{process.pid}/fd")))
+            gate.unlink()
+        self.assertEqual([number for number in numbers if number < 100], [0, 1, 2])
+        self.finish(process)
+
     def test_a_process_ends_with_its_last_thread(self):
         self.quietly("recorded", "pthread_exit", options=f"record={self.path}")
         self.assertEqual(self.lines()[-1]["type"], "end")

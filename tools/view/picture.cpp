@@ -99,6 +99,7 @@ void draw_timeline(canvas& sheet, const scene& view, int top, int rows) {
   };
   chart(axis - 1 - bars, "RSS", rss_peak, rss, ink::faint);
   chart(axis - 1, "live", live_peak, live, ink::old);
+  write_right(sheet, timeline_left - 1, axis, "(peak)", ink::faint);
   const int columns = sheet.width() - timeline_left - 1;
   for (int at = 0; at < columns; ++at)
     sheet.put(timeline_left + at, axis, view.state.unicode ? U'─' : U'-', ink::faint);
@@ -121,7 +122,7 @@ void draw_sites(canvas& sheet, const scene& view, int top, int rows) {
     if (wide) write_right(sheet, count_end, row, texts[1], colour);
     if (wide) write_right(sheet, young_end, row, texts[2], colour);
     write_right(sheet, pinned_end, row, texts[3], colour);
-    sheet.write(pinned_end + 2, row, texts[4], colour);
+    return sheet.write(pinned_end + 2, row, texts[4], colour);
   };
   figures(top, {"live", "count", "young", "pinned", "site"}, ink::faint);
   const auto& order = view.state.colouring == colouring::pinned ? view.now.fragmentation.sites : view.now.sites;
@@ -134,11 +135,13 @@ void draw_sites(canvas& sheet, const scene& view, int top, int rows) {
     if (view.state.colouring == colouring::site)
       sheet.put(1, row, swatch ? U'█' : view.letter(site), view.site_ink(site));
     if (swatch) sheet.put(2, row, U'█', view.site_ink(site));
-    figures(row,
-            {live != nullptr ? byte_size(live->bytes) : "", live != nullptr ? grouped(live->count) : "",
-             live != nullptr && live->bytes != 0 ? percentage(real(live->young), real(live->bytes)) : "",
-             pins != nullptr ? grouped(pins->count) : "", view.label(site, sheet.width() - pinned_end - 3)},
-            ink::plain);
+    const int end =
+        figures(row,
+                {live != nullptr ? byte_size(live->bytes) : "", live != nullptr ? grouped(live->count) : "",
+                 live != nullptr && live->bytes != 0 ? percentage(real(live->young), real(live->bytes)) : "",
+                 pins != nullptr ? grouped(pins->count) : "", view.label(site, sheet.width() - pinned_end - 3)},
+                ink::plain);
+    sheet.write(end + 1, row, view.distinction(site), ink::faint);
   }
 }
 
@@ -183,7 +186,7 @@ canvas draw_picture(const recording& whole, view_state& state, int width, int he
   const scene view(whole, state);
   const int timeline_rows = sheet.height() >= 32 ? 5 : sheet.height() >= 20 ? 3 : 2;
   const int site_rows = std::clamp(sheet.height() / 5 + 1, 2, 10);
-  const int map_top = sheet.height() >= 28 ? 4 : 3;
+  const int map_top = sheet.height() >= 32 ? 4 : 3;
   const int sites_top = sheet.height() - 1 - site_rows;
   const int timeline_top = sites_top - timeline_rows;
   draw_title(sheet, view);

@@ -37,6 +37,9 @@ class scene {
   /// "remember cache.cpp:20", with the function cut to fit `room` bytes.
   [[nodiscard]] std::string label(std::uint32_t site, int room) const;
 
+  /// Where other sites of this frame have the same label, the first call that only this one came through.
+  [[nodiscard]] std::string distinction(std::uint32_t site) const;
+
   /// Shades need colour to tell things apart; letters do not.
   [[nodiscard]] bool shades() const noexcept { return state.colour && state.unicode; }
 

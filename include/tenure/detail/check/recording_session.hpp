@@ -5,11 +5,11 @@
 #include <string>
 #include <tenure/detail/analysis/frame_builder.hpp>
 #include <tenure/detail/analysis/identity.hpp>
+#include <tenure/detail/check/site_namer.hpp>
 #include <tenure/detail/os/recording_thread.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/output/recording_stream.hpp>
 #include <tenure/detail/registry/census.hpp>
-#include <tenure/detail/stack/names.hpp>
 #include <vector>
 
 namespace tenure::detail {
@@ -32,7 +32,11 @@ class recording_session {
     const std::uint64_t first_epoch = begin_epoch();
     for (std::uint64_t& each : epochs_) each = first_epoch;
     const auto body = [](void* session) -> void* { return static_cast<recording_session*>(session)->run(), nullptr; };
-    if (thread_.start(body, this) != 0) return "its thread could not be started";
+    if (!namer_.start(vitals_.descriptor())) return "a thread could not be started";
+    if (thread_.start(body, this) != 0) {
+      namer_.stop();
+      return "a thread could not be started";
+    }
     // Until then, a check would take the thread for the program's.
     for (unsigned round = 0; !load_acquire(known_as_background_);) back_off(round);
     return {};
@@ -56,20 +60,18 @@ class recording_session {
   static constexpr unsigned farewell_ms = 100;  // For a slow reader, before and after the last frame and the end line.
 
   void run() noexcept {
-    if (thread_state* own = this_thread_state()) {
-      own->background = true;
-      ++own->internal_depth;  // For good: the C library allocates while a thread ends, too.
-    }
+    become_background();
     store_release(known_as_background_, true);
-    attempt([](recording_session& self) { self.stream_.ready(); });
+    try_in_background([&] { stream_.ready(); });
     take_frames();
     if (interval_ != 0) {
       stream_.flush(farewell_ms);
       take_frame();
     }
-    attempt([](recording_session& self) { self.stream_.finish(self.frames_, farewell_ms); });
+    try_in_background([&] { stream_.finish(frames_, farewell_ms); });
     stream_.channel.close();
     vitals_.close();
+    namer_.stop();
     thread_.serve(true);
   }
 
@@ -83,34 +85,21 @@ class recording_session {
       if (heard == news::stop) return;
       const std::uint64_t began = milliseconds_now();
       if (heard == news::none && began < due) continue;
+      naming_ms_ = 0;
       take_frame();
       thread_.serve(false);
       if (began < due) continue;
-      // However large the heap, rest for as long as the frame took.
-      const std::uint64_t rested = 2 * milliseconds_now() - began;
+      // However large the heap, rest for as long as it took to go through it.
+      const std::uint64_t rested = 2 * milliseconds_now() - began - naming_ms_;
       due = due + interval_ > rested ? due + interval_ : rested;
     }
   }
 
-  /// False if memory ran out, which must not end the program.
-  bool attempt(void (*work)(recording_session&)) noexcept {
-#if TENURE_DETAIL_EXCEPTIONS
-    try {
-      work(*this);
-    } catch (...) {
-      return false;
-    }
-#else
-    work(*this);
-#endif
-    return true;
-  }
-
   void take_frame() noexcept {
     const std::uint64_t next_epoch = begin_epoch();
-    const bool whole = attempt([](recording_session& self) {
-      if (self.stream_.ready()) return self.send_frame();
-      self.stream_.count_drop();
+    const bool whole = try_in_background([&] {
+      if (stream_.ready()) return send_frame();
+      stream_.count_drop();
     });
     if (!whole) stream_.count_drop();
     epochs_[frames_ % young_frames] = next_epoch;
@@ -143,7 +132,7 @@ class recording_session {
     stream_.send(lines);
   }
 
-  [[nodiscard]] std::string definitions(const std::vector<std::uint32_t>& ids) const {
+  [[nodiscard]] std::string definitions(const std::vector<std::uint32_t>& ids) {
     std::vector<heap_site> sites(ids.size());
     std::vector<call_stack*> stacks;
     for (std::size_t at = 0; at < ids.size(); ++at) {
@@ -151,13 +140,13 @@ class recording_session {
       sites[at] = {ids[at], kind.resource, kind.name, unnamed_stack(sites_.stack_of(ids[at]))};
       stacks.push_back(&sites[at].stack);
     }
-    const settings& options = current_settings();
-    std::vector<std::string> unheard_notes;
-    name_stacks(stacks, options, unheard_notes);
+    const std::uint64_t began = milliseconds_now();
+    namer_.name(stacks);
+    naming_ms_ = milliseconds_now() - began;
     std::string lines;
     for (heap_site& site : sites) {
       site.stack.resize(visible_size(site.stack));
-      site.lead = lead_of(site.stack, {stream_.header.program, options.third_party});
+      site.lead = lead_of(site.stack, {stream_.header.program, current_settings().third_party});
       lines += recording_json::line(site);
     }
     return lines;
@@ -167,9 +156,10 @@ class recording_session {
   const int process_;
   recording_stream stream_;
   recording_thread thread_;
+  site_namer namer_;
   vitals_reader vitals_;
   site_register sites_;
-  std::uint64_t started_at_ = 0, frames_ = 0;
+  std::uint64_t started_at_ = 0, frames_ = 0, naming_ms_ = 0;
   std::uint64_t epochs_[young_frames] = {};  // Those that the latest frames began, in a ring.
   bool known_as_background_ = false;
 };

@@ -53,6 +53,13 @@ class side_descriptor {
     return copied;
   }
 
+  void take(side_descriptor& other) noexcept {
+    close();
+    number_ = other.number_;
+    identity_ = other.identity_;
+    other.number_ = -1;
+  }
+
   /// -1 if there is none any more.
   int get() noexcept {
     struct stat now {};
@@ -94,6 +101,7 @@ class recording_channel {
     const bool exists = stat(path, &found) == 0;
     if (called_socket || (exists ? S_ISSOCK(found.st_mode) : ends_with(given, ".sock"))) {
       target_ = target::socket;
+      make_socket();
       if (path_.size() >= sizeof(sockaddr_un::sun_path)) path_ = given;
       return path_.size() < sizeof(sockaddr_un::sun_path) ? "" : "the path of a socket can have at most 107 bytes";
     }
@@ -153,7 +161,6 @@ class recording_channel {
   /// Ends it for the reader even if a forked child still has the descriptor.
   void close() noexcept {
     if (target_ == target::socket && out_.get() >= 0) shutdown(out_.get(), SHUT_RDWR);
-    if (target_ == target::file && out_.get() >= 0) lock_file(F_UNLCK);
     out_.close();
   }
 
@@ -161,11 +168,12 @@ class recording_channel {
   enum class target : std::uint8_t { descriptor, file, named_pipe, socket };
   static constexpr int write_flags = O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
 
-  /// False only if another recorder holds the file. The lock also tells `tenure view` that more is coming.
-  bool lock_file(short type = F_WRLCK) noexcept {
+  /// False only if another process records to the file. The lock also tells `tenure view` that more is coming.
+  /// It is of the kind that a forked child does not inherit.
+  bool lock_file() noexcept {
     struct flock lock {};
-    lock.l_type = type;
-    return fcntl(out_.get(), F_OFD_SETLK, &lock) == 0 || errno != EAGAIN;
+    lock.l_type = F_WRLCK;
+    return fcntl(out_.get(), F_SETLK, &lock) == 0 || errno != EAGAIN;
   }
 
   bool create_file() {
@@ -181,18 +189,20 @@ class recording_channel {
     return target_ != target::file || ftruncate(out_.get(), 0) == 0;
   }
 
+  // A socket that failed to connect is kept, so that waiting for a reader takes no low number again and again.
+  bool make_socket() noexcept {
+    return unconnected_.get() >= 0 ||
+           unconnected_.adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  }
+
   bool connect_socket() {
-    // A socket that failed to connect is kept, so that waiting for a reader takes no low number again and again.
-    if (unconnected_.get() < 0 && !unconnected_.adopt(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0))) {
-      return false;
-    }
+    if (!make_socket()) return false;
     sockaddr_un address{};
     address.sun_family = AF_UNIX;
     path_.copy(address.sun_path, sizeof address.sun_path - 1);
     if (::connect(unconnected_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) return false;
-    const bool copied = out_.copy(unconnected_.get());
-    unconnected_.close();
-    return copied;
+    out_.take(unconnected_);
+    return true;
   }
 
   target target_ = target::descriptor;

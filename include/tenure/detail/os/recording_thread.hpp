@@ -1,11 +1,12 @@
-// The recorder's thread, and what it asks the system about the process.
+// The recorder's threads, and what they ask the system about the process.
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
+#include <cstdio>
 #include <string_view>
 #include <tenure/detail/os/recording_channel.hpp>
 #include <tenure/detail/os/strings.hpp>
+#include <tenure/detail/os/system.hpp>
 
 #ifdef __linux__
 #include <pthread.h>
@@ -18,17 +19,34 @@ namespace tenure::detail {
 
 struct process_vitals {
   std::uint64_t rss = 0;
-  bool abandoned = false;  // main has called pthread_exit, and the asking thread is the only one left.
+  bool abandoned = false;  // main has called pthread_exit, and only the recorder's two threads are left.
 };
 
 #ifdef __linux__
 
 inline std::uint64_t recorded_page_size() noexcept { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
 
+/// Gives the calling thread an empty descriptor table of its own, where the kernel can. `probe` is a descriptor that
+/// may be lost, and `witness` a thread that keeps the program's table.
+inline bool take_own_descriptor_table(int probe, int witness) noexcept {
+  constexpr long close_range = 436, unshare_first = 2;
+  // ThreadSanitizer knows descriptors by number alone.
+  if (TENURE_DETAIL_SANITIZED != 0 || probe < 0 || system_call(close_range, probe, probe, unshare_first) != 0)
+    return false;
+  // An emulator may ignore the flag, and what follows would then close the program's descriptors.
+  char path[64];
+  std::snprintf(path, sizeof path, "/proc/self/task/%d/fd/%d", witness, probe);
+  struct stat link {};
+  if (system_call(SYS_fcntl, probe, F_GETFD) != -EBADF || lstat(path, &link) != 0) return false;
+  system_call(close_range, 0, INT_MAX, 0);
+  return true;
+}
+
 class vitals_reader {
  public:
   void open() noexcept { file_.adopt(::open("/proc/self/stat", O_RDONLY | O_CLOEXEC)); }
   void close() noexcept { file_.close(); }
+  int descriptor() noexcept { return file_.get(); }
 
   process_vitals read() noexcept {
     if (file_.get() < 0) open();
@@ -41,7 +59,7 @@ class vitals_reader {
     for (unsigned at = 3; at < 25; ++at) fields[at] = take_until(rest, ' ');
     std::uint64_t pages = 0;
     read_decimal(fields[24], pages);
-    return {pages * recorded_page_size(), fields[3] == "Z" && fields[20] == "2"};
+    return {pages * recorded_page_size(), fields[3] == "Z" && fields[20] == "3"};
   }
 
  private:
@@ -134,9 +152,12 @@ class recording_thread {
 
 inline std::uint64_t recorded_page_size() noexcept { return 4096; }
 
+inline bool take_own_descriptor_table(int, int) noexcept { return false; }
+
 struct vitals_reader {
   void open() noexcept {}
   void close() noexcept {}
+  int descriptor() noexcept { return -1; }
   process_vitals read() noexcept { return {}; }
 };
 
