@@ -10,4 +10,5 @@
 #elif TENURE_TRACK
 #include <tenure/detail/check/process_start.hpp>
 #include <tenure/detail/check/record_on_start.hpp>
+#include <tenure/detail/check/report_on_signal.hpp>
 #endif

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <tenure/allocator.hpp>
+#include <tenure/budget.hpp>
 #include <tenure/counted.hpp>
+#include <tenure/fail_each.hpp>
+#include <tenure/growth.hpp>
 #include <tenure/guard.hpp>
 #include <tenure/handle.hpp>
 #include <tenure/keep.hpp>
@@ -12,4 +15,5 @@
 #include <tenure/recorder.hpp>
 #include <tenure/reference.hpp>
 #include <tenure/report.hpp>
+#include <tenure/snapshot.hpp>
 #include <tenure/track.hpp>

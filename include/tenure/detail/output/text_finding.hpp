@@ -158,16 +158,18 @@ class finding_text {
 
   void held(const finding& found) {
     constexpr std::size_t most_sites = 12;
-    const std::string_view opening = found.fails ? "  Indirect leak of " : "  Holds ";
+    const bool grows = found.problem == problem::growth;
+    const std::string_view opening = grows ? "  Along with it, " : found.fails ? "  Indirect leak of " : "  Holds ";
     amount same_call, unshown;
     std::size_t sites = 0;
     for (const finding& each : found.held) {
-      if (!each.cycle && each.resource == resource_class::heap && phrase::from_same_call(each, found)) {
+      if (!grows && !each.cycle && each.resource == resource_class::heap && phrase::from_same_call(each, found)) {
         add_to(same_call, each.size);
       } else if (++sites > most_sites && !each.cycle) {
         add_to(unshown, each.size);
       } else {
-        lines_.add({opening, phrase::what_is(each), each.cycle ? ", a member of the cycle" : ""});
+        lines_.add({opening, grows ? phrase::rate_of(each) : phrase::what_is(each),
+                    each.cycle ? ", a member of the cycle" : ""});
         lead_line("    ", each);
         held_stack(each, found);
       }

@@ -1,0 +1,141 @@
+// What is live, summed by site, and the reports that list it.
+#pragma once
+
+#include <tenure/detail/analysis/trend.hpp>
+#include <tenure/detail/check/run_check.hpp>
+#include <tenure/detail/os/limits.hpp>
+
+namespace tenure::detail {
+
+/// The same for stacks that differ only in their ids, as when a library is loaded again at another address. Frames
+/// from the one that returns to `boundary` outwards are left out.
+inline std::uint64_t site_fingerprint(const registry& state, type_id type, stack_id id,
+                                      std::uintptr_t boundary = 0) noexcept {
+  const call_node* nodes = state.stacks.nodes();
+  std::uint64_t hash = type;
+  for (; id != 0; id = nodes[id].callee) {
+    const call_node& node = nodes[id];
+    const known_module& module = state.stacks.modules()[node.module];
+    const std::uint64_t place = node.callee == 0 ? node.pc : node.pc - module.loaded.bias + address_of(module.path);
+    hash = node.pc == boundary ? type : ((hash ^ hash >> 29U) + place) * 0x9e3779b97f4a7c15U;
+  }
+  return hash;
+}
+
+/// The same idea for a finding whose stack has no names yet.
+inline std::uint64_t finding_fingerprint(std::string_view name, const call_stack& stack,
+                                         std::uintptr_t boundary = 0) noexcept {
+  text_hash hash;
+  hash.add(name);
+  for (const frame& call : stack) {
+    if (boundary != 0 && call.address == boundary) break;
+    hash.add(base_name(call.module));
+    hash.add(call.offset);
+  }
+  return hash.value();
+}
+
+struct live_site {
+  type_id type;
+  stack_id stack;
+  std::uint64_t fingerprint;
+  amount live;
+  disguised newest;  // The address or value of one of its latest resources.
+  std::uint64_t newest_epoch;
+};
+
+/// A site keeps its place from one count to the next. Use as internal work.
+class inventory {
+ public:
+  void count() {
+    refresh_raw_resources();
+    for (live_site& site : sites_) site.live = {};
+    for_each_live([&](const live_record& each) {
+      live_site& site = site_of(each.type, each.stack);
+      if (site.live.count++ == 0 || each.epoch > site.newest_epoch ||
+          (each.epoch == site.newest_epoch && each.address > site.newest.get())) {
+        site.newest.set(each.address);
+        site.newest_epoch = each.epoch;
+      }
+      site.live.bytes += each.bytes;
+    });
+  }
+
+  [[nodiscard]] const std::vector<live_site>& sites() const noexcept { return sites_; }
+
+  /// Of one type, or with 0 of all.
+  [[nodiscard]] amount total(type_id type = 0) const noexcept {
+    amount sum;
+    for (const live_site& site : sites_) {
+      if (type == 0 || site.type == type) add_to(sum, site.live);
+    }
+    return sum;
+  }
+
+ private:
+  live_site& site_of(type_id type, stack_id stack) {
+    const std::uint64_t key = std::uint64_t{type} << 32U | stack;
+    if (key == last_key_) return sites_[last_place_];
+    const std::size_t seen = by_id_.number(key);
+    if (seen == places_.size()) {
+      const std::uint64_t fingerprint = site_fingerprint(*the_registry(), type, stack);
+      places_.push_back(by_fingerprint_.number(fingerprint));
+      if (places_.back() == sites_.size()) sites_.push_back({type, stack, fingerprint, {}, {}, 0});
+    }
+    last_key_ = key;
+    last_place_ = static_cast<std::size_t>(places_[seen]);
+    return sites_[last_place_];
+  }
+
+  std::vector<live_site> sites_;
+  key_index by_id_, by_fingerprint_;
+  std::vector<std::uint64_t> places_;  // In sites_, by the numbers of by_id_.
+  std::uint64_t last_key_ = 0;
+  std::size_t last_place_ = 0;
+};
+
+/// Does not fail, and has no names yet.
+inline finding finding_for_site(registry& state, type_id type, stack_id stack, amount size) {
+  finding found;
+  found.resource = state.types[type].resource;
+  found.state = leak_state::reachable;
+  found.name = state.types[type].name;
+  found.size = size;
+  found.stack = unnamed_stack(stack);
+  return found;
+}
+
+/// The last step of a check that counts resources and does not scan for them.
+inline void finish_counted_check(const registry& state, report& result) {
+  add_registry_gaps(state, has_mixed_modes(), false, result);
+  if (!state.stood_down && load_acquire(state.whole_process) == nullptr) {
+    result.notes.emplace_back(
+        "only wrapped resources were counted: for malloc, new and the rest, include <tenure/process.hpp> in one source "
+        "file");
+  }
+  finish_check(state, result);
+}
+
+/// Makes the report of `name` by `work(registry, report)`, unless checks are off.
+template <class Work>
+report counted_check(const char* name, Work work) {
+  report result;
+  registry* state = the_registry();
+  if (state != nullptr && !checks_are_on(*state)) return result;
+  result.check = name;
+  const auto all = [&] {
+    work(*state, result);
+    finish_counted_check(*state, result);
+  };
+  if (state == nullptr || this_thread_state() == nullptr || !as_internal_work(all)) give_up_for_memory(result);
+  return result;
+}
+
+inline void list_sites(registry& state, const inventory& counted, report& result) {
+  for (const live_site& site : counted.sites()) {
+    if (site.live.count != 0) result.findings.push_back(finding_for_site(state, site.type, site.stack, site.live));
+  }
+  result.reachable = counted.total();
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,96 @@
+// Defines what <tenure/snapshot.hpp> declares.
+#pragma once
+
+#include <memory>
+#include <tenure/detail/check/growth_log.hpp>
+#include <tenure/detail/check/runtime.ipp>
+#include <tenure/snapshot.hpp>
+
+namespace tenure::detail {
+
+struct counted_moment {
+  inventory counted;
+  std::uint64_t rss = memory_in_use().resident;
+};
+
+struct marked_cycles {
+  growth_log log;
+  bool has_memory;
+};
+
+TENURE_DETAIL_API counted_moment* count_moment() noexcept {
+  std::unique_ptr<counted_moment> moment;
+  const bool counted = as_internal_work([&] {
+    moment = std::make_unique<counted_moment>();
+    moment->counted.count();
+  });
+  return counted ? moment.release() : nullptr;
+}
+
+TENURE_DETAIL_API void discard(counted_moment* moment) noexcept { delete moment; }
+
+TENURE_DETAIL_PER_MODULE inline constexpr char empty_snapshot[] =
+    "a snapshot is empty: it was moved from, or there was no memory to take it";
+
+TENURE_DETAIL_API report list_moment(const counted_moment* moment) {
+  return counted_check("snapshot", [&](registry& state, report& result) {
+    if (moment == nullptr) return result.gaps.emplace_back(empty_snapshot), void();
+    list_sites(state, moment->counted, result);
+    result.rss_before = result.rss_after = moment->rss;
+  });
+}
+
+TENURE_DETAIL_API report compare_moments(const counted_moment* earlier, const counted_moment* later) {
+  return counted_check("difference", [&](registry& state, report& result) {
+    if (earlier == nullptr || later == nullptr) return result.gaps.emplace_back(empty_snapshot), void();
+    const std::vector<live_site>& known = earlier->counted.sites();
+    key_index places;
+    for (const live_site& site : known) places.number(site.fingerprint);
+    for (const live_site& site : later->counted.sites()) {
+      const std::size_t place = places.number(site.fingerprint);
+      const amount before = place < known.size() ? known[place].live : amount{};
+      const amount rise{excess(site.live.count, before.count), excess(site.live.bytes, before.bytes)};
+      if (site.live.bytes < before.bytes || (rise.count | rise.bytes) == 0) continue;
+      result.findings.push_back(finding_for_site(state, site.type, site.stack, rise));
+    }
+    const auto total = [](const counted_moment* moment) {
+      return phrase::bytes_in(moment->counted.total(), "resource");
+    };
+    result.notes.push_back(join({"all that is live went from ", total(earlier), " to ", total(later)}));
+    result.rss_before = earlier->rss;
+    result.rss_after = later->rss;
+  });
+}
+
+TENURE_DETAIL_API marked_cycles* begin_cycles(std::uint64_t warm_up) noexcept {
+  marked_cycles* cycles = nullptr;
+  if (thread_state* own = this_thread_state()) {
+    as_internal_work([&] {
+      cycles = new marked_cycles{{*own, warm_up}, true};
+    });  // NOLINT(bugprone-unhandled-exception-at-new): the caller catches it.
+  }
+  return cycles;
+}
+
+TENURE_DETAIL_API void discard(marked_cycles* cycles) noexcept { delete cycles; }
+
+TENURE_DETAIL_API void mark_cycle(marked_cycles* cycles) noexcept {
+  if (cycles == nullptr || !cycles->has_memory || !cycles->log.end_cycle()) return;
+  cycles->has_memory = as_internal_work([&] { cycles->log.count(); });
+}
+
+TENURE_DETAIL_BEGIN_ENTRIES
+
+TENURE_DETAIL_ENTRY report judge_cycles(marked_cycles* cycles) {
+  const std::uintptr_t resume_pc = address_of(__builtin_return_address(0));
+  return counted_check("growth", [&](registry&, report& result) {
+    if (cycles == nullptr || !cycles->has_memory)
+      return result.gaps.emplace_back("the check ran out of memory"), void();
+    cycles->log.count();
+    cycles->log.conclude(result, least_quiet_cycles, false, "mark more cycles", resume_pc);
+  });
+}
+
+TENURE_DETAIL_END_ENTRIES
+
+}  // namespace tenure::detail

@@ -1,0 +1,47 @@
+// Finds leaks on error paths, by failing each acquisition in turn.
+#pragma once
+
+#include <cstdint>
+#include <tenure/detail/check/body.hpp>
+#include <tenure/detail/check/tracking.hpp>
+#include <tenure/report.hpp>
+
+namespace tenure {
+
+/// Which calls fail_each fails, and where it runs the body.
+struct failure_options {
+  bool keep_failing = false;  ///< Fails every acquisition from the chosen one on, and not that one alone.
+  bool isolate = false;       ///< Gives each run a child process, so that a crash or a hang is a finding.
+  bool warm_up = true;        ///< Runs the body until its lazy set-up is done. Off, with `isolate`, fails that too.
+  std::uint64_t replay = 0;   ///< Fails only this acquisition: the `replay` of a finding.
+  std::uint64_t max_runs = 10000;  ///< More acquisitions than this make the check `incomplete`.
+  double hang_seconds = 10;        ///< How long an isolated run may take.
+};
+
+#if TENURE_TRACK
+namespace detail {
+TENURE_DETAIL_API report run_failures(any_body body, const failure_options& options);
+}
+#endif
+
+/// Calls `body()` again and again, failing the first acquisition that it makes on this thread, then the second, and so
+/// on, and checks for leaks and misuse after each run. The body may let the resulting exception out. One that acquires
+/// nothing, or does not repeat itself, makes the check `incomplete`. No later check repeats what this one failed on.
+/// With tracking off the body runs once, and the report is `not_checked`.
+template <class Body>
+[[nodiscard]] __attribute__((always_inline)) inline report fail_each(
+    Body&& body, [[maybe_unused]] const failure_options& options = {}) {
+  detail::body_holder<Body> holder{body};
+#if TENURE_TRACK
+  return detail::run_failures({holder.call, &holder}, options);
+#else
+  holder.call(&holder);
+  return {};
+#endif
+}
+
+}  // namespace tenure
+
+#if TENURE_DETAIL_INLINE_RUNTIME
+#include <tenure/detail/check/fail_each.ipp>
+#endif
