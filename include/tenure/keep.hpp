@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <tenure/detail/check/tracking.hpp>
 #include <type_traits>
 
@@ -9,10 +10,10 @@ namespace tenure {
 
 /// Keeps the `bytes` at `address`: the block that they are in, the wrappers in them, and all that those hold, now or
 /// later.
-TENURE_DETAIL_BY_MODE inline void keep([[maybe_unused]] const void* address,
-                                       [[maybe_unused]] std::size_t bytes) noexcept {
+template <class T>
+TENURE_DETAIL_BY_MODE void keep([[maybe_unused]] T* address, [[maybe_unused]] std::size_t bytes) noexcept {
 #if TENURE_TRACK
-  detail::keep_object(address, bytes);
+  detail::keep_object(reinterpret_cast<std::uintptr_t>(address), bytes);
 #endif
 }
 
@@ -27,7 +28,7 @@ struct size_if_complete<T, std::enable_if_t<!std::is_void_v<T>, decltype(void(si
 /// Keeps what `pointer` points at, and returns it: `static auto* log = tenure::keep(new logger);`.
 template <class T>
 T* keep(T* pointer) noexcept {
-  keep(const_cast<const std::remove_volatile_t<T>*>(pointer), detail::size_if_complete<T>::value);
+  keep(pointer, detail::size_if_complete<T>::value);
   return pointer;
 }
 

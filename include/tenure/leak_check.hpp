@@ -24,7 +24,7 @@ struct open_scope {
 TENURE_DETAIL_API open_scope begin_scope(threads whose) noexcept;
 TENURE_DETAIL_API report check_scope_now(open_scope scope, bool settles);
 TENURE_DETAIL_API void end_scope(open_scope scope, bool was_read) noexcept;
-TENURE_DETAIL_API report explain_block(const void* address);
+TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t resume_pc);
 TENURE_DETAIL_API failure_handler replace_failure_handler(failure_handler handler) noexcept;
 #endif
 
@@ -76,9 +76,11 @@ class leak_check {
 
 /// Says what keeps the block or mapping at `address` alive. The report's one finding has the `chain` from a named
 /// global or a thread's stack, or is `lost` if there is none. Needs <tenure/process.hpp>.
-[[nodiscard]] __attribute__((always_inline)) inline report why_alive([[maybe_unused]] const void* address) {
+template <class T>
+[[nodiscard]] __attribute__((noinline)) TENURE_DETAIL_BY_MODE report why_alive([[maybe_unused]] T* address) {
 #if TENURE_TRACK
-  return detail::explain_block(address);
+  return detail::explain_block(reinterpret_cast<std::uintptr_t>(address),
+                               reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)));
 #else
   return {};
 #endif

@@ -117,6 +117,9 @@ class marker {
   /// `source` is where the word was, or 0.
   void add_word(std::uintptr_t word, std::uintptr_t source = 0) noexcept { scan(source, &word, 1); }
 
+  /// When tracing, follows the roots so far to their end, so that a chain starts at one of them if it can.
+  void prefer_roots_so_far() noexcept { drain(trace_ != nullptr); }
+
   /// Follows all that the roots lead to: start pointers first, and then the rest.
   void finish() noexcept {
     drain(true);

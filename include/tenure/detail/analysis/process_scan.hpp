@@ -4,12 +4,19 @@
 #include <tenure/detail/analysis/lost_memory.hpp>
 #include <tenure/detail/analysis/open_resources.hpp>
 #include <tenure/detail/analysis/roots.hpp>
+#include <tenure/detail/intercept/stale_addresses.hpp>
 
 namespace tenure::detail {
 
 inline void refresh_descriptors(thread_state& own) noexcept {
   const section inside(own);
   reconcile_descriptors(inside, own.group_id);
+}
+
+inline void prepare_for_scope(thread_state& own) noexcept {
+  refresh_descriptors(own);
+  const section inside(own);
+  if (!inside.nested()) note_stale_addresses(inside);
 }
 
 /// A signal cuts sleep and poll short, so other threads are stopped only to confirm what a first scan suspects.
@@ -101,7 +108,7 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
   }
 }
 
-TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{refresh_descriptors, wait_for_threads,
-                                                                              inspect_process, explain_targets};
+TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{
+    refresh_descriptors, prepare_for_scope, wait_for_threads, inspect_process, explain_targets};
 
 }  // namespace tenure::detail

@@ -42,15 +42,16 @@ inline void add_thread_roots(check_context& context, const thread_view& view, bo
 /// is no telling which of its words are stale.
 inline void mark_from_roots(check_context& context, const page_vector<thread_view>& views, bool guesses,
                             marker& marks) noexcept {
-  const address_range stack = own_live_stack(context);
-  for (const std::uintptr_t word : context.caller.registers) marks.add_word(word, stack.begin);
-  if (context.has_caller && !context.thread.stack.contains(context.caller.sp))
-    marks.add_word(context.caller.sp, stack.begin);
   for (const static_area& area : context.areas) {
     // Another allocator's variables point at free memory that has been handed out again.
     if (!area.per_thread && !runtime.allocator.contains(area.range.begin)) marks.add_root(area.range);
   }
   marks.add_root(runtime.thread_storage(context.thread.key));
+  marks.prefer_roots_so_far();
+  const address_range stack = own_live_stack(context);
+  for (const std::uintptr_t word : context.caller.registers) marks.add_word(word, stack.begin);
+  if (context.has_caller && !context.thread.stack.contains(context.caller.sp))
+    marks.add_word(context.caller.sp, stack.begin);
   marks.add_root(stack);
   for (const thread_view& view : views) add_thread_roots(context, view, guesses, marks);
   if (!marks.satisfied()) add_recorded_roots(context, marks);

@@ -114,6 +114,8 @@ struct chain_step {
 struct process_checks {
   /// Makes the registry agree with the kernel about which descriptors are open.
   void (*refresh)(thread_state& own);
+  /// Comes before the epoch of a leak check begins.
+  void (*prepare)(thread_state& own);
   /// Gives threads that were started in the scope a moment to end.
   void (*wait_for_threads)(check_context& context);
   /// Adds the raw resources, and what holds what. The registry is paused.

@@ -11,8 +11,7 @@ TENURE_DETAIL_API open_scope begin_scope(threads whose) noexcept {
   thread_state* own = this_thread_state();
   if (own == nullptr) return {};
   add_atomically(own->home->open_checks, 1);
-  refresh_raw_resources();
-  return {begin_epoch(), whose == threads::current ? own->number : 0};
+  return {begin_checked_epoch(), whose == threads::current ? own->number : 0};
 }
 
 TENURE_DETAIL_BEGIN_ENTRIES
@@ -31,8 +30,9 @@ TENURE_DETAIL_ENTRY void end_scope(open_scope scope, bool was_read) noexcept {
   if (result.verdict() == verdict::failed || result.verdict() == verdict::incomplete) handle_failure(*state, result);
 }
 
-TENURE_DETAIL_ENTRY report explain_block(const void* address) {
-  const std::uintptr_t resume_pc = address_of(__builtin_return_address(0));
+TENURE_DETAIL_END_ENTRIES
+
+TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t resume_pc) {
   report result;
   result.check = "why_alive";
   const auto work = [&] {
@@ -44,7 +44,7 @@ TENURE_DETAIL_ENTRY report explain_block(const void* address) {
     }
     page_vector<std::uintptr_t> targets;
     for_each_live([&](const live_record& each) {
-      const bool inside = address_of(address) - each.address < each.bytes || address_of(address) == each.address;
+      const bool inside = address - each.address < each.bytes || address == each.address;
       const bool is_raw = each.type == block_type || each.type == mapping_type;
       if (!inside || !targets.empty() || (!is_raw && !state->heap.find(each.address))) return;
       targets.push_back(each.address);
@@ -55,7 +55,7 @@ TENURE_DETAIL_ENTRY report explain_block(const void* address) {
       found.stack = unnamed_stack(each.stack);
     });
     if (targets.empty()) {
-      result.errors.push_back(join({"0x", in_base(address_of(address), 16), " is not in a live block or mapping"}));
+      result.errors.push_back(join({"0x", in_base(address, 16), " is not in a live block or mapping"}));
     } else {
       finding& found = result.findings[0];
       found.chain = chains_to(targets, resume_pc)[0];
@@ -71,8 +71,6 @@ TENURE_DETAIL_ENTRY report explain_block(const void* address) {
   if (!as_internal_work(work)) give_up_for_memory(result);
   return result;
 }
-
-TENURE_DETAIL_END_ENTRIES
 
 TENURE_DETAIL_API failure_handler replace_failure_handler(failure_handler handler) noexcept {
   registry* state = the_registry();

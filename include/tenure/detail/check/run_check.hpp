@@ -40,6 +40,15 @@ inline void refresh_raw_resources() noexcept {
   if (process != nullptr) process->refresh(*own);
 }
 
+/// Begins the epoch of a leak check, and returns it; 0 if there is no memory.
+inline std::uint64_t begin_checked_epoch() noexcept {
+  thread_state* own = this_thread_state();
+  const process_checks* process = own != nullptr ? load_acquire(own->home->whole_process) : nullptr;
+  if (process != nullptr) process->prepare(*own);
+  wipe_dead_stack();  // An old pointer there could end up in a new frame, and be the address of a leak.
+  return begin_epoch();
+}
+
 inline void add_misuse(registry& state, const misuse_log::entry& entry, bool doubtful, report& result) {
   const misuse& event = entry.event;
   finding& found = result.findings.emplace_back();

@@ -103,11 +103,11 @@ TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size
   return state != nullptr ? state->types.usage(state->stacks.intern(name, name_size)) : usage_figures{};
 }
 
-TENURE_DETAIL_API void keep_object(const void* address, std::size_t bytes) noexcept {
+TENURE_DETAIL_API void keep_object(std::uintptr_t address, std::size_t bytes) noexcept {
   thread_state* const own = this_thread_state();
-  if (own == nullptr || address == nullptr) return;
+  if (own == nullptr || address == 0) return;
   const section inside(*own);
-  keep_in_registry(inside, {address_of(address), address_of(address) + bytes});
+  keep_in_registry(inside, {address, address + bytes});
 }
 
 TENURE_DETAIL_API void adjust_keep_depth(int step) noexcept {

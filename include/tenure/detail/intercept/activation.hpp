@@ -133,7 +133,7 @@ TENURE_DETAIL_HOT thread_state* tracked_thread() noexcept {
 /// shares the registry but not the descriptors.
 inline thread_state* tracked_thread_for(const origin& from) noexcept {
   thread_state* own = tracked_thread();
-  if (own == nullptr || runtime.allocator.contains(from.pc)) return nullptr;
+  if (own == nullptr || own->descriptors_apart || runtime.allocator.contains(from.pc)) return nullptr;
   return load_relaxed(*own->clock) == 0 || own->home->process == process_id() ? own : nullptr;
 }
 

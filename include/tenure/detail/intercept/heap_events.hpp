@@ -1,7 +1,7 @@
 // What allocating and freeing do to the registry.
 #pragma once
 
-#include <tenure/detail/intercept/activation.hpp>
+#include <tenure/detail/intercept/stale_addresses.hpp>
 
 namespace tenure::detail {
 
@@ -75,6 +75,15 @@ class allocation {
     }
   }
 
+  template <class Allocate>
+  [[nodiscard]] TENURE_DETAIL_HOT void* obtain(Allocate allocate) const noexcept {
+    void* block = allocate();
+    while (cohort_ != own_cohort && inside_.thread().avoids_stale && block != nullptr &&
+           withholds(inside_.thread(), block))
+      block = allocate();
+    return block;
+  }
+
   [[nodiscard]] TENURE_DETAIL_HOT const section& inside() const noexcept { return inside_; }
 
  private:
@@ -95,7 +104,8 @@ __attribute__((noinline)) inline void* allocate_block(hooked_call& call, const o
     return real_heap.malloc != nullptr ? real_heap.malloc(size) : early_blocks.allocate(size);
   const allocation event(*own, call, from);
   if (event.refused(size)) return nullptr;
-  void* block = size < fresh_pages_size ? real_heap.malloc(padded(size)) : real_heap.calloc(size, 1);
+  void* block = event.obtain(
+      [&] { return size < fresh_pages_size ? real_heap.malloc(padded(size)) : real_heap.calloc(size, 1); });
   if (TENURE_DETAIL_UNLIKELY(block == nullptr)) return nullptr;
   if (size < fresh_pages_size) std::memset(block, 0, size);
   event.record(block, size, family);
@@ -109,7 +119,7 @@ void* allocate_with(hooked_call& call, const origin& from, std::size_t size, blo
   thread_state* const own = tracked_thread();
   if (own == nullptr) return real(size);
   const allocation event(*own, call, from);
-  void* block = event.refused(size) ? nullptr : real(padded(size));
+  void* block = event.refused(size) ? nullptr : event.obtain([&] { return real(padded(size)); });
   if (block == nullptr) return nullptr;
   if (!clears) clear_block(block, size);
   event.record(block, size, family);

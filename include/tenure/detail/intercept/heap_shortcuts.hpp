@@ -29,7 +29,9 @@ TENURE_DETAIL_HOT void* allocate_quickly(hooked_call& call, std::uintptr_t pc, s
                              runtime.allocator.contains(pc) || !enter_quickly(own))) {
     return allocate_block(call, {pc, sp, fp}, size, family);
   }
-  void* const block = real_heap.malloc(padded(size));
+  void* block = real_heap.malloc(padded(size));
+  while (TENURE_DETAIL_UNLIKELY(own->avoids_stale) && block != nullptr && withholds(*own, block))
+    block = real_heap.malloc(padded(size));
   if (TENURE_DETAIL_LIKELY(block != nullptr)) {
     std::memset(block, 0, size);
     const std::uint64_t word = block_word(family, capture_stack(*own, own->memo, root, pc, sp, fp), own->group_id);

@@ -36,8 +36,8 @@ void for_each_live(Visit&& visit) {
     if (block.claim() != block_claim::wrapped)
       emit(block_type, block.address, block.size(), block.stack(), block.cohort());
   });
-  state.descriptors.for_each([&](int descriptor, raw_entry entry) {
-    emit(descriptor_type, static_cast<std::uintptr_t>(descriptor), 0, entry.stack(), entry.cohort());
+  state.descriptors.for_each([&](int open_number, raw_entry entry) {
+    emit(descriptor_type, static_cast<std::uintptr_t>(open_number), 0, entry.stack(), entry.cohort());
   });
   const record_access access(inside);
   state.records.for_each([&](const record& each) {

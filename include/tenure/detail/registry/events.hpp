@@ -76,7 +76,7 @@ TENURE_DETAIL_API bool should_fail(resource_type& type) noexcept;
 TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size) noexcept;
 
 /// Marks the object, the wrappers in it and all that they hold as kept on purpose.
-TENURE_DETAIL_API void keep_object(const void* address, std::size_t bytes) noexcept;
+TENURE_DETAIL_API void keep_object(std::uintptr_t address, std::size_t bytes) noexcept;
 
 /// While the sum of `step` on this thread is positive, all that it acquires is kept on purpose.
 TENURE_DETAIL_API void adjust_keep_depth(int step) noexcept;

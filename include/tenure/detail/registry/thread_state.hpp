@@ -46,13 +46,16 @@ struct alignas(64) thread_state {
   cohort* group;
   address_range stack;
   cohort_id group_id;
-  bool busy;         // Inside the registry or the real allocator.
-  bool holds_locks;  // A signal handler must not wait for one.
-  bool background;   // tenure's own thread.
+  bool busy;               // Inside the registry or the real allocator.
+  bool holds_locks;        // A signal handler must not wait for one.
+  bool background;         // tenure's own thread.
+  bool descriptors_apart;  // It has a descriptor table of its own, so its numbers are not the program's.
   int keep_depth, internal_depth;
   observer* watcher;
   stack_memo* memo;  // Only a thread that captures often gets one.
   unsigned captures;
+  bool avoids_stale;  // See stale_addresses.hpp.
+  void* withheld;
 
   std::uintptr_t parked_sp;  // While it waits for a check, with its registers stored above this.
   std::uintptr_t key;        // 0 while the state is unused.

@@ -1,0 +1,404 @@
+// What keeps a block alive, and what must not.
+#include <doctest/doctest.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <tenure/detail/os/pages.hpp>
+#include <tenure/keep.hpp>
+#include <tenure/options.hpp>
+#include <thread>
+
+#include "leaking.hpp"
+
+extern "C" {
+void __lsan_ignore_object(const void*);
+void __lsan_disable();
+void __lsan_enable();
+void __lsan_register_root_region(const void*, std::size_t);
+void __lsan_unregister_root_region(const void*, std::size_t);
+}
+
+namespace {
+
+void* volatile zeroed_global;
+void* volatile initialised_global = &errno;
+thread_local void* volatile local_to_thread;
+
+void** new_parent_of(std::size_t child_size) {
+  auto** parent = static_cast<void**>(std::malloc(2 * sizeof(void*)));
+  parent[0] = std::malloc(child_size);
+  return escape(parent);
+}
+
+/// The block is alive while `put` has stored it, and lost once `put` has stored null.
+template <class Put>
+void check_root(Put put) {
+  hidden block;
+  const tenure::leak_check check;
+  in_own_frame([&] { put((block = hidden(std::malloc(72))).get()); });
+  const tenure::report held = check.report();
+  CHECK_MESSAGE(held.clean(), tenure::to_string(held));
+  CHECK(held.possibly_lost.count == 0);
+  in_own_frame([&] { put(nullptr); });
+  REQUIRE_ONE_FAILURE(leak, check.settle());
+  CHECK(leak.size.bytes == 72);
+  std::free(block.get());
+}
+
+void* map_pages(std::size_t bytes, int protection = PROT_READ | PROT_WRITE) {
+  return mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+}
+
+/// Runs what it is given, and then waits in `wait`, on a thread that is older than the check.
+class worker {
+ public:
+  explicit worker(void (*body)(worker&)) : thread_(body, std::ref(*this)) {}
+  worker(const worker&) = delete;
+  worker& operator=(const worker&) = delete;
+  ~worker() {
+    step = 3;
+    thread_.join();
+  }
+
+  void await(int wanted) const {
+    while (step < wanted) usleep(200);
+  }
+  void advance() {
+    step = 1;
+    await(2);
+  }
+
+  std::atomic<int> step{0};
+
+ private:
+  std::thread thread_;
+};
+
+struct left {
+  virtual ~left() = default;
+  long padding = 0;
+};
+struct right {
+  virtual ~right() = default;
+};
+struct both : left, right {};
+struct with_destructor {
+  std::string text;
+};
+
+}  // namespace
+
+TEST_CASE("globals are roots") {
+  check_root([](void* block) { zeroed_global = block; });
+  check_root([](void* block) { initialised_global = block; });
+}
+
+TEST_CASE("thread-local storage and keys, low and high, are roots") {
+  check_root([](void* block) { local_to_thread = block; });
+  std::vector<pthread_key_t> keys(70);
+  for (pthread_key_t& key : keys) REQUIRE(pthread_key_create(&key, nullptr) == 0);
+  check_root([&](void* block) { pthread_setspecific(keys.front(), block); });
+  check_root([&](void* block) { pthread_setspecific(keys.back(), block); });
+  for (const pthread_key_t key : keys) pthread_key_delete(key);
+}
+
+TEST_CASE("the live stack is a root") {
+  void* volatile local = nullptr;
+  check_root([&](void* block) { local = block; });
+}
+
+TEST_CASE("a tagged pointer keeps a block") {
+  for (const std::uintptr_t tag : {std::uintptr_t{0xbeef} << 48, std::uintptr_t{3}}) {
+    check_root(
+        [&](void* block) { zeroed_global = reinterpret_cast<void*>(reinterpret_cast<std::uintptr_t>(block) | tag); });
+  }
+}
+
+TEST_CASE("a reachable mapping is a root, however large and however little of it can be read") {
+  constexpr std::size_t size = std::size_t{64} << 30;
+  static char* volatile pages;
+  pages = static_cast<char*>(map_pages(size));
+  REQUIRE(pages != MAP_FAILED);
+  REQUIRE(mprotect(pages, size / 2, PROT_NONE) == 0);
+  check_root([](void* block) { *reinterpret_cast<void**>(pages + size - 4096) = block; });
+  munmap(pages, size);
+  pages = nullptr;
+}
+
+TEST_CASE("a protected page inside a block is skipped") {
+  static char* volatile block;
+  block = static_cast<char*>(std::aligned_alloc(4096, 3 * 4096));
+  REQUIRE(mprotect(block, 2 * 4096, PROT_NONE) == 0);
+  check_root([](void* inner) { *reinterpret_cast<void**>(block + 2 * 4096) = inner; });
+  mprotect(block, 2 * 4096, PROT_READ | PROT_WRITE);
+  std::free(block);
+  block = nullptr;
+}
+
+TEST_CASE("a registered region is a root until it is removed, even if part cannot be read") {
+  const hidden pages(tenure::detail::map_pages(8192));  // No hook sees these, so only the region can be the root.
+  mprotect(pages.get(), 4096, PROT_NONE);
+  check_root([&](void* block) {
+    if (block == nullptr) return __lsan_unregister_root_region(pages.get(), 8192);
+    pages.get<void*>()[600] = block;
+    __lsan_register_root_region(pages.get(), 8192);
+  });
+  REQUIRE_ONE_FAILURE(mistake, leaks_of([&] { __lsan_unregister_root_region(pages.get(), 8192); }));
+  CHECK(mistake.problem == tenure::problem::misuse);
+  munmap(pages.get(), 8192);
+}
+
+TEST_CASE("an interior pointer makes a block possibly lost, which does not fail") {
+  for (const std::size_t size : {std::size_t{400}, std::size_t{9} << 20}) {
+    const tenure::report found = leaks_of([&] { zeroed_global = static_cast<char*>(std::malloc(size)) + size - 100; });
+    CHECK(found.clean());
+    CHECK(found.possibly_lost.bytes == size);
+  }
+  zeroed_global = nullptr;
+}
+
+TEST_CASE("the interior pointers that C++ itself makes count as start pointers") {
+  void* (*const makers[])() = {
+      []() -> void* { return new with_destructor[3]; },
+      []() -> void* { return new with_destructor[0]; },
+      []() -> void* { return static_cast<right*>(new both); },
+      []() -> void* {  // A stored length.
+        auto* words = static_cast<std::size_t*>(std::malloc(8 + 100));
+        return words[0] = 100, words + 1;
+      },
+      []() -> void* {  // The old layout of std::string.
+        auto* words = static_cast<std::size_t*>(std::malloc(24 + 40 + 1));
+        return words[0] = 7, words[1] = 40, words + 3;
+      },
+  };
+  for (const auto make : makers) {
+    const tenure::report found = leaks_of([&] { zeroed_global = make(); });
+    CHECK_MESSAGE(found.findings.empty(), tenure::to_string(found));
+    CHECK(found.reachable.count == 1);
+  }
+}
+
+TEST_CASE("a pointer at an odd address keeps nothing") {
+  alignas(8) static char bytes[32];
+  REQUIRE_ONE_FAILURE(leak, leaks_of([] {
+                        void* block = std::malloc(48);
+                        std::memcpy(escape(bytes + 3), &block, sizeof block);
+                      }));
+  CHECK(leak.size.bytes == 48);
+}
+
+TEST_CASE("stale words hide no leak") {
+  SUBCASE("on the dead stack") {
+    REQUIRE_ONE_FAILURE(leak, leaks_of([] {
+                          void* volatile copies[2000];
+                          void* block = std::malloc(56);
+                          for (void* volatile& each : copies) each = block;
+                        }));
+    CHECK(leak.size.bytes == 56);
+  }
+  SUBCASE("in a recycled block, or in the part that realloc adds") {
+    for (const bool grows : {false, true})
+      on_clean_stack([&] {
+        REQUIRE_ONE_FAILURE(leak, leaks_of([&] {
+                              auto** first = static_cast<void**>(std::malloc(200));
+                              first[20] = std::malloc(56);
+                              if (!grows) std::free(escape(first));
+                              zeroed_global =
+                                  grows ? std::realloc(std::realloc(escape(first), 150), 200) : std::malloc(200);
+                            }));
+        CHECK(leak.size.bytes == 56);
+      });
+  }
+  SUBCASE("in glibc's own lists") {
+    for (const std::size_t size : {std::size_t{24}, std::size_t{40}, std::size_t{100}, std::size_t{104}}) {
+      // So many that the last comes off the top of the heap.
+      REQUIRE_ONE_FAILURE(leak, leaks_of([&] {
+                            for (int i = 0; i < 200000; ++i) escape(std::malloc(size));
+                          }));
+      CHECK(leak.size.count == 200000);
+    }
+  }
+  SUBCASE("in a live frame, pointing at a block that was freed before the check") {
+    void* volatile dangling = std::malloc(56);
+    std::free(dangling);
+    REQUIRE_ONE_FAILURE(leak, leaks_of([] {
+                          for (int i = 0; i < 8; ++i) escape(std::malloc(56));
+                        }));
+    CHECK(leak.size.count == 8);
+  }
+  SUBCASE("in a saved sigaction") {
+    static struct sigaction saved;
+    REQUIRE_ONE_FAILURE(leak, leaks_of([] {
+                          in_own_frame([] {
+                            void* volatile copies[200];
+                            void* block = std::malloc(56);
+                            for (void* volatile& each : copies) each = block;
+                          });
+                          sigaction(SIGUSR2, nullptr, &saved);
+                        }));
+    CHECK(leak.size.bytes == 56);
+  }
+}
+
+TEST_CASE("what is kept on purpose is silent, with all that it reaches") {
+  CHECK_CLEAN(leaks_of([] { tenure::keep(new_parent_of(10)); }));
+  CHECK_CLEAN(leaks_of([] { tenure::keep(map_pages(4096)); }));
+  CHECK_CLEAN(leaks_of([] {
+    void** parent = new_parent_of(1 << 20);
+    __lsan_ignore_object(parent + 1);
+    __lsan_ignore_object(parent);
+    __lsan_ignore_object(&errno);
+    __lsan_ignore_object(nullptr);
+  }));
+  REQUIRE_ONE_FAILURE(leak, leaks_of([] {
+                        __lsan_disable();
+                        {
+                          const tenure::keep_scope keeping;
+                          escape(std::malloc(1));
+                        }
+                        void** parent = new_parent_of(2);
+                        __lsan_enable();
+                        parent[1] = std::malloc(3);
+                        escape(std::malloc(4));
+                      }));
+  CHECK(leak.size.bytes == 4);
+  REQUIRE_ONE_FAILURE(mistake, leaks_of(__lsan_enable));
+  CHECK(mistake.problem == tenure::problem::misuse);
+}
+
+TEST_CASE("another thread's stack and thread-local storage are roots, and reading them interrupts nothing") {
+  static std::atomic<int> interruptions;
+  worker other([](worker& self) {
+    self.await(1);
+    void* volatile on_stack = std::malloc(8);
+    local_to_thread = std::malloc(8);
+    self.step = 2;
+    while (self.step != 3) interruptions += poll(nullptr, 0, 300) < 0 ? 1 : 0;
+    std::free(on_stack);
+    std::free(local_to_thread);
+  });
+  CHECK_CLEAN(leaks_of([&] {
+    other.advance();
+    usleep(100000);
+  }));
+  CHECK(interruptions == 0);
+}
+
+TEST_CASE("a pointer that is only in a running thread's register keeps a block") {
+  static hidden block;
+  const auto spin = [](worker& self, bool in_vector) {
+    self.await(1);
+    in_own_frame([] { block = hidden(std::malloc(88)); });
+    wipe_stack();
+#ifdef __x86_64__
+    if (in_vector) {
+      __asm__ volatile(
+          "mov %1, %%rax; not %%rax; movq %%rax, %%xmm9; xor %%eax, %%eax; movl $2, %0\n1: cmpl $3, %0; jne 1b; pxor "
+          "%%xmm9, %%xmm9"
+          : "+m"(self.step)
+          : "m"(block)
+          : "rax", "xmm9", "cc");
+    } else {
+      __asm__ volatile("mov %1, %%r9; not %%r9; movl $2, %0\n1: cmpl $3, %0; jne 1b"
+                       : "+m"(self.step)
+                       : "m"(block)
+                       : "r9", "cc");
+    }
+#else
+    static_cast<void>(in_vector);
+    __asm__ volatile("ldr x9, %1; mvn x9, x9; mov w10, 2; str w10, %0\n1: ldr w10, %0; cmp w10, 3; b.ne 1b"
+                     : "+m"(self.step)
+                     : "m"(block)
+                     : "x9", "x10", "cc");
+#endif
+    std::free(block.get());
+  };
+  static decltype(+spin) spinner = spin;
+  for (const auto body : {+[](worker& self) { spinner(self, false); }, +[](worker& self) { spinner(self, true); }}) {
+    worker other(body);
+    CHECK_CLEAN(leaks_of([&] { other.advance(); }));
+  }
+}
+
+TEST_CASE("a leak is confirmed with other threads stopped, and the program's own SIGURG handler stays") {
+  static std::atomic<int> received;
+  std::signal(SIGURG, [](int) { ++received; });
+  worker other([](worker& self) {
+    while (self.step != 3) {
+    }
+  });
+  REQUIRE_ONE_FAILURE(leak, leaks_of([] { escape(std::malloc(12)); }));
+  CHECK(leak.size.bytes == 12);
+  CHECK(received == 0);
+  std::raise(SIGURG);
+  CHECK(received == 1);
+  std::signal(SIGURG, SIG_DFL);
+}
+
+TEST_CASE("a thread that cannot be stopped makes a suspected leak incomplete, and another signal settles it") {
+  worker other([](worker& self) {
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+    self.step = 2;
+    self.await(3);
+  });
+  other.await(2);
+  CHECK_CLEAN(leaks_of([] { zeroed_global = std::malloc(12); }));
+  const tenure::leak_check check;
+  in_own_frame([] { escape(std::malloc(13)); });
+  const tenure::report doubtful = check.report();
+  REQUIRE(doubtful.verdict() == tenure::verdict::incomplete);
+  CHECK(doubtful.gaps[0].find("1 thread could not be stopped") == 0);
+  CHECK(doubtful.possibly_lost.bytes == 13);
+  tenure::configure("stop_signal=WINCH");
+  REQUIRE_ONE_FAILURE(leak, check.settle());
+  CHECK(leak.size.bytes == 13);
+  tenure::configure("stop_signal=URG");
+}
+
+TEST_CASE("a fibre's stack is a root, whether it is running or suspended") {
+  static ucontext_t outer, fibre;
+  static tenure::report inside;
+  static const tenure::leak_check* check;
+  constexpr std::size_t size = 1 << 18;
+  const tenure::leak_check watching;
+  check = &watching;
+  void* volatile on_main_stack = std::malloc(8);
+  getcontext(&fibre);
+  fibre.uc_stack = {std::malloc(size), 0, size};
+  fibre.uc_link = &outer;
+  const auto body = [] {
+    void* volatile on_fibre = std::malloc(8);
+    inside = check->report();
+    swapcontext(&fibre, &outer);
+    std::free(on_fibre);
+  };
+  makecontext(&fibre, body, 0);
+  swapcontext(&outer, &fibre);
+  CHECK_CLEAN(inside);
+  CHECK_CLEAN(watching.report());
+  swapcontext(&outer, &fibre);
+  std::free(fibre.uc_stack.ss_sp);
+  std::free(on_main_stack);
+}
+
+TEST_CASE("checks repeat, nest, and can watch one thread") {
+  const tenure::leak_check outer, own_thread(tenure::threads::current);
+  std::thread([] { escape(std::malloc(21)); }).join();
+  const tenure::leak_check inner;
+  in_own_frame([] { escape(std::malloc(100)); });
+  for (int repeat = 0; repeat < 70; ++repeat)
+    REQUIRE(outer.report().lost.bytes == 121);  // Until the marks wrap around.
+  CHECK(own_thread.report().lost.bytes == 100);
+  CHECK(inner.settle().lost.bytes == 100);
+  CHECK(outer.settle().lost.bytes == 21);
+  CHECK_CLEAN(outer.report());
+}
