@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <string_view>
 #include <tenure/detail/analysis/heap_frame.hpp>
 #include <tenure/detail/analysis/heap_layout.hpp>
@@ -23,14 +22,11 @@ class site_register {
     return at;
   }
 
-  std::uint32_t site(std::uint32_t kind, std::uint32_t stack) {
+  TENURE_DETAIL_HOT std::uint32_t site(std::uint32_t kind, std::uint32_t stack) {
     const std::uint64_t key = std::uint64_t{kind} << 32U | stack;
-    if (key == latest_key_) return latest_site_;
-    keys_.reserve(keys_.size() == keys_.capacity() ? 2 * keys_.size() + 16 : 0);  // So that nothing fails half-way.
-    const std::size_t at = index_.number(key);
-    if (at == keys_.size()) keys_.push_back(key);
-    latest_key_ = key;
-    return latest_site_ = static_cast<std::uint32_t>(at + 1);
+    recent_site& recent = recent_[stack % recent_size];
+    if (recent.site == 0 || recent.key != key) recent = {key, look_up(key)};
+    return recent.site;
   }
 
   [[nodiscard]] std::uint32_t kind_of(std::uint32_t site) const noexcept {
@@ -44,11 +40,23 @@ class site_register {
   [[nodiscard]] const std::vector<kind_total>& kinds() const noexcept { return kinds_; }
 
  private:
+  struct recent_site {
+    std::uint64_t key;
+    std::uint32_t site;
+  };
+  static constexpr std::size_t recent_size = 2048;
+
+  __attribute__((noinline)) std::uint32_t look_up(std::uint64_t key) {
+    if (keys_.size() == keys_.capacity()) keys_.reserve(2 * keys_.size() + 16);  // So that nothing fails half-way.
+    const std::size_t at = index_.number(key);
+    if (at == keys_.size()) keys_.push_back(key);
+    return static_cast<std::uint32_t>(at + 1);
+  }
+
   std::vector<kind_total> kinds_;
   key_index index_;
   std::vector<std::uint64_t> keys_;
-  std::uint64_t latest_key_ = UINT64_MAX;
-  std::uint32_t latest_site_ = 0;
+  recent_site recent_[recent_size] = {};
 };
 
 class frame_builder {
@@ -57,17 +65,13 @@ class frame_builder {
 
   frame_builder(const site_register& sites, std::uint64_t page_size) noexcept : sites_(sites), layout_(page_size) {}
 
-  void count(std::uint32_t site, std::uint64_t bytes, bool young) {
-    if (site > size_) {
-      totals_.resize(2 * std::size_t{site});
-      first_ = totals_.data();
-      size_ = totals_.size();
-    }
+  TENURE_DETAIL_HOT void count(std::uint32_t site, std::uint64_t bytes, bool young) {
+    if (site > size_) make_room(site);
     site_total& total = first_[site - 1];
     total.site = site;
     ++total.count;
     total.bytes += bytes;
-    if (young) total.young += bytes;
+    total.young += bytes * static_cast<std::uint64_t>(young);
   }
 
   /// Takes the resources that belong on the map, which are counted too.
@@ -95,6 +99,12 @@ class frame_builder {
   }
 
  private:
+  __attribute__((noinline)) void make_room(std::uint32_t site) {
+    totals_.resize(2 * std::size_t{site});
+    first_ = totals_.data();
+    size_ = totals_.size();
+  }
+
   static std::vector<kind_total> largest_kinds(const std::vector<kind_total>& kinds) {
     std::vector<site_total> order;
     for (std::uint32_t at = 0; at < kinds.size(); ++at) {

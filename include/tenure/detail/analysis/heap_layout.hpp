@@ -32,16 +32,11 @@ class heap_layout {
   explicit heap_layout(std::uint64_t page_size) noexcept : pages_(static_cast<unsigned>(__builtin_ctzll(page_size))) {}
 
   /// Blocks may come in any order. `site` is not 0.
-  void add(std::uint64_t address, std::uint64_t bytes, std::uint32_t site, bool young) {
+  TENURE_DETAIL_HOT void add(std::uint64_t address, std::uint64_t bytes, std::uint32_t site, bool young) {
     if (address >= address_limit || bytes >= address_limit) return;
     const std::uint64_t end = address + bytes;
-    if (bytes >> pages_.shift() < patch_table::group_size) return add_patches(address, end, site, young);
-    // The whole pages of a large block are one entry, so a reserved terabyte costs no more than a megabyte.
-    const std::uint64_t mask = page_size() - 1;
-    const extent whole{(address + mask) & ~mask, end & ~mask, site, young};
-    extents_.push_back(whole);
-    add_patches(address, whole.begin, site, young);
-    add_patches(whole.end, end, site, young);
+    if (bytes >> pages_.shift() >= patch_table::group_size) return add_large(address, end, site, young);
+    add_patches(address, end, site, young);
   }
 
   [[nodiscard]] detail::fragmentation fragmentation() const {
@@ -86,18 +81,30 @@ class heap_layout {
   };
 
   static constexpr std::uint64_t address_limit = std::uint64_t{1} << 62U;
-  static constexpr std::uint64_t bridged_cells = 64;  // A shorter gap is shown as free, and starts no new range.
-  static constexpr std::size_t max_fine_groups = 1024;
+  static constexpr std::uint64_t bridged_cells = 64;   // A shorter gap is shown as free, and starts no new range.
+  static constexpr std::size_t max_fine_groups = 640;  // 10 MiB, more than 4,096 cells of half a small page hold.
 
   [[nodiscard]] std::uint64_t page_size() const noexcept { return std::uint64_t{1} << pages_.shift(); }
   [[nodiscard]] bool pins(const patch& page) const noexcept { return page.used() <= page_size() / 4; }
   [[nodiscard]] bool fine_is_whole() const noexcept { return !fine_given_up_; }
 
-  void add_patches(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
+  TENURE_DETAIL_HOT void add_patches(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     pages_.add(begin, end, site, young);
-    if (fine_given_up_) return;
+    if (!fine_given_up_) add_fine(begin, end, site, young);
+  }
+
+  __attribute__((noinline)) void add_fine(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     fine_.add(begin, end, site, young);
     fine_given_up_ = fine_.groups().size() > max_fine_groups;
+  }
+
+  // The whole pages of a large block are one entry, so a reserved terabyte costs no more than a megabyte.
+  __attribute__((noinline)) void add_large(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
+    const std::uint64_t mask = page_size() - 1;
+    const extent whole{(begin + mask) & ~mask, end & ~mask, site, young};
+    extents_.push_back(whole);
+    add_patches(begin, whole.begin, site, young);
+    add_patches(whole.end, end, site, young);
   }
 
   template <class Visit>
@@ -159,16 +166,12 @@ class heap_layout {
   }
 
   void fill_cells(heap_map& map) const {
-    key_index pairs;
-    std::vector<std::uint64_t> shares;                     // Of each pair of a cell and a site.
-    std::vector<std::uint64_t> largest(map.cells.size());  // The main site's share of each cell.
+    // Each cell gets a list of what sites have in it: entries of a site, bytes and the position of the next entry.
+    std::vector<std::uint64_t> entries(1), lists(map.cells.size());
+    entries.reserve(1 + 3 * std::size_t{patch::shares} * patch_table::group_size * pages_.groups().size());
     const auto credit = [&](std::size_t cell, std::uint32_t site, std::uint64_t bytes) {
-      const std::size_t pair = pairs.number(std::uint64_t{cell} << 32U | site);
-      if (pair == shares.size()) shares.push_back(0);
-      shares[pair] += bytes;
-      if (shares[pair] <= largest[cell]) return;
-      largest[cell] = shares[pair];
-      map.cells[cell].site = site;
+      for (const std::uint64_t word : {std::uint64_t{site}, bytes, lists[cell]}) entries.push_back(word);
+      lists[cell] = entries.size() - 3;
     };
     for_each_patch(map.cell_bytes < page_size() ? fine_ : pages_, [&](std::uint64_t address, const patch& each) {
       const std::size_t cell = cell_at(map, address);
@@ -186,10 +189,28 @@ class heap_layout {
         address += bytes;
       }
     }
+    choose_main_sites(map, entries.data(), lists);
     // A tracked pool's blocks lie inside the block that it took from the heap.
     for (map_cell& cell : map.cells) {
       if (cell.young > map.cell_bytes) cell.young = map.cell_bytes;
       if (cell.old > map.cell_bytes - cell.young) cell.old = map.cell_bytes - cell.young;
+    }
+  }
+
+  static void choose_main_sites(heap_map& map, const std::uint64_t* entries, const std::vector<std::uint64_t>& lists) {
+    std::vector<std::uint64_t> by_site;
+    for (std::size_t cell = 0; cell < lists.size(); ++cell) {
+      std::uint64_t largest = 0;
+      for (const std::uint64_t* entry = entries + lists[cell]; entry != entries; entry = entries + entry[2]) {
+        const auto site = static_cast<std::uint32_t>(entry[0]);
+        if (site >= by_site.size()) by_site.resize(2 * std::size_t{site});
+        if ((by_site[site] += entry[1]) <= largest) continue;
+        largest = by_site[site];
+        map.cells[cell].site = site;
+      }
+      for (const std::uint64_t* entry = entries + lists[cell]; entry != entries; entry = entries + entry[2]) {
+        by_site[static_cast<std::size_t>(entry[0])] = 0;
+      }
     }
   }
 

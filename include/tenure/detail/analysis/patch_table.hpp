@@ -4,8 +4,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <tenure/detail/analysis/key_index.hpp>
+#include <tenure/detail/os/atomic.hpp>
 #include <vector>
 
 namespace tenure::detail {
@@ -19,14 +19,13 @@ struct patch {
 
   [[nodiscard]] std::uint64_t used() const noexcept { return std::uint64_t{young} + old; }
 
-  void add(std::uint32_t owner, std::uint32_t bytes, bool is_young) noexcept {
-    (is_young ? young : old) += bytes;
+  // Sites and ages come in no order, so this takes no branch.
+  TENURE_DETAIL_HOT void add(std::uint32_t owner, std::uint32_t bytes, bool is_young) noexcept {
+    const std::uint32_t young_bytes = bytes * static_cast<std::uint32_t>(is_young);
+    young += young_bytes;
+    old += bytes - young_bytes;
     // A fifth site inherits the smallest share, so a site with over a quarter of the bytes is never lost.
-    unsigned chosen = 0;
-    for (unsigned at = 0; at < shares; ++at) {
-      if (site[at] == owner || share[at] < share[chosen]) chosen = at;
-      if (site[at] == owner || site[at] == 0) break;
-    }
+    const auto chosen = least(least(rank(0, owner), rank(1, owner)), least(rank(2, owner), rank(3, owner))) % shares;
     site[chosen] = owner;
     share[chosen] += bytes;
   }
@@ -38,6 +37,13 @@ struct patch {
     }
     return site[largest];
   }
+
+ private:
+  /// Lowest for the owner's own share, then by size. The remainder by `shares` is `at`.
+  [[nodiscard]] TENURE_DETAIL_HOT std::uint64_t rank(unsigned at, std::uint32_t owner) const noexcept {
+    return (std::uint64_t{share[at]} + 1) * static_cast<std::uint64_t>(site[at] != owner) * shares + at;
+  }
+  TENURE_DETAIL_HOT static std::uint64_t least(std::uint64_t a, std::uint64_t b) noexcept { return a < b ? a : b; }
 };
 
 class patch_table {
@@ -52,7 +58,7 @@ class patch_table {
   /// Patches are 2^shift bytes long.
   explicit patch_table(unsigned shift) noexcept : shift_(shift) {}
 
-  void add(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
+  TENURE_DETAIL_HOT void add(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     while (begin < end) {
       const std::uint64_t number = begin >> shift_;
       const std::uint64_t border = (number + 1) << shift_;
@@ -68,7 +74,7 @@ class patch_table {
   [[nodiscard]] const std::vector<group>& groups() const noexcept { return groups_; }
 
  private:
-  void select(std::uint64_t first) {
+  __attribute__((noinline)) void select(std::uint64_t first) {
     const std::size_t at = index_.number(first);
     if (at == groups_.size()) groups_.push_back(group{first, {}});
     latest_ = &groups_[at];
