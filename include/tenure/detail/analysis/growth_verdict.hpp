@@ -24,6 +24,7 @@ inline std::uint64_t next_counted_cycle(std::uint64_t cycle, std::uint64_t warm_
 /// Whether a run may end as far as this site goes. A noisy one needs the cycles in which a leak of one in ten would
 /// climb out of its noise.
 inline bool has_settled(const trend_verdict& verdict, cycle_span span, std::uint64_t quiet_cycles) noexcept {
+  if (verdict.last_step == 0 && verdict.noise == 0) return true;
   return verdict.at_rest && span.end >= verdict.last_step + quiet_cycles + 40 * verdict.noise;
 }
 

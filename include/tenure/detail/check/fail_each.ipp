@@ -63,7 +63,9 @@ class failure_sweep {
     } else {
       run_.run(number, options_.keep_failing, false);
     }
-    if (!run_.check(draft)) has_memory_ = can_go_on_ = false;
+    const bool repeats = options_.warm_up && notes_.departure == 0;
+    if (!run_.check(draft) || (repeats && !run_.check_again(number, options_.keep_failing, draft)))
+      has_memory_ = can_go_on_ = false;
     return has_memory_;
   }
 

@@ -9,16 +9,18 @@
 
 namespace tenure::detail {
 
-/// What runs learn. It is plain data in shared pages, so that it outlasts a child which dies.
-struct run_notes {
-  static constexpr std::size_t most_compared = std::size_t{1} << 20;
-
-  // Of the latest run.
+struct latest_run {
   std::uint64_t acquisitions;
   std::uint64_t departure;  // The first acquisition that differed from the reference, or 0.
   bool injected, threw;
   char failed_call[64];  // Its symbol, if it is a raw call.
-  last_position failed_from, died_at;
+  last_position failed_from;
+};
+
+/// What runs learn. It is plain data in shared pages, so that it outlasts a child which dies.
+struct run_notes : latest_run {
+  static constexpr std::size_t most_compared = std::size_t{1} << 20;
+  last_position died_at;
 
   // Of the runs in which nothing fails.
   std::uint64_t first_acquisitions, reference_acquisitions, warm_up_runs;
@@ -73,12 +75,43 @@ class failing_run {
   }
 
   /// Checks the latest run. False if memory ran out.
-  bool check(report& draft) const {
-    const auto work = [&] { draft_check(own_, {"fail_each", {first_epoch_, 0}, resume_pc_, true}, draft); };
-    return first_epoch_ != 0 && as_internal_work(work);
+  bool check(report& draft) const { return check_since(first_epoch_, draft); }
+
+  /// Every run is handed the same few addresses, so one stale pointer would hide the leaks of all. If the latest run
+  /// left reachable blocks, it is repeated: those addresses are taken now, and a leak lands at another.
+  bool check_again(std::uint64_t number, bool and_later, report& draft) {
+    constexpr unsigned most_repeats = 3;
+    const std::uint64_t since = first_epoch_;
+    const latest_run first = notes_;
+    const std::size_t known = draft.findings.size();
+    bool has_memory = true;
+    for (std::uint64_t repeats = 0, before = 0; repeats < most_repeats && draft.reachable.count > before; ++repeats) {
+      before = draft.reachable.count;
+      run(number, and_later, false);
+      if (notes_.departure != 0 || !(has_memory = check_since(since, draft))) break;
+    }
+    static_cast<latest_run&>(notes_) = first;
+    for (std::size_t at = known; at < draft.findings.size(); ++at) {
+      if (draft.findings[at].fails) return settle_blocks_since(since), has_memory;
+    }
+    return has_memory;
   }
 
  private:
+  bool check_since(std::uint64_t epoch, report& draft) const {
+    const auto work = [&] { draft_check(own_, {"fail_each", {epoch, 0}, resume_pc_, true}, draft); };
+    return epoch != 0 && as_internal_work(work);
+  }
+
+  /// The hidden twins of what has been reported, which a later check would find once the stale pointer has gone.
+  void settle_blocks_since(std::uint64_t epoch) const noexcept {
+    const section inside(own_);
+    registry& state = inside.state();
+    state.heap.for_each([&](const heap_block& block, std::uint8_t) {
+      if (state.cohorts[block.cohort()].epoch >= epoch) block.change(block_bits::reported, block_bits::reported);
+    });
+  }
+
   class injector : watching {
    public:
     injector(const failing_run& run, std::uint64_t number, bool and_later, bool records) noexcept

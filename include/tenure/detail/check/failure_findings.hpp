@@ -46,11 +46,11 @@ class failure_findings {
   void move_to(report& result) {
     for (std::size_t at = 0; at < gathered_.findings.size(); ++at) {
       finding& found = gathered_.findings[at];
-      const repeats& more = repeats_[at];
+      repeats& more = repeats_[at];
       if (found.fails && found.replay == 0) {
         found.reason = "this happens even when no acquisition is failed";
       } else if (found.fails && more.count != 0) {
-        found.reason = join({"also in ", phrase::counted(more.count, "other run"), ": ", more.numbers});
+        found.reason = join({"also in ", phrase::counted(more.count, "other run"), other_causes(more)});
       }
       if (found.problem != problem::leak) continue;
       if (found.fails) add_to(gathered_.lost, found.size);
@@ -64,18 +64,39 @@ class failure_findings {
  private:
   struct repeats {
     std::uint64_t latest, count;
-    std::string numbers;
+    std::vector<std::uint64_t> numbers;
+    std::vector<call_stack> failed_calls;
   };
 
+  /// Two early returns may leak one resource, so each line of the user's at which a call failed is named once.
+  std::string other_causes(repeats& more) {
+    constexpr unsigned most_listed = 8;
+    std::vector<call_stack*> stacks;
+    for (call_stack& each : more.failed_calls) stacks.push_back(&each);
+    name_stacks(stacks, state_.options, gathered_.notes);
+    std::string text;
+    unsigned listed = 0;
+    for (std::size_t at = 0; at < stacks.size(); ++at) {
+      const call_stack& stack = *stacks[at];
+      if (stack.empty()) continue;
+      const std::string place = " in " + phrase::site(stack[lead_of(stack, {{}, state_.options.third_party})]);
+      if (contains(text, place)) continue;
+      if (listed++ == most_listed) return text + ", ...";
+      append(text, {text.empty() ? ", such as " : ", ", decimal(more.numbers[at]), place});
+    }
+    return text;
+  }
+
   void add(finding& found, std::uint64_t key, std::uint64_t number) {
-    constexpr std::uint64_t most_listed = 10;
+    constexpr std::uint64_t most_kept = 1000;
     const std::size_t place = places_.number(key);
     if (place < repeats_.size()) {
       repeats& more = repeats_[place];
       if (more.latest == number) return merge_into(gathered_.findings[place], found, number);
       more.latest = number;
-      if (++more.count <= most_listed) append(more.numbers, {more.count == 1 ? "" : ", ", decimal(number)});
-      if (more.count == most_listed + 1) more.numbers += ", ...";
+      if (++more.count > most_kept || !found.fails || number == 0) return;
+      more.numbers.push_back(number);
+      more.failed_calls.push_back(failed_call());
       return;
     }
     found.replay = number;
@@ -85,7 +106,7 @@ class failure_findings {
       found.other_stack = failed_call();
     }
     gathered_.findings.push_back(std::move(found));
-    repeats_.push_back({number, 0, {}});
+    repeats_.push_back({number, 0, {}, {}});
   }
 
   /// One run may have two findings for a site, when only some of its blocks are in a cycle.

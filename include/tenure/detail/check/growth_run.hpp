@@ -125,7 +125,7 @@ class growth_run {
     log_.conclude(result, limits_.min_cycles, shortage_ != nullptr, advice, resume_pc_);
     if (!limit.empty()) result.notes.push_back("the run ended because " + limit);
     for (const finding& each : result.findings) {
-      if (!each.fails || each.chain.empty() || limit.empty()) continue;
+      if (!each.fails || each.chain.empty() || limit.empty() || !starts_with(advice, "raise")) continue;
       result.notes.push_back("a cache that takes longer than this run to fill looks like growth: if it is one, " +
                              advice);
       break;

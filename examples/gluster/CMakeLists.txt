@@ -1,0 +1,5 @@
+tenure_program(gluster_mounts SOURCES mounts.cpp RUNTIME process DEFINES _FILE_OFFSET_BITS=64 LIBS gfapi)
+tenure_python_test(example_gluster test_gluster.py)
+if(TARGET tenure_command)
+  tenure_python_test(example_gluster_ruby test_ruby.py)
+endif()

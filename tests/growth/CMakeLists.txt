@@ -1,0 +1,10 @@
+# The seeded test simulates some hundred million steps.
+tenure_doctest(growth_verdicts SOURCES verdict_test.cpp planted_test.cpp untracked_test.cpp RUNTIME off PORTABLE)
+set_source_files_properties(planted_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
+tenure_doctest(growth_wrapped SOURCES wrapped_test.cpp PORTABLE)
+tenure_program(growth_cycles SOURCES cycles.cpp RUNTIME process)
+tenure_program(growth_failures SOURCES failures.cpp RUNTIME process)
+tenure_program(growth_signalled SOURCES signalled.cpp RUNTIME process)
+tenure_python_test(growth_cycles test_cycles.py)
+tenure_python_test(growth_failures test_failures.py)
+tenure_python_test(growth_signal test_signal.py)
