@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <tenure/detail/analysis/key_index.hpp>
 #include <tenure/detail/analysis/thread_views.hpp>
+#include <tenure/detail/stack/names_origin.hpp>
 
 namespace tenure::detail {
 
@@ -207,7 +208,8 @@ class holdings {
   void hold_from_statics() {
     reason_ = excuse::in_static_storage;
     for (const static_area& area : context_.areas) {
-      if (!area.per_thread) hold_in_storage(area.range);
+      // The C library's lists of free memory look like containers.
+      if (!area.per_thread && !is_runtime_module(area.module)) hold_in_storage(area.range);
     }
     for (const thread_state* each = state_.threads; each != nullptr; each = each->next) {
       if (each->key != 0 && each->id != 0 && thread_is_alive(each->id)) hold_thread_locals(*each);

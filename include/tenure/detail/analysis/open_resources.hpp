@@ -43,6 +43,27 @@ inline void wait_for_threads(check_context& context) noexcept {
   }
 }
 
+/// A descriptor with no stack may be one that another thread is about to record, or that glibc has open for a moment.
+inline void wait_for_passing_descriptors(check_context& context) noexcept {
+  descriptor_table& table = context.state.descriptors;
+  for (const std::uint64_t deadline = milliseconds_now() + context.state.options.thread_grace;;
+       sleep_microseconds(200)) {
+    bool doubtful = false;
+    {
+      const section inside(context.thread);
+      table.for_each([&](int number, raw_entry entry) {
+        if (entry.stack() != 0 || entry.has(raw_entry::reported) || !context.covers(entry.cohort())) return;
+        if (is_open(number)) {
+          doubtful = doubtful || !descriptor_name(number).is_of_the_runtime();
+        } else if (replace_if(*table.slot(number), entry.word, 0)) {
+          inside.count(entry.cohort(), raw_tally, -1);
+        }
+      });
+    }
+    if (!doubtful || is_only_thread() || milliseconds_now() >= deadline) return;
+  }
+}
+
 /// The registry is paused.
 class open_resources {
  public:

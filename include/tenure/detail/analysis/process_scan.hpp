@@ -8,15 +8,18 @@
 
 namespace tenure::detail {
 
-inline void refresh_descriptors(thread_state& own) noexcept {
-  const section inside(own);
-  reconcile_descriptors(inside, own.group_id);
-}
+inline void refresh_descriptors(thread_state& own) noexcept { reconcile_descriptors(section(own)); }
 
 inline void prepare_for_scope(thread_state& own) noexcept {
   refresh_descriptors(own);
   const section inside(own);
   if (!inside.nested()) note_stale_addresses(inside);
+}
+
+inline void settle_down(check_context& context) noexcept {
+  wait_for_threads(context);
+  refresh_descriptors(context.thread);
+  wait_for_passing_descriptors(context);
 }
 
 /// A signal cuts sleep and poll short, so other threads are stopped only to confirm what a first scan suspects.
@@ -109,6 +112,6 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
 }
 
 TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{
-    refresh_descriptors, prepare_for_scope, wait_for_threads, inspect_process, explain_targets};
+    refresh_descriptors, prepare_for_scope, settle_down, inspect_process, explain_targets};
 
 }  // namespace tenure::detail

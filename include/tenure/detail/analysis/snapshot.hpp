@@ -116,8 +116,8 @@ struct process_checks {
   void (*refresh)(thread_state& own);
   /// Comes before the epoch of a leak check begins.
   void (*prepare)(thread_state& own);
-  /// Gives threads that were started in the scope a moment to end.
-  void (*wait_for_threads)(check_context& context);
+  /// Refreshes, and gives other threads a moment to finish what they are in the middle of.
+  void (*settle_down)(check_context& context);
   /// Adds the raw resources, and what holds what. The registry is paused.
   void (*inspect)(check_context& context, snapshot& taken);
   /// The registry is paused.

@@ -53,10 +53,7 @@ inline void add_wrapped_items(check_context& context, snapshot& taken) {
 inline void take_snapshot(check_context& context, std::uintptr_t resume_pc, snapshot& taken) {
   registry& state = context.state;
   const process_checks* process = load_acquire(state.whole_process);
-  if (process != nullptr) {
-    process->wait_for_threads(context);
-    process->refresh(context.thread);
-  }
+  if (process != nullptr) process->settle_down(context);
   {
     const section inside(context.thread);
     context.left = state.cohorts.count(context.scope);

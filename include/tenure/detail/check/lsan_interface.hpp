@@ -34,9 +34,13 @@ long on_disable(hooked_call& call, const origin& from, const any_arguments& with
   });
 }
 
+TENURE_DETAIL_PER_MODULE inline hooked_call real_unregister{"__lsan_unregister_root_region"};
+
 template <bool Present>
 long on_root_region(hooked_call& call, const origin& from, const any_arguments& with) {
-  return annotate(call, with, [&](thread_state& own) {
+  // A sanitizer registers what dlsym allocates, and unregisters it at a moment when dlsym must not be called again.
+  if (sanitizer_is_present()) real_unregister.find();
+  return annotate(Present ? call : real_unregister, with, [&](thread_state& own) {
     const section inside(own);
     record_access access(inside);
     if (!set_range(access, *own.home, {with.number(0), with.number(0) + with.number(1)}, 0, Present)) {

@@ -13,12 +13,32 @@
 
 namespace tenure::detail {
 
+#ifdef TENURE_DETAIL_PRELOAD
+
+/// Such a program has run no destructor, so a check would cry wolf. But `tenure run` must not seem to have passed it.
+inline long on_sudden_exit(hooked_call& call, const origin&, const any_arguments& with) {
+  const registry* state = the_registry();
+  if (state != nullptr && state->only_process == process_id() && state->options.check_at_exit &&
+      !state->exit_check_done) {
+    constexpr char line[] = "tenure: leaks were not checked: the program ended without calling exit\n";
+    host::write_line(state->options.error_descriptor, line, sizeof line - 1);
+  }
+  return forward(call, with);
+}
+
+TENURE_DETAIL_GENERIC_HOOK(_exit, on_sudden_exit)
+TENURE_DETAIL_GENERIC_HOOK(_Exit, on_sudden_exit)
+TENURE_DETAIL_GENERIC_HOOK(quick_exit, on_sudden_exit)
+
+#endif
+
 /// Null if tracking is on, here or in another module, or is not wanted.
 inline const char* reason_to_stand_down(registry& state) {
   if (sanitizer_is_present()) return "a sanitizer is watching this process";
   if (valgrind_is_present()) return "Valgrind is watching this process";
 #if !TENURE_DETAIL_SANITIZED
   if (tracked_thread() == nullptr) {
+    if (hooks_starved) state.note_gap(lost_blocks);
     const bool is_plugin = !state.stacks.modules().is_permanent(address_of(&hooks_stage));
     return is_plugin && !state.intercepting ? "it is in a library that was loaded after the program started" : nullptr;
   }

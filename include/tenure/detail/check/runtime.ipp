@@ -22,6 +22,14 @@ TENURE_DETAIL_HOT type_id id_of(registry& state, resource_type& type) noexcept {
 __attribute__((noinline)) inline void defer(const section& inside, wrapper_event& event, const origin& from) noexcept {
   thread_state& own = inside.thread();
   const signals_blocked no_handlers;
+  // A handler usually releases what it acquires, and may run many times before the locks are free.
+  const wrapper_event* last = own.deferred_count != 0 ? &own.deferred[own.deferred_count - 1] : nullptr;
+  if (last != nullptr && last->what == wrapper_event::verb::acquire && event.what == wrapper_event::verb::release &&
+      last->type == event.type && last->subject.value == event.subject.value &&
+      last->subject.holder == event.subject.holder) {
+    --own.deferred_count;
+    return;
+  }
   if (own.deferred_count == sizeof own.deferred / sizeof *own.deferred) return inside.state().note_gap(lost_release);
   if (event.stack == 0) event.stack = inside.capture(inside.state().wrapper_root, from);
   own.deferred[own.deferred_count++] = event;

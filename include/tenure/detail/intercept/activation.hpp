@@ -39,8 +39,9 @@ inline void set_descriptor(const section& inside, int descriptor, raw_entry entr
   if (before.has(raw_entry::live)) inside.count(before.cohort(), raw_tally, -1);
 }
 
-/// The kernel's list is the truth: adds the descriptors that no hook saw to `cohort`, and drops those that are closed.
-inline void reconcile_descriptors(const section& inside, cohort_id cohort) noexcept {
+/// The kernel's list is the truth: adds the descriptors that no hook saw, and drops those that are closed.
+inline void reconcile_descriptors(const section& inside) noexcept {
+  const cohort_id cohort = inside.thread().group_id;
   descriptor_table& table = inside.state().descriptors;
   page_vector<int> open;
   list_open_descriptors(open);
@@ -55,6 +56,17 @@ inline void reconcile_descriptors(const section& inside, cohort_id cohort) noexc
     std::uint64_t* slot = table.at(descriptor).word == 0 && is_open(descriptor) ? table.slot(descriptor) : nullptr;
     if (slot != nullptr && replace_if(*slot, 0, raw_entry::make(0, cohort, 0).word)) inside.count(cohort, raw_tally, 1);
   }
+}
+
+/// What is open when a process starts, or is forked, is not its own.
+inline void note_inherited_descriptors(registry& state) noexcept {
+  page_vector<int> open;
+  list_open_descriptors(open);
+  for (const int number : open) {
+    if (std::uint64_t* slot = state.descriptors.slot(number))
+      replace_if(*slot, 0, raw_entry::make(0, own_cohort, 0).word);
+  }
+  if (open.failed()) state.note_gap(lost_records);
 }
 
 inline bool valgrind_is_present() noexcept {
@@ -103,21 +115,31 @@ inline void find_real_heap() noexcept {
   find(real_heap.malloc, "malloc");
 }
 
+/// Whether the hooks stood down for want of memory, so that no check can be complete.
+TENURE_DETAIL_PER_MODULE inline bool hooks_starved = false;
+
+inline hook_stage choose_stage() noexcept {
+  find_real_heap();
+  operators_replaced = any_operator_is_replaced();
+  if (sanitizer_is_present())
+    return standing_down;  // It calls hooks while it starts, when little else is safe to call.
+  registry* state = the_registry();
+  hooks_starved = state == nullptr;
+  if (state == nullptr || !claim_process(*state)) return standing_down;
+  runtime.find(reinterpret_cast<void*>(real_heap.malloc));
+  real_heap.least_size = runtime.allocator.end != 0 ? 32 : 0;
+  state->hook_code = own_hook_code();
+  (state->after_fork = note_inherited_descriptors)(*state);
+  return tracking;
+}
+
 __attribute__((noinline)) inline thread_state* start_hooks() noexcept {
-  if (load_acquire(hooks_stage) == standing_down || finding_real_call) return nullptr;
+  if (load_acquire(hooks_stage) == standing_down || hooks_are_bypassed) return nullptr;
   const errno_keeper keep_errno;
   if (load_acquire(hooks_stage) == not_started && replace_if(hooks_stage, not_started, starting)) {
-    find_real_heap();
-    operators_replaced = any_operator_is_replaced();
-    // A sanitizer calls hooks while it starts, when little else is safe to call.
-    registry* state = sanitizer_is_present() ? nullptr : the_registry();
-    if (state == nullptr || !claim_process(*state)) return store_release(hooks_stage, standing_down), nullptr;
-    runtime.find(reinterpret_cast<void*>(real_heap.malloc));
-    real_heap.least_size = runtime.allocator.end != 0 ? 32 : 0;
-    state->hook_code = own_hook_code();
-    store_release(hooks_stage, tracking);
-    if ((hooked_thread = attach_thread()) != nullptr) reconcile_descriptors(section(*hooked_thread), own_cohort);
-    return hooked_thread;
+    hooks_are_bypassed = true;
+    store_release(hooks_stage, choose_stage());
+    hooks_are_bypassed = false;
   }
   for (unsigned round = 0; load_acquire(hooks_stage) == starting;) back_off(round);
   return load_acquire(hooks_stage) == tracking ? hooked_thread = attach_thread() : nullptr;

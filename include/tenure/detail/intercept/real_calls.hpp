@@ -33,23 +33,24 @@ inline bool sanitizer_is_present() noexcept {
                                           address_of(tenure_msan_init) | address_of(tenure_lsan_init)) != 0;
 }
 
-/// dlsym may allocate, and then the hooks have nothing to forward to yet.
-TENURE_DETAIL_PER_MODULE inline thread_local bool finding_real_call __attribute__((tls_model("initial-exec"))) = false;
+/// Set while this thread is starting the hooks, or is in dlsym, which may allocate.
+TENURE_DETAIL_PER_MODULE inline thread_local bool hooks_are_bypassed __attribute__((tls_model("initial-exec"))) = false;
 
 /// The definition that the program would have called without tenure, or null.
 inline void* find_real_call(const char* name) noexcept {
   const errno_keeper keep_errno;
-  const bool was_finding = finding_real_call;
-  finding_real_call = true;
+  const bool was_finding = hooks_are_bypassed;
+  hooks_are_bypassed = true;
   void* found = nullptr;
-  if (sanitizer_is_present()) {
+  if (sanitizer_is_present() && name[0] != '_') {
     // A runtime that is linked into the program comes before tenure's hooks in no search order.
     char intercepted[64] = "__interceptor_";
-    std::strncat(intercepted, name, sizeof intercepted - sizeof "__interceptor_");
+    volatile char* end = intercepted + sizeof "__interceptor_" - 1;  // Its string functions may not be ready.
+    for (const char* each = name; *each != '\0'; ++each) *end++ = *each;
     found = dlsym(RTLD_DEFAULT, intercepted);
   }
   if (found == nullptr) found = dlsym(RTLD_NEXT, name);
-  finding_real_call = was_finding;
+  hooks_are_bypassed = was_finding;
   return found;
 }
 

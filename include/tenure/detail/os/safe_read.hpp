@@ -16,9 +16,8 @@ __attribute__((no_sanitize("address", "thread"))) inline std::size_t probe_and_c
                                                                                     std::size_t bytes) noexcept {
   for (std::size_t done = 0; done < bytes; ++done) {
     const std::uintptr_t at = from + done;
-    // The kernel reads the new mask before it rejects the first argument.
-    if ((done == 0 || at % smallest_page == 0) &&
-        (at < smallest_page || system_call(SYS_rt_sigprocmask, -1, at & ~std::uintptr_t{7}, 0, 8) != -EINVAL)) {
+
+    if ((done == 0 || at % smallest_page == 0) && !is_readable(at)) {
       return done;
     }
     static_cast<char*>(to)[done] = *pointer_to<volatile char>(at);

@@ -99,6 +99,11 @@ TENURE_DETAIL_HOT long system_call(long number, Arguments... arguments) noexcept
   return call_kernel(number, {kernel_argument(arguments)...});
 }
 
+/// Has the kernel read the word at `address` as a signal mask, which it does before it rejects the first argument.
+inline bool is_readable(std::uintptr_t address) noexcept {
+  return address >= 8 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uintptr_t{7}, 0, 8) == -EINVAL;
+}
+
 #endif
 
 }  // namespace tenure::detail

@@ -8,6 +8,7 @@
 #ifdef __linux__
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #endif
 
 namespace tenure::detail {
@@ -65,6 +66,13 @@ inline int process_id() noexcept { return getpid(); }
 
 inline int thread_id() noexcept { return static_cast<int>(system_call(SYS_gettid)); }
 inline bool thread_is_alive(int id) noexcept { return system_call(SYS_tgkill, process_id(), id, 0) != -ESRCH; }
+
+/// Also true without /proc.
+inline bool is_only_thread() noexcept {
+  const errno_keeper keep_errno;
+  struct stat folder {};
+  return stat("/proc/self/task", &folder) != 0 || folder.st_nlink <= 3;  // Two links, and one for each thread.
+}
 
 /// Makes what other threads have stored visible here, so that they need no fence of their own.
 inline void flush_other_threads() noexcept {

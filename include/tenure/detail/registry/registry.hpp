@@ -41,6 +41,7 @@ struct registry {
   // Whole-process tracking sets these.
   bool intercepting, stood_down, preloaded;
   address_range hook_code;
+  void (*after_fork)(registry& state);
   const process_checks* whole_process;
   const char* (*default_suppressions)();
   int (*turned_off)();
@@ -96,6 +97,7 @@ TENURE_DETAIL_PER_MODULE __attribute__((noinline)) inline registry* find_registr
   const errno_keeper keep_errno;
   page_vector<address_range> permanent;
   list_permanent_modules(permanent);
+  if (permanent.failed()) return nullptr;
   bool unloadable = true;
   for (const address_range& range : permanent)
     unloadable = unloadable && !range.contains(address_of(&started_registry));

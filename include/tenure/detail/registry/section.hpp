@@ -22,6 +22,7 @@ __attribute__((noinline)) inline void restart_in_child(registry& state) noexcept
   state.cohorts.restart_in_child();
   state.records.for_each_shard([](record_shard& shard) { shard.restart_in_child(); });
   if (!state.mappings.restart_in_child()) state.note_gap(lost_blocks);
+  if (state.after_fork != nullptr) state.after_fork(state);
   state.threads_lock.break_open();
   store_release(*state.clock, state.epoch);
 }
@@ -118,11 +119,10 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
       wait_for_check(own);
     } else {
       if (load_relaxed(own.id) == 0) store_relaxed(own.id, thread_id());
-      own.holds_locks = true;
+      const signals_blocked no_handlers;
       const cohort_id before = own.group_id, next = state.cohorts.make(own.epoch = now, own.number);
       own.group = &state.cohorts[own.group_id = next];
       state.cohorts.retire(before);
-      own.holds_locks = false;
       if (next == ageless_cohort) state.note_gap(lost_ages);
     }
   }

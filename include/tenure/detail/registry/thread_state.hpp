@@ -64,7 +64,7 @@ struct alignas(64) thread_state {
   thread_state* next;
 
   unsigned deferred_count;
-  wrapper_event deferred[4];
+  wrapper_event deferred[8];
 };
 
 }  // namespace tenure::detail

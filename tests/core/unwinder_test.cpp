@@ -1,0 +1,285 @@
+// Compares the fast unwinder with Boost.Stacktrace, frame by frame. Built at -O0 and at -O2.
+#include <alloca.h>
+#include <doctest/doctest.h>
+#include <libxml/parser.h>
+#include <sqlite3.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#include <boost/stacktrace/safe_dump_to.hpp>
+#include <csetjmp>
+#include <csignal>
+#include <map>
+#include <sstream>
+#include <string>
+#include <tenure/detail/registry/section.hpp>
+#include <thread>
+#include <vector>
+
+#define NOINLINE __attribute__((noinline))
+
+namespace {
+
+using namespace tenure::detail;
+
+struct tallies {
+  long captures, frames, differences, fallbacks;
+};
+tallies tally_so_far;
+unsigned last_depth;
+
+/// Captures its caller's stack with the memo, without it, and with Boost.
+NOINLINE void compare() {
+  constexpr unsigned limit = 48;
+  const origin from = TENURE_DETAIL_CALLER();
+  thread_state& own = *this_thread_state();
+  call_tree& tree = own.home->stacks;
+  const stack_id id = section(own).capture(own.home->wrapper_root, from);
+  bool same = id == walk_stack(tree, own.home->wrapper_root, from, own.stack, limit, nullptr);
+
+  std::uintptr_t expected[limit + 10] = {};
+  boost::stacktrace::safe_dump_to(expected, sizeof expected);
+  unsigned first = 0, count = 0;
+  while (first < 8 && expected[first] != from.pc) ++first;
+  while (count < limit && expected[first + count] != 0) ++count;
+  last_depth = count;
+  bool unsure = !own.stack.contains(from.sp);
+  stack_id at = id;
+  for (; tree.nodes()[at].callee != 0 && count != 0; at = tree.nodes()[at].callee) {
+    same = same && tree.nodes()[at].pc == expected[first + --count];
+    unsure = unsure || (tree.nodes()[at].rule & ~call_node::unloadable) == static_cast<unsigned>(step_rule::unsure);
+  }
+  ++tally_so_far.captures;
+  tally_so_far.frames += last_depth;
+  tally_so_far.differences += same && count == 0 && at == own.home->wrapper_root ? 0 : 1;
+  tally_so_far.fallbacks += unsure ? 1 : 0;
+}
+
+NOINLINE void compare_here() {
+  compare();
+  TENURE_DETAIL_KEEP_FRAME();
+}
+
+template <class Body>
+tallies tally_of(Body body) {
+  tally_so_far = {};
+  body();
+  CHECK(tally_so_far.differences == 0);
+  return tally_so_far;
+}
+
+/// Often enough for the memo to exist and be used.
+template <class Body>
+tallies repeatedly(Body body) {
+  return tally_of([&] {
+    for (unsigned round = 0; round < 1000; ++round) body(round);
+  });
+}
+
+sqlite3_mem_methods sqlite_defaults;
+
+class comparing_buffer : public std::streambuf {
+  int_type overflow(int_type character) override { return compare_here(), character; }
+};
+
+template <class T>
+struct comparing_allocator : std::allocator<T> {
+  template <class U>
+  struct rebind {
+    using other = comparing_allocator<U>;
+  };
+  comparing_allocator() = default;
+  template <class U>
+  comparing_allocator(const comparing_allocator<U>&) {}
+  T* allocate(std::size_t count) { return compare_here(), std::allocator<T>::allocate(count); }
+};
+
+NOINLINE void with_alloca(std::size_t outer, std::size_t inner) {  // NOLINT(misc-no-recursion)
+  void* room = alloca(outer);
+  __asm__ volatile("" : : "r"(room) : "memory");
+  inner != 0 ? with_alloca(inner, 0) : compare_here();
+  __asm__ volatile("" : : "r"(room) : "memory");
+}
+
+NOINLINE void realigned(std::size_t extra) {
+  alignas(256) char wide[256];
+  void* room = alloca(extra);
+  __asm__ volatile("" : : "r"(+wide), "r"(room) : "memory");
+  compare_here();
+  __asm__ volatile("" : : "r"(+wide), "r"(room) : "memory");
+}
+
+template <std::size_t Size>
+NOINLINE void with_frame() {
+  char frame[Size];
+  __asm__ volatile("" : : "r"(+frame) : "memory");
+  compare_here();
+  __asm__ volatile("" : : "r"(+frame) : "memory");
+}
+
+NOINLINE void recurse(unsigned depth) {  // NOLINT(misc-no-recursion)
+  depth == 0 ? compare_here() : recurse(depth - 1);
+  TENURE_DETAIL_KEEP_FRAME();
+}
+
+std::jmp_buf way_back;
+
+[[noreturn]] NOINLINE void never_returns() {
+  compare_here();
+  std::longjmp(way_back, 1);
+}
+
+NOINLINE void ends_in_a_call() { never_returns(); }
+
+}  // namespace
+
+// Calls its argument, and has no unwind data.
+extern "C" void call_without_tables(void (*)());
+#ifdef __x86_64__
+__asm__(".pushsection .text\ncall_without_tables: push %rbx\n call *%rdi\n pop %rbx\n ret\n.popsection");
+#else
+__asm__(
+    ".pushsection .text\n.balign 4\ncall_without_tables: stp x29, x30, [sp, -16]!\n blr x0\n ldp x29, x30, [sp], 16\n "
+    "ret\n.popsection");
+#endif
+
+TEST_CASE("through SQLite") {
+  const tallies seen = tally_of([] {
+    sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_defaults);
+    sqlite3_mem_methods comparing = sqlite_defaults;
+    comparing.xMalloc = [](int size) { return compare_here(), sqlite_defaults.xMalloc(size); };
+    comparing.xFree = [](void* block) { compare_here(), sqlite_defaults.xFree(block); };
+    REQUIRE(sqlite3_config(SQLITE_CONFIG_MALLOC, &comparing) == SQLITE_OK);
+    sqlite3_config(SQLITE_CONFIG_LOOKASIDE, 0, 0);
+    sqlite3* database = nullptr;
+    sqlite3_open(":memory:", &database);
+    sqlite3_exec(database, "create table t(a integer primary key, b text); create index i on t(b)", nullptr, nullptr,
+                 nullptr);
+    for (int row = 0; tally_so_far.captures < 400000; ++row) {
+      const std::string n = std::to_string(row),
+                        sql = "insert into t values(" + n + ", 'r" + n +
+                              "'); select upper(b), (select count(*) from t u where u.a = t.a) from t where b = 'r" +
+                              n + "' order by 1";
+      REQUIRE(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
+    }
+    sqlite3_close(database);
+  });
+  CHECK(seen.frames > 8 * seen.captures);
+  CHECK(seen.fallbacks == 0);
+}
+
+TEST_CASE("through libxml2") {
+  const tallies seen = tally_of([] {
+    xmlMemSetup([](void* block) { compare_here(), std::free(block); },
+                [](std::size_t size) { return compare_here(), std::malloc(size); }, std::realloc, strdup);
+    std::string text = "<!DOCTYPE r [<!ENTITY e 'some <b>text</b>'>]><r xmlns:n='urn:n'>";
+    for (int i = 0; i < 300; ++i)
+      text += "<e n:id='" + std::to_string(i) + "'><!-- note --><v k='1'>&e; and more</v></e>";
+    text += "</r>";
+    while (tally_so_far.captures < 400000) {
+      xmlDoc* document = xmlReadMemory(text.data(), static_cast<int>(text.size()), nullptr, nullptr, XML_PARSE_NONET);
+      REQUIRE(document != nullptr);
+      xmlFreeDoc(xmlCopyDoc(document, 1));
+      xmlFreeDoc(document);
+    }
+  });
+  CHECK(seen.frames > 8 * seen.captures);
+  CHECK(seen.fallbacks == 0);
+}
+
+TEST_CASE("through the C++ library, on a second thread") {
+  const tallies seen = tally_of([] {
+    std::thread([] {
+      comparing_buffer buffer;
+      std::ostream out(&buffer);
+      for (int round = 0; tally_so_far.captures < 200000; ++round) {
+        out << round << 0.5 * round << "text" << std::hex << &buffer << std::dec << true;
+        std::map<int, int, std::less<>, comparing_allocator<std::pair<const int, int>>> numbers{
+            {1, 1}, {2, 2}, {round, 3}};
+        const auto copy = numbers;  // NOLINT(performance-unnecessary-copy-initialization)
+      }
+    }).join();
+  });
+  CHECK(seen.frames > 5 * seen.captures);
+  CHECK(seen.fallbacks == 0);
+}
+
+TEST_CASE("alloca, also where two frames trade their sizes") {
+  CHECK(repeatedly([](unsigned round) { with_alloca(16 + round % 7 * 64, 16 + (6 - round % 7) * 64); }).fallbacks == 0);
+}
+
+TEST_CASE("a realigned stack") {
+  CHECK(repeatedly([](unsigned round) { realigned(1 + round % 5 * 100); }).fallbacks == 0);
+}
+
+TEST_CASE("a call that never returns, at the end of its function") {
+  const auto once = [](unsigned) {
+    if (setjmp(way_back) == 0) ends_in_a_call();
+  };
+  CHECK(repeatedly(once).fallbacks == 0);
+}
+
+TEST_CASE("recursion, past the depth limit") {
+  CHECK(repeatedly([](unsigned round) { recurse(round % 100); }).fallbacks == 0);
+  CHECK(last_depth == 48);
+}
+
+TEST_CASE("a frame too large for a node") {
+  CHECK(repeatedly([](unsigned) { with_frame<1 << 20>(); }).captures == 1000);
+}
+
+TEST_CASE("a signal frame, on the thread's stack and on another") {
+  std::vector<char> room(1 << 18);
+  stack_t other{room.data(), 0, room.size()};
+  sigaltstack(&other, nullptr);
+  for (const int flags : {0, SA_ONSTACK}) {
+    struct sigaction action {};
+    action.sa_handler = [](int) { compare_here(); };
+    action.sa_flags = flags;
+    sigaction(SIGUSR1, &action, nullptr);
+    CHECK(repeatedly([](unsigned) { std::raise(SIGUSR1); }).fallbacks == 1000);
+    CHECK(last_depth > 6);
+  }
+  other.ss_flags = SS_DISABLE;
+  sigaltstack(&other, nullptr);
+}
+
+TEST_CASE("a fibre, with nothing readable above its stack") {
+  constexpr std::size_t size = 1 << 18, guard = 1 << 16;
+  auto* pages =
+      static_cast<char*>(mmap(nullptr, size + guard, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(pages + size, guard, PROT_NONE);
+  const auto once = [&](unsigned) {
+    ucontext_t outer, fibre;
+    getcontext(&fibre);
+    fibre.uc_stack = {pages, 0, size};
+    fibre.uc_link = &outer;
+    makecontext(
+        &fibre, [] { recurse(3); }, 0);
+    swapcontext(&outer, &fibre);
+  };
+  CHECK(repeatedly(once).frames >= 5000);
+  munmap(pages, size + guard);
+}
+
+TEST_CASE("code without unwind data ends the stack") {
+  CHECK(repeatedly([](unsigned) { call_without_tables(compare_here); }).frames == 2000);
+}
+
+TEST_CASE("the walk reads nothing above the stack that it is given") {
+  struct probe {
+    NOINLINE static void run() {
+      const origin from = TENURE_DETAIL_CALLER();
+      thread_state& own = *this_thread_state();
+      // The same caller, as if it ran at the very top of a stack that ends at an unreadable page.
+      auto* pages = static_cast<char*>(mmap(nullptr, 2 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+      mprotect(pages + (1 << 16), 1 << 16, PROT_NONE);
+      const address_range stack{address_of(pages), address_of(pages) + (1 << 16)};
+      const stack_id expected = capture_portably(own.home->stacks, own.home->wrapper_root, from.pc, 48);
+      CHECK(walk_stack(own.home->stacks, own.home->wrapper_root, {from.pc, stack.end - 8, stack.end}, stack, 48,
+                       nullptr) == expected);
+      munmap(pages, 2 << 16);
+    }
+  };
+  probe::run();
+}
