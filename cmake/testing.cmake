@@ -22,7 +22,7 @@ if(TENURE_COVERAGE)
   add_library(tenure_coverage_exit STATIC ${PROJECT_SOURCE_DIR}/tests/support/coverage_exit.cpp)
   set_target_properties(tenure_coverage_exit PROPERTIES POSITION_INDEPENDENT_CODE ON)
   add_compile_options(--coverage -fprofile-update=atomic)
-  link_libraries(tenure_coverage_exit --coverage -Wl,--wrap=on_exit)
+  link_libraries(tenure_coverage_exit --coverage -Wl,--wrap=on_exit,--wrap=__gcov_exit)
 endif()
 
 # Compiling the runtime once, not into every program, is most of what keeps the build short.

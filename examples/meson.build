@@ -1,12 +1,17 @@
 zlib = dependency('zlib')
 sqlite = dependency('sqlite3')
 libfabric = dependency('libfabric')
+gfapi = dependency('glusterfs-api')
 
 # For each folder: its programs, as name, source, runtime and libraries.
 examples = {
   'annotation': [['annotation', 'annotation.cpp', 'separate', []],
                  ['annotation_process', 'annotation.cpp', 'process', []]],
+  'error_paths': [['error_paths_sqlite', 'sqlite.cpp', 'process', sqlite],
+                  ['error_paths_zlib', 'zlib.cpp', 'process', zlib]],
+  'fabric_growth': [['fabric_growth', 'cycles.cpp', 'process', libfabric]],
   'first': [['first_leak', 'leak.cpp', 'separate', []], ['first_fixed', 'fixed.cpp', 'separate', []]],
+  'gluster': [['gluster_mounts', 'mounts.cpp', 'process', gfapi]],
   'libfabric': [['libfabric_wrapped', 'wrapped.cpp', 'separate', libfabric],
                 ['libfabric_unwrapped', 'unwrapped.cpp', 'process', libfabric]],
   'sqlite': [['sqlite_queries', 'queries.cpp', 'separate', sqlite]],
@@ -24,3 +29,10 @@ foreach folder, rows : examples
              'TENURE_SOURCE': meson.project_source_root(),
              'PYTHONPATH': ':'.join(meson.project_source_root() / 'tests/support', meson.current_source_dir() / folder)})
 endforeach
+
+foreach name : ['growth', 'memory', 'owners', 'reading_a_report', 'recording', 'testing']
+  test('guide_' + name,
+       executable('guide_' + name, 'guide' / name + '.cpp', dependencies: [runtimes['separate'], zlib, sqlite]))
+endforeach
+
+executable('fragmentation', 'fragmentation/fragmentation.cpp', dependencies: runtimes['off'])

@@ -1,4 +1,4 @@
-# The suites that hold on every platform. The rest need the CMake build.
+# The in-process suites that need no other library. The CMake build has all the tests.
 
 separate_arguments = ['-DTENURE_TRACK=1', '-DTENURE_SEPARATE_COMPILATION']
 runtimes = {'off': declare_dependency(compile_args: '-DTENURE_TRACK=0', dependencies: tenure_dep)}
@@ -12,6 +12,8 @@ endforeach
 doctest_main = static_library('doctest_main', 'support/doctest_main.cpp')
 
 suites = {
+  'core': {'sources': ['core/fold_test.cpp', 'core/leak_check_test.cpp']},
+  'growth': {'sources': ['growth/wrapped_test.cpp']},
   'recorder': {'runtime': 'off', 'sources': ['recorder/frame_test.cpp']},
   'reports': {
     'runtime': 'off',
