@@ -7,3 +7,38 @@ add_test(NAME acquire_tracked COMMAND acquire_tracked --benchmark_min_time=0.001
 
 tenure_program(recording SOURCES recording.cpp RUNTIME header_only OPTIONS -O2)
 add_test(NAME recording COMMAND recording 10000 0.05 1)
+
+# What run.py times. The same object files are linked with each checker; LeakSanitizer needs their frame pointers.
+add_custom_target(tenure_benchmarks)
+set(optimised -O2 -fno-omit-frame-pointer)
+
+function(benchmark_objects name source)
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} PRIVATE tenure::tenure)
+  target_compile_options(${name} PRIVATE ${ARGN})
+endfunction()
+
+function(benchmark_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL)
+  target_link_libraries(${name} PRIVATE ${ARGN} sqlite3 xml2)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  add_dependencies(tenure_benchmarks ${name})
+endfunction()
+
+set(tracked -DTENURE_TRACK=1 -DTENURE_SEPARATE_COMPILATION)
+benchmark_objects(optimised_runtime ${PROJECT_SOURCE_DIR}/tests/support/process_runtime.cpp ${optimised} ${tracked})
+benchmark_objects(workload_objects workloads.cpp ${optimised} -isystem/usr/include/libxml2)
+benchmark_objects(instrumented_workload_objects workloads.cpp ${optimised} -isystem/usr/include/libxml2 -fsanitize=address)
+benchmark_objects(tracked_check_objects checks.cpp ${optimised} ${tracked})
+benchmark_objects(untracked_check_objects checks.cpp ${optimised} -DTENURE_TRACK=0)
+benchmark_objects(capture_objects capture.cpp -O2 -DTENURE_TRACK=1)
+
+benchmark_program(workloads_plain workload_objects)
+benchmark_program(workloads_tenure workload_objects optimised_runtime)
+benchmark_program(workloads_tenure_unoptimised workload_objects tenure_runtime_process)
+benchmark_program(workloads_leak workload_objects -fsanitize=leak)
+benchmark_program(workloads_address instrumented_workload_objects -fsanitize=address)
+benchmark_program(checks_tenure tracked_check_objects optimised_runtime)
+benchmark_program(checks_leak untracked_check_objects -fsanitize=leak)
+benchmark_program(capture capture_objects)
+add_dependencies(tenure_benchmarks acquire_off acquire_tracked recording)
