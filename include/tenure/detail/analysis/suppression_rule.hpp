@@ -83,7 +83,7 @@ inline bool valgrind_frame(std::string_view line, const frame& call) {
     return number == call.line && glob(line.substr(0, colon), base_name(call.file));
   }
   consume(line, "fun:");
-  if (line == "(below main)") return starts_with_one_of(call.symbol, "__libc_start_ _start");
+  if (line == "(below main)" && starts_with_one_of(call.symbol, "__libc_start_ _start")) return true;
   if (glob(line.substr(0, line.find('@')), call.symbol)) return true;
   // Valgrind shows realloc of a null pointer as malloc, and every aligned allocator as memalign.
   if (allocator && line == "malloc") return starts_with(call.symbol, "realloc");
