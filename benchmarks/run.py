@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. Every figure is the median, over the rounds, of a ratio within one round."""
+"""Prints the tables of docs/performance.md. Each ratio is taken within a round, and its median is shown."""
 
 import argparse
 import os
@@ -18,7 +18,11 @@ Measure = Callable[[], float]
 
 
 def build() -> None:
-    subprocess.run(["cmake", "-S", SOURCE, "-B", BUILD, "-G", "Ninja", "-DTENURE_AREAS=benchmarks"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["cmake", "-S", SOURCE, "-B", BUILD, "-G", "Ninja", "-DTENURE_AREAS=benchmarks"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     subprocess.run(["ninja", "-C", BUILD, "--quiet", "tenure_benchmarks"], check=True)
 
 
@@ -29,7 +33,9 @@ def program(name: str) -> str:
 def timed(*command: str, env: Optional[dict[str, str]] = None, status: int = 0) -> tuple[float, int]:
     """The seconds and the peak resident memory of one run."""
     start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env={**os.environ, **(env or {})})
+    child = subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env={**os.environ, **(env or {})}
+    )
     _, ended, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(ended) != status:
         raise SystemExit(f"{' '.join(command)} ended with {os.waitstatus_to_exitcode(ended)}")
@@ -65,7 +71,10 @@ def overhead(rounds: int, slow_rounds: int, scratch: str) -> None:
     print(f"| Time over the plain program | {' | '.join(WORKLOADS)} | Mean | Memory, live |\n|{'---|' * 9}")
     for name, base in [(name, "plain") for name in tools if tools[name][2]] + [("tenure", "LeakSanitizer, default")]:
         row = [ratio(name, base, workload) for workload in WORKLOADS]
-        cells = [f"{value:.2f}" if value < 10 else f"{value:.0f}" for value in [*row, statistics.geometric_mean(row), ratio(name, base, "live", 1)]]
+        cells = [
+            f"{value:.2f}" if value < 10 else f"{value:.0f}"
+            for value in [*row, statistics.geometric_mean(row), ratio(name, base, "live", 1)]
+        ]
         print(f"| {name if base == 'plain' else f'{name} over {base}'} | {' | '.join(cells)} |")
 
 
@@ -80,13 +89,27 @@ def costs(rounds: int) -> None:
     lsan_scan = printed("checks_leak", "scan", million)
     rows: list[tuple[str, Measure, str, Measure, str, float]] = [
         ("acquire and release at 20 frames", same, "one Boost.Stacktrace capture", boost, "ns", 1),
-        ("the same, going round 64 stacks", printed("capture", "varied"), "one Boost.Stacktrace capture", boost, "ns", 1),
+        (
+            "the same, going round 64 stacks",
+            printed("capture", "varied"),
+            "one Boost.Stacktrace capture",
+            boost,
+            "ns",
+            1,
+        ),
         ("the same, on each of two threads", printed("capture", "two_threads"), "one thread", same, "ns", 1),
         ("an empty `leak_check`, a million older blocks", empty, "LeakSanitizer's check", lsan_scan, "ms", 1e3),
         ("the same", empty, "a thousand older blocks", printed("checks_tenure", "empty", "1000"), "µs", 1e6),
         ("a full scan of a million blocks", scan, "LeakSanitizer's", lsan_scan, "ms", 1e3),
         ("a full scan of ten million", printed("checks_tenure", "scan", "10000000"), "a million", scan, "ms", 1e3),
-        ("a million leaks from a thousand sites, whole run", leak("checks_tenure"), "LeakSanitizer's", leak("checks_leak"), "ms", 1e3),
+        (
+            "a million leaks from a thousand sites, whole run",
+            leak("checks_tenure"),
+            "LeakSanitizer's",
+            leak("checks_leak"),
+            "ms",
+            1e3,
+        ),
     ]
     print("| Measure | Cost | Compared with | Its cost | Ratio |\n|---|---|---|---|---|")
     for name, measure, base_name, base, unit, scale in rows:

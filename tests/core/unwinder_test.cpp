@@ -262,6 +262,28 @@ TEST_CASE("a fibre, with nothing readable above its stack") {
   munmap(pages, size + guard);
 }
 
+#ifdef __x86_64__
+TEST_CASE("a fibre whose stack ends in a made-up address, where Boost would crash") {
+  static stack_id captured;
+  struct fibre {
+    NOINLINE static void capture() {
+      thread_state& own = *this_thread_state();
+      captured = section(own).capture(own.home->wrapper_root, TENURE_DETAIL_CALLER());
+    }
+    NOINLINE static void body() {
+      capture();
+      std::longjmp(way_back, 1);
+    }
+  };
+  static std::uintptr_t stack[8192];
+  std::uintptr_t* top = stack + 8000 + (address_of(+stack) % 16 == 0 ? 1 : 0);
+  *top = 0xdeaddeaddeaddead;
+  if (setjmp(way_back) == 0) __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(fibre::body) : "memory");
+  const call_node* nodes = the_registry()->stacks.nodes();
+  CHECK(nodes[captured].callee == the_registry()->wrapper_root);
+}
+#endif
+
 TEST_CASE("code without unwind data ends the stack") {
   CHECK(repeatedly([](unsigned) { call_without_tables(compare_here); }).frames == 2000);
 }

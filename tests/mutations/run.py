@@ -1,4 +1,4 @@
-"""Breaks a copy of the library in one way at a time, and fails unless a test notices. Usage: run.py BUILD [NUMBER...]"""
+"""Breaks a copy of the library in one way at a time, and fails unless a test notices. Arguments: BUILD [NUMBER...]"""
 
 import re
 import shutil
@@ -11,26 +11,128 @@ AREAS = "tests/core;tests/process"
 
 # What is broken, the file under include/tenure/detail, its text, the replacement, and the test that must then fail.
 MUTATIONS = [
-    ("new blocks keep old pointers", "intercept/heap_shortcuts.hpp", "std::memset(block, 0, size);", "", "process_test"),
-    ("a failed realloc forgets the block", "intercept/heap_events.hpp", "if (old) store_release(*old.slot, old.word);", "", "process_test"),
+    (
+        "new blocks keep old pointers",
+        "intercept/heap_shortcuts.hpp",
+        "std::memset(block, 0, size);",
+        "",
+        "process_test",
+    ),
+    (
+        "a failed realloc forgets the block",
+        "intercept/heap_events.hpp",
+        "if (old) store_release(*old.slot, old.word);",
+        "",
+        "process_test",
+    ),
     ("tagged pointers keep nothing", "analysis/marker.hpp", "return word << 16 >> 16;", "return word;", "process_test"),
-    ("glibc's list of streams is a root", "analysis/marker.hpp", "if (runtime.libc.contains(source)) return true;", "", "process_test"),
-    ("glibc's chunk headers are roots", "analysis/marker.hpp", "word % 16 == 0 &&", "word == 0 &&", "process_test"),
-    ("marks of old scans are never cleared", "analysis/marker.hpp", "if (home.used[page] != 0)", "if (home.used[page] == 2)", "process_test"),
-    ("a suspect is not confirmed", "analysis/process_scan.hpp", "views.empty() || !lost.has_suspects(marks)", "true", "process_test"),
-    ("the dead stack is a root", "analysis/thread_views.hpp", "return whole.contains(sp) ?", "return red_zone == 0 ?", "process_test"),
-    ("the caller's registers are no roots", "analysis/roots.hpp", "marks.add_word(word, stack.begin);", "static_cast<void>(word);", "process_test"),
+    (
+        "glibc's list of streams is a root",
+        "analysis/marker.hpp",
+        "if (runtime.libc.contains(source)) return true;",
+        "",
+        "process_test",
+    ),
+    ("glibc's chunk headers are roots", "analysis/marker.hpp", "&& word % 16 == 0", "&& word == 0", "process_test"),
+    (
+        "marks of old scans are never cleared",
+        "analysis/marker.hpp",
+        "if (home.used[page] != 0)",
+        "if (home.used[page] == 2)",
+        "process_test",
+    ),
+    (
+        "a suspect is not confirmed",
+        "analysis/process_scan.hpp",
+        "views.empty() || !lost.has_suspects(marks)",
+        "true",
+        "process_test",
+    ),
+    (
+        "the dead stack is a root",
+        "analysis/thread_views.hpp",
+        "return whole.contains(sp) ?",
+        "return red_zone == 0 ?",
+        "process_test",
+    ),
+    (
+        "the caller's registers are no roots",
+        "analysis/roots.hpp",
+        "marks.add_word(word, stack.begin);",
+        "static_cast<void>(word);",
+        "process_test",
+    ),
     ("a large block has no interior", "registry/heap_table.hpp", "distance != 0 ?", "distance == 1 ?", "process_test"),
-    ("a hole in a mapping drops its tail", "intercept/mapping_hooks.hpp", "if (gone.end < whole.range.end) add(", "if (gone.end == 0) add(", "process_test"),
-    ("a child of vfork changes its parent's records", "intercept/activation.hpp", "own->home->process == process_id()", "true", "process_test"),
-    ("a freed owner's pointers are not saved", "intercept/heap_events.hpp", "each.remains->count < count", "count == 0", "process_test"),
-    ("a thread's cohort is reused while it has records", "registry/cohort_table.hpp", "group.live(record_tally) |", "", "model_test"),
-    ("a refused close makes the resource young", "registry/wrapped.hpp", "make(event.ticket.epoch,", "make(inside_.thread().epoch,", "model_test"),
-    ("one thread's check sees all threads", "registry/cohort_table.hpp", "(thread == 0 || thread == by)", "(thread == 0 || by != 0)", "core_test"),
-    ("a cycle's members are not found", "analysis/fold.hpp", "return folded[from].in_cycle = true;", "return false;", "core_test"),
-    ("a remembered stack ignores frame pointers", "stack/stack_memo.hpp", "read(fp_address_, fp);", "", "unwinder_test_unoptimised"),
-    ("the step is read at the return address", "stack/call_tree.hpp", "module.unwind_index, pc - 1)", "module.unwind_index, pc)", "unwinder_test_unoptimised"),
-    ("a reloaded library keeps the old one's steps", "stack/call_tree.hpp", "if (now == node.module) return id;", "if (now != 0) return id;", "process_lifecycle"),
+    (
+        "a hole in a mapping drops its tail",
+        "intercept/mapping_hooks.hpp",
+        "if (gone.end < whole.range.end) add(",
+        "if (gone.end == 0) add(",
+        "process_test",
+    ),
+    (
+        "a child of vfork changes its parent's records",
+        "intercept/activation.hpp",
+        "own->home->process == process_id()",
+        "true",
+        "process_test",
+    ),
+    (
+        "a freed owner's pointers are not saved",
+        "intercept/heap_events.hpp",
+        "each.remains->count < count",
+        "count == 0",
+        "process_test",
+    ),
+    (
+        "a thread's cohort is reused while it has records",
+        "registry/cohort_table.hpp",
+        "group.live(record_tally) |",
+        "",
+        "model_test",
+    ),
+    (
+        "a refused close makes the resource young",
+        "registry/wrapped.hpp",
+        "make(event.ticket.epoch,",
+        "make(inside_.thread().epoch,",
+        "model_test",
+    ),
+    (
+        "one thread's check sees all threads",
+        "registry/cohort_table.hpp",
+        "(thread == 0 || thread == by)",
+        "(thread == 0 || by != 0)",
+        "core_test",
+    ),
+    (
+        "a cycle's members are not found",
+        "analysis/fold.hpp",
+        "return folded[from].in_cycle = true;",
+        "return false;",
+        "core_test",
+    ),
+    (
+        "a remembered stack ignores frame pointers",
+        "stack/stack_memo.hpp",
+        "read(fp_address_, fp);",
+        "",
+        "unwinder_test_unoptimised",
+    ),
+    (
+        "the step is read at the return address",
+        "stack/call_tree.hpp",
+        "module.unwind_index, pc - 1)",
+        "module.unwind_index, pc)",
+        "unwinder_test_unoptimised",
+    ),
+    (
+        "a reloaded library keeps the old one's steps",
+        "stack/call_tree.hpp",
+        "if (now == node.module) return id;",
+        "if (now != 0) return id;",
+        "process_lifecycle",
+    ),
 ]
 
 
@@ -52,7 +154,11 @@ def main():
     for name in quietly("git", "-C", SOURCE, "ls-files").stdout.splitlines():
         (tree / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(SOURCE / name, tree / name)
-    subprocess.run(["cmake", "-S", tree, "-B", build, "-G", "Ninja", f"-DTENURE_AREAS={AREAS}", "-DTENURE_WERROR=OFF"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["cmake", "-S", tree, "-B", build, "-G", "Ninja", f"-DTENURE_AREAS={AREAS}", "-DTENURE_WERROR=OFF"],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
     subprocess.run(["ninja", "-C", build, "--quiet"], check=True)
     for test in sorted({each[4] for each in chosen}):
         if not passes(build, test):

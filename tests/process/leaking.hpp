@@ -25,6 +25,8 @@ class hidden {
     return reinterpret_cast<T*>(~bits_);
   }
 
+  [[nodiscard]] std::uintptr_t bits() const { return bits_; }
+
  private:
   volatile std::uintptr_t bits_ = ~std::uintptr_t{0};
 };

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <unistd.h>
@@ -181,6 +183,93 @@ SCENARIO(stderr_closed_by_exit_handler) {
 SCENARIO(all_descriptors_closed) {
   lose_block(fixed);
   close_range(0, ~0U, 0);
+}
+
+SCENARIO(dlerror_survives_hooks) {
+  EXPECT(dlerror() == nullptr && dlopen("libnot-there.so", RTLD_NOW) == nullptr);
+  std::fclose(std::tmpfile());
+  EXPECT(dlerror() != nullptr);
+}
+
+SCENARIO(threads_that_block_every_signal) {
+  static sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  std::thread([] {
+    int received = 0;
+    sigwait(&all, &received);
+    EXPECT(false);
+  }).detach();
+  std::thread([] {
+    for (const std::vector<char> own(10);;) usleep(1000);
+  }).detach();
+  usleep(20000);
+  lose_block(fixed);
+}
+
+SCENARIO(timer_thread_in_a_check) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD;
+  event.sigev_notify_function = [](sigval) {};
+  timer_t timer{};
+  EXPECT(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 && timer_delete(timer) == 0);
+  EXPECT(leaks_of([] { lose_block(false); }).lost.bytes == 42);
+}
+
+SCENARIO(idle_worker_leaked) {
+  static std::atomic<bool> done;
+  std::thread([fixed] {
+    in_own_frame([fixed] {
+      volatile char distance[512] = {};
+      lose_block(fixed);
+      distance[0] = distance[1];
+    });
+    for (done = true;;) pause();
+  }).detach();
+  while (!done) usleep(1000);
+  usleep(20000);
+}
+
+SCENARIO(unusual_holders) {
+  *static_cast<void**>(sbrk(4096)) = std::malloc(8);
+  const stack_t stack{std::malloc(1 << 16), 0, 1 << 16};
+  EXPECT(sigaltstack(&stack, nullptr) == 0);
+}
+
+SCENARIO(environment_after_main_thread) {
+  putenv(strdup("PATH=/bin"));
+  std::thread([] { usleep(20000); }).detach();
+  pthread_exit(nullptr);
+}
+
+SCENARIO(child_uses_another_threads_stack) {
+  static std::uintptr_t place;
+  std::vector<int> on_main_stack;
+  place = reinterpret_cast<std::uintptr_t>(&on_main_stack);
+  std::thread([] {
+    EXPECT(status_of_child([](bool) { reinterpret_cast<std::vector<int>*>(place)->resize(99), wipe_stack(); }, true) ==
+           0);
+  }).join();
+}
+
+SCENARIO(untouched_shared_memory) {
+  static void* volatile region =
+      mmap(nullptr, std::size_t{1} << 30, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  EXPECT(leaks_of([] {
+           static_cast<void**>(region)[100000000] = std::malloc(8);
+           lose_block(false);
+         }).lost.bytes == 42);
+  rusage usage{};
+  EXPECT(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 200 * 1024);
+}
+
+SCENARIO(old_remainder_inside_a_leak) {
+  void* large = escape(std::malloc(5000));
+  void* fence = escape(std::malloc(3000));
+  std::free(large);
+  std::free(escape(std::realloc(escape(std::malloc(900)), 2000)));  // glibc remembers where it split the large one.
+  std::free(fence);
+  lose_block(fixed, 6000);
 }
 
 SCENARIO(explicit_check) {

@@ -1,7 +1,19 @@
 // A library that knows nothing of tenure. It is built twice, alike but for a name and the size of a frame.
+#include <pthread.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 #include <cstdlib>
 
 static thread_local void* volatile per_thread;
+
+// It waits, under the loader's lock, for a thread that makes a hooked call.
+__attribute__((constructor)) static void start() {
+  pthread_t thread{};
+  const auto body = [](void*) -> void* { return close(eventfd(0, 0)), nullptr; };
+  if (std::getenv("PLUGIN_STARTS_THREAD") != nullptr && pthread_create(&thread, nullptr, body, nullptr) == 0)
+    pthread_join(thread, nullptr);
+}
 
 extern "C" {
 

@@ -113,6 +113,29 @@ TEST_CASE("the live stack is a root") {
   check_root([&](void* block) { local = block; });
 }
 
+// Calls `function` with the inverse of `bits` in a register that calls preserve.
+extern "C" void call_with_register(void (*function)(), std::uintptr_t bits);
+#ifdef __x86_64__
+__asm__(
+    ".pushsection .text\ncall_with_register: push %r13\n mov %rsi, %r13\n not %r13\n call *%rdi\n pop %r13\n "
+    "ret\n.popsection");
+#else
+__asm__(
+    ".pushsection .text\n.balign 4\ncall_with_register: stp x27, x30, [sp, -16]!\n mvn x27, x1\n blr x0\n ldp x27, "
+    "x30, [sp], 16\n ret\n.popsection");
+#endif
+
+TEST_CASE("the checking thread's registers are roots") {
+  static const tenure::leak_check* check;
+  const tenure::leak_check watching;
+  check = &watching;
+  hidden block;
+  on_clean_stack([&] { block = hidden(std::malloc(72)); });
+  wipe_stack();
+  call_with_register([] { CHECK_CLEAN(check->report()); }, block.bits());
+  CHECK(watching.settle().lost.bytes == 72);
+}
+
 TEST_CASE("a tagged pointer keeps a block") {
   for (const std::uintptr_t tag : {std::uintptr_t{0xbeef} << 48, std::uintptr_t{3}}) {
     check_root(

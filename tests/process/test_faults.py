@@ -11,15 +11,28 @@ from programs import BIN, report, run
 from verdicts import PROGRAM, VerdictTest, failures
 
 # The system calls that tenure makes and that can fail.
-CALLS = ("mmap munmap madvise mprotect openat read pread64 getdents64 readlinkat readlink getcwd fcntl close process_vm_readv membarrier "
-         "rt_sigaction rt_sigprocmask rt_tgsigqueueinfo tgkill nanosleep memfd_create ftruncate pipe2 clone clone3 vfork wait4 "
-         "poll ppoll write rename newfstatat prlimit64 getsockopt").split()
+CALLS = """
+    mmap munmap madvise mprotect mincore openat read pread64 getdents64 readlinkat readlink getcwd fcntl close
+    process_vm_readv membarrier rt_sigaction rt_sigprocmask rt_tgsigqueueinfo tgkill nanosleep memfd_create ftruncate
+    pipe2 clone clone3 vfork wait4 poll ppoll write rename newfstatat prlimit64 getsockopt
+""".split()
 
 
 def in_namespace(setup, *arguments, **more):
     """Runs a scenario in a mount namespace of its own, after the shell command `setup`."""
     as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
-    return run("/usr/bin/unshare", *as_root, "--mount", "sh", "-c", f'{setup} && exec "$@"', "sh", BIN / PROGRAM, *arguments, **more)
+    return run(
+        "/usr/bin/unshare",
+        *as_root,
+        "--mount",
+        "sh",
+        "-c",
+        f'{setup} && exec "$@"',
+        "sh",
+        BIN / PROGRAM,
+        *arguments,
+        **more,
+    )
 
 
 def limited(limit, *arguments):
@@ -49,7 +62,15 @@ class Faults(VerdictTest):
                 run("/usr/bin/strace", "-o", trace.name, "-e", "trace=mmap", BIN / PROGRAM, "leak", "fixed")
                 calls = trace.readlines()
                 own = [number for number, line in enumerate(calls, 1) if "MAP_NORESERVE" in line]
-                inject = ["/usr/bin/strace", "-o", os.devnull, "-e", "trace=mmap", "-e", f"inject=mmap:error=ENOMEM:when={own[first - 1]}+"]
+                inject = [
+                    "/usr/bin/strace",
+                    "-o",
+                    os.devnull,
+                    "-e",
+                    "trace=mmap",
+                    "-e",
+                    f"inject=mmap:error=ENOMEM:when={own[first - 1]}+",
+                ]
                 self.assert_never_passes_silently(run(*inject, BIN / PROGRAM, "leak"))
                 self.assertEqual(run(*inject, BIN / PROGRAM, "leak", "fixed").returncode, 0)
 
@@ -79,9 +100,13 @@ class Faults(VerdictTest):
 
     def test_a_full_disk_keeps_the_old_report_and_falls_back_to_stderr(self):
         with tempfile.TemporaryDirectory() as folder:
-            fill = f"mount -t tmpfs -o size=8k none {folder} && echo old >{folder}/r.json && head -c 4096 /dev/zero >{folder}/fill"
-            result = in_namespace(f'{fill} && {{ "$@"; echo "status $?"; cat {folder}/r.json; ls {folder}; exit; }}', "leak",
-                                  options=f"json={folder}/r.json:log_path={folder}/log")
+            fill = f"mount -t tmpfs -o size=8k none {folder} && echo old >{folder}/r.json"
+            fill += f" && head -c 4096 /dev/zero >{folder}/fill"
+            result = in_namespace(
+                f'{fill} && {{ "$@"; echo "status $?"; cat {folder}/r.json; ls {folder}; exit; }}',
+                "leak",
+                options=f"json={folder}/r.json:log_path={folder}/log",
+            )
         self.assertRegex(result.stdout, r"^status 23\nold\nfill\n(log\.\d+\n)?r\.json\n$")
         self.assertIn("No space left", result.stderr)
         self.assertIn("Direct leak of 42 bytes", result.stderr)

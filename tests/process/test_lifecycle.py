@@ -13,20 +13,47 @@ STANDS_DOWN = "tenure: whole-process tracking is off"
 
 
 def library(name):
-    return subprocess.run([os.environ["CXX"], f"-print-file-name={name}"], capture_output=True, text=True).stdout.strip()
+    return subprocess.run(
+        [os.environ["CXX"], f"-print-file-name={name}"], capture_output=True, text=True
+    ).stdout.strip()
 
 
 class Lifecycle(VerdictTest):
     def test_one_leak_is_found_however_the_process_runs_and_ends(self):
-        for scenario in ("leak", "child_of_leaking_parent", "execs", "threads_running_at_exit", "exit_from_second_thread",
-                         "main_thread_ends_first", "all_descriptors_closed"):
+        for scenario in (
+            "leak",
+            "child_of_leaking_parent",
+            "execs",
+            "threads_running_at_exit",
+            "exit_from_second_thread",
+            "main_thread_ends_first",
+            "all_descriptors_closed",
+            "threads_that_block_every_signal",
+            "idle_worker_leaked",
+        ):
             with self.subTest(scenario):
                 self.assert_one_leak(scenario)
 
     def test_correct_programs_are_silent(self):
-        for scenario in ("held_by_the_stack_at_exit", "runtime_caches", "arguments_of_starting_threads"):
+        for scenario in (
+            "held_by_the_stack_at_exit",
+            "runtime_caches",
+            "arguments_of_starting_threads",
+            "dlerror_survives_hooks",
+            "timer_thread_in_a_check",
+            "unusual_holders",
+            "environment_after_main_thread",
+            "child_uses_another_threads_stack",
+            "untouched_shared_memory",
+        ):
             with self.subTest(scenario):
                 self.assert_silent(scenario)
+
+    def test_a_stale_pointer_in_glibc_hides_nothing(self):
+        self.assert_one_leak("old_remainder_inside_a_leak", size=6000)
+
+    def test_a_plugins_constructor_may_wait_for_a_thread(self):
+        self.assert_silent("unloaded_libraries", "fixed", env={"PLUGIN_STARTS_THREAD": "1"})
 
     def test_a_failing_status_is_kept(self):
         result = run(PROGRAM, "leak_and_fail")
@@ -135,7 +162,15 @@ class OtherCheckers(VerdictTest):
 
     def valgrind(self, scenario):
         """At low addresses, text and counters would pass for pointers."""
-        return run("/usr/bin/valgrind", "--leak-check=full", "--aspace-minaddr=0x100000000", "--run-libc-freeres=no", BIN / PROGRAM, scenario, timeout=300)
+        return run(
+            "/usr/bin/valgrind",
+            "--leak-check=full",
+            "--aspace-minaddr=0x100000000",
+            "--run-libc-freeres=no",
+            BIN / PROGRAM,
+            scenario,
+            timeout=300,
+        )
 
     def test_under_valgrind_wrappers_are_checked_and_no_leak_is_hidden(self):
         result = self.valgrind("wrapped_and_raw_leak")
@@ -146,18 +181,31 @@ class OtherCheckers(VerdictTest):
 
     def test_valgrind_agrees_on_random_graphs(self):
         summary = self.valgrind("graphs").stderr.replace(",", "")
-        theirs = {kind: (int(size), int(count)) for kind, size, count in re.findall(r"(\w+) lost: (\d+) bytes in (\d+)", summary)}
+        theirs = {
+            kind: (int(size), int(count))
+            for kind, size, count in re.findall(r"(\w+) lost: (\d+) bytes in (\d+)", summary)
+        }
         _, found = report(PROGRAM, "graphs")
-        ours = {kind: (found[kind]["bytes"], found[kind]["count"]) for kind in ("lost", "indirectly_lost", "possibly_lost")}
+        ours = {
+            kind: (found[kind]["bytes"], found[kind]["count"]) for kind in ("lost", "indirectly_lost", "possibly_lost")
+        }
         self.assertGreater(theirs["definitely"][1], 100)
         # The two may choose different members of a cycle as its root.
-        self.assertEqual([*map(sum, zip(ours["lost"], ours["indirectly_lost"]))], [*map(sum, zip(theirs["definitely"], theirs["indirectly"]))])
+        self.assertEqual(
+            [*map(sum, zip(ours["lost"], ours["indirectly_lost"]))],
+            [*map(sum, zip(theirs["definitely"], theirs["indirectly"]))],
+        )
         self.assertEqual(ours["lost"][1], theirs["definitely"][1])
         self.assertEqual(ours["possibly_lost"], theirs["possibly"])
 
     def test_threads_are_stopped_under_a_tracer(self):
-        tracers = (["/usr/bin/gdb", "-q", "-batch", "-nx", "-ex", "run", "--args"], ["/usr/bin/strace", "-f", "-o", os.devnull])
+        tracers = (
+            ["/usr/bin/gdb", "-q", "-batch", "-nx", "-ex", "run", "--args"],
+            ["/usr/bin/strace", "-f", "-o", os.devnull],
+        )
         for tracer in tracers:
             with self.subTest(tracer[0]):
-                result = run(*tracer, BIN / PROGRAM, "threads_running_at_exit", options="stop_timeout=20000", timeout=200)
+                result = run(
+                    *tracer, BIN / PROGRAM, "threads_running_at_exit", options="stop_timeout=20000", timeout=200
+                )
                 self.assertIn("Direct leak of 42 bytes", result.stderr)

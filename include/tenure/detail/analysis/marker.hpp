@@ -55,9 +55,10 @@ class weak_pointers {
     return holder && stream_record(holder) != nullptr;
   }
 
-  /// The header of glibc's next chunk overlaps the last word of a block, and its free lists point at headers.
-  static bool is_chunk_header(const heap_block& block, std::uintptr_t word, std::uintptr_t source) noexcept {
-    return runtime.libc.contains(source) && word % 16 == 0 && word + 8 >= block.address + block.size();
+  /// glibc points at chunk headers: the next one overlaps the last word of a block, and an old one may be anywhere in
+  /// it.
+  static bool is_chunk_header(std::uintptr_t word, std::uintptr_t source) noexcept {
+    return runtime.libc.contains(source) && word % 16 == 0;
   }
 
   [[nodiscard]] record* stream_record(const heap_block& block) const noexcept {
@@ -178,7 +179,7 @@ class marker {
     if (found != nullptr && found->scanned) context_.reader.for_each_run(found->range, visit);
   }
 
-  void scan(std::uintptr_t source, const std::uintptr_t* words, std::size_t count) noexcept {
+  TENURE_DETAIL_OPTIMISED void scan(std::uintptr_t source, const std::uintptr_t* words, std::size_t count) noexcept {
     for (std::size_t i = 0; i < count; ++i) {
       const std::uintptr_t word = untagged(words[i]);
       if (word < smallest_page) continue;
@@ -199,7 +200,7 @@ class marker {
   __attribute__((noinline)) void scan_inner(std::uintptr_t word, std::uintptr_t source) noexcept {
     if (const heap_block block = state_.heap.containing(word)) {
       std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[heap_table::granule_of(block.address)];
-      if (reach_of(mark) == reach::certain || weak_pointers::is_chunk_header(block, word, source)) return;
+      if (reach_of(mark) == reach::certain || weak_pointers::is_chunk_header(word, source)) return;
       return hit(block, mark, source, stands_for_start(block, word - block.address) ? strength_ : reach::possible);
     }
     const mapping* found = state_.mappings.containing(word);

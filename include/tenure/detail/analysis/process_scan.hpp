@@ -38,7 +38,7 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
     if (views.empty() || !lost.has_suspects(marks)) return collect(marks, true);
   }
   const unsigned signal = context.state.options.stop_signal;
-  thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG);
+  thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, runtime.libc);
   views.clear();
   const unsigned unstopped = stop_threads(context, stopper, views);
   marker marks(context, lost.weak());

@@ -31,11 +31,28 @@ inline void add_recorded_roots(check_context& context, marker& marks) noexcept {
   });
 }
 
+inline void add_thread_storage(const thread_state& thread, marker& marks) noexcept {
+  marks.add_root(runtime.thread_storage(thread.key));
+  marks.add_word(thread.signal_stack);
+}
+
+/// What stays in use after its thread has gone: the environment, and in a forked child all of the other threads' data.
+inline void add_abandoned_roots(check_context& context, marker& marks) noexcept {
+  marks.add_root({address_of(__libc_stack_end), getauxval(AT_EXECFN)});
+  for (const thread_state* each = context.state.threads; each != nullptr; each = each->next) {
+    if (each->key == 0 || each->id != 0) continue;
+    add_thread_storage(*each, marks);
+    marks.add_root(each->stack);
+  }
+}
+
 inline void add_thread_roots(check_context& context, const thread_view& view, bool guesses, marker& marks) noexcept {
-  if (view.known != nullptr) marks.add_root(runtime.thread_storage(view.known->key));
+  if (view.known != nullptr) add_thread_storage(*view.known, marks);
+  marks.add_root(view.registers);
   if (view.sp == 0 && !guesses) return;
   marks.add_word(view.sp);  // On a fibre, this leads to its stack.
-  marks.add_root(view.live_stack(context.reader.map()));
+  // A first scan only looks for suspects, so it leaves out the red zone too.
+  marks.add_root(thread_view{view.id, view.known, view.sp, view.stopped || !guesses}.live_stack(context.reader.map()));
 }
 
 /// Marks all that is reachable. Unless it `guesses`, it leaves out the stack of a thread that is running, since there
@@ -46,7 +63,7 @@ inline void mark_from_roots(check_context& context, const page_vector<thread_vie
     // Another allocator's variables point at free memory that has been handed out again.
     if (!area.per_thread && !runtime.allocator.contains(area.range.begin)) marks.add_root(area.range);
   }
-  marks.add_root(runtime.thread_storage(context.thread.key));
+  add_thread_storage(context.thread, marks);
   marks.prefer_roots_so_far();
   const address_range stack = own_live_stack(context);
   for (const std::uintptr_t word : context.caller.registers) marks.add_word(word, stack.begin);
@@ -55,7 +72,18 @@ inline void mark_from_roots(check_context& context, const page_vector<thread_vie
   marks.add_root(stack);
   for (const thread_view& view : views) add_thread_roots(context, view, guesses, marks);
   if (!marks.satisfied()) add_recorded_roots(context, marks);
+  add_abandoned_roots(context, marks);
   marks.finish();
+}
+
+inline bool was_started_by_program(registry& state, int id) noexcept {
+  bool found = id == state.process;
+  state.records.for_each_shard([&](record_shard& shard) {
+    shard.for_each([&](const record& each) {
+      return found = found || (each.type == thread_type && static_cast<int>(each.number) == id), false;
+    });
+  });
+  return found;
 }
 
 /// Stops every thread that is not waiting for the check already, and returns how many it could not.
@@ -63,7 +91,7 @@ inline unsigned stop_threads(check_context& context, thread_stopper& stopper,
                              page_vector<thread_view>& views) noexcept {
   constexpr std::uint64_t patience = 100;  // ms: a thread often blocks signals for a moment.
   struct attempt {
-    bool sent, settled;
+    bool sent, settled, refused;
   };
   page_vector<attempt> attempts;
   const std::uint64_t start = milliseconds_now();
@@ -77,13 +105,21 @@ inline unsigned stop_threads(check_context& context, thread_stopper& stopper,
       const std::uintptr_t parked =
           view.known != nullptr && !attempts[i].sent ? load_acquire(view.known->parked_sp) : 0;
       if (parked != 0) view.sp = parked;
+      stopped_thread state{view.sp, {}};
+      // A thread of the program's that blocks signals may rely on never being interrupted, until the process ends.
+      const bool insists = attempts[i].refused && ((context.at_exit && !context.memory_only) ||
+                                                   !was_started_by_program(context.state, view.id));
       const auto progress =
-          parked != 0 ? thread_stopper::progress::stopped : stopper.stop(view.id, attempts[i].sent, view.sp);
+          parked != 0 ? thread_stopper::progress::stopped : stopper.stop(view.id, insists, attempts[i].sent, state);
+      view.sp = state.sp;
+      view.registers = state.registers;
       view.stopped = progress == thread_stopper::progress::stopped;
       if (progress == thread_stopper::progress::gone) view = {view.id, nullptr, 0, attempts[i].settled = true};
       newly_stopped += view.stopped ? 1 : 0;
       open += view.stopped ? 0 : 1;
-      refusing += progress == thread_stopper::progress::refuses ? 1 : 0;
+      const bool refuses = progress == thread_stopper::progress::refuses;
+      refusing += refuses && attempts[i].refused ? 1 : 0;
+      attempts[i].refused = refuses;
     }
     // One that has only just stopped may have started another, so the list is read once more.
     if (open == 0 && newly_stopped == 0) return 0;

@@ -9,7 +9,8 @@ struct thread_view {
   int id;
   const thread_state* known;  // Null if it has never met tenure.
   std::uintptr_t sp;          // 0 while it runs.
-  bool stopped;               // All its registers are on its stack.
+  bool stopped;               // Its registers are on its stack, or in `registers`.
+  address_range registers{};
 
   /// On a fibre or a signal stack, all of the thread's own stack may be in use.
   [[nodiscard]] address_range live_stack(memory_map& map) const noexcept {

@@ -42,7 +42,6 @@ inline const char* reason_to_stand_down(registry& state) {
     const bool is_plugin = !state.stacks.modules().is_permanent(address_of(&hooks_stage));
     return is_plugin && !state.intercepting ? "it is in a library that was loaded after the program started" : nullptr;
   }
-  const internal_scope internal;
   void* (*const volatile allocate)(std::size_t) = std::malloc;
   void* probe = allocate(1);
   const bool seen = probe == nullptr || state.heap.find(address_of(probe)) || state.has_gap(lost_blocks);
@@ -62,6 +61,8 @@ inline const char* reason_to_stand_down(registry& state) {
 
 __attribute__((constructor(101))) static void start_whole_process() {
   const errno_keeper keep_errno;
+  const internal_scope internal;
+  find_all_real_calls();
   registry* state = the_registry();
   const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr;
   if (reason == nullptr || exchange_atomically(state->stood_down, true)) return;

@@ -19,6 +19,7 @@ struct real_allocator {
   void* (*calloc)(std::size_t, std::size_t);
   void* (*realloc)(void*, std::size_t);
   std::size_t (*usable_size)(void*);
+  int (*posix_memalign)(void**, std::size_t, std::size_t);
   std::size_t least_size;  // Keeps blocks 32 bytes apart, as glibc does by itself.
 };
 TENURE_DETAIL_PER_MODULE inline real_allocator real_heap{};
@@ -112,6 +113,7 @@ inline void find_real_heap() noexcept {
   find(real_heap.calloc, "calloc");
   find(real_heap.realloc, "realloc");
   find(real_heap.usable_size, "malloc_usable_size");
+  find(real_heap.posix_memalign, "posix_memalign");
   find(real_heap.malloc, "malloc");
 }
 

@@ -16,7 +16,8 @@ inline void note_descriptor(thread_state* own, hooked_call& call, const origin& 
 inline void save_error_stream(thread_state& own) noexcept {
   int& target = own.home->options.error_descriptor;
   live_frame caller;
-  if (target != STDERR_FILENO || own.busy || !find_live_frame(0, caller)) return;
+  if (target != STDERR_FILENO || own.busy || !own.stack.contains(address_of(&caller)) || !find_live_frame(0, caller))
+    return;
   const long copy = system_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 10);
   if (copy < 0) return;
   set_descriptor(section(own), target = static_cast<int>(copy), raw_entry::make(0, own_cohort, 0));

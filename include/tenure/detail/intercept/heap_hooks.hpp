@@ -6,12 +6,12 @@
 
 namespace tenure::detail {
 
-TENURE_DETAIL_DEFINE_HOOK(void*, malloc, std::size_t size) {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void*, malloc, std::size_t size) {
   static hooked_call call{"malloc"};
   return allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::malloc);
 }
 
-TENURE_DETAIL_DEFINE_HOOK(void, free, void* block) {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void, free, void* block) {
   static hooked_call call{"free"};
   if (!free_quickly(block, block_family::malloc)) free_block(call, TENURE_DETAIL_CALLER(), block, block_family::malloc);
 }
@@ -53,24 +53,22 @@ inline void* allocate_aligned(hooked_call& call, const origin& from, std::size_t
 }
 
 TENURE_DETAIL_DEFINE_HOOK(void*, memalign, std::size_t alignment, std::size_t size) {
-  static hooked_call call{"memalign"};
+  TENURE_DETAIL_FORWARDED static hooked_call call{"memalign"};
   return allocate_aligned(call, TENURE_DETAIL_CALLER(), alignment, size);
 }
 
 TENURE_DETAIL_DEFINE_HOOK(void*, aligned_alloc, std::size_t alignment, std::size_t size) {
-  static hooked_call call{"aligned_alloc"};
+  TENURE_DETAIL_FORWARDED static hooked_call call{"aligned_alloc"};
   return allocate_aligned(call, TENURE_DETAIL_CALLER(), alignment, size);
 }
 
 /// Leaves `error` as ENOMEM if fail_each refused the call.
-TENURE_DETAIL_PER_MODULE inline void* posix_aligned(hooked_call& call, const origin& from, std::size_t alignment,
-                                                    std::size_t size, block_family family, int& error) noexcept {
-  static hooked_call posix{"posix_memalign"};
-  const auto real = reinterpret_cast<int (*)(void**, std::size_t, std::size_t)>(posix.find());
+inline void* posix_aligned(hooked_call& call, const origin& from, std::size_t alignment, std::size_t size,
+                           block_family family, int& error) noexcept {
   error = ENOMEM;
   return allocate_with(call, from, size, family, false, [&](std::size_t bytes) {
     void* block = nullptr;
-    error = real(&block, alignment, bytes);
+    error = real_heap.posix_memalign(&block, alignment, bytes);
     return block;
   });
 }
@@ -162,7 +160,7 @@ TENURE_DETAIL_HOT void* quiet_new(hooked_call& call, const origin& from, std::si
        ? void()                                    \
        : free_block(call, TENURE_DETAIL_CALLER(), block, block_family::family, size))
 
-TENURE_DETAIL_HOOK void* operator new(std::size_t size) {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_HOOK void* operator new(std::size_t size) {
   TENURE_DETAIL_OPERATOR("_Znwm");
   void* block = allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::new_object);
   return block != nullptr ? block : retry_or_throw(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_object);
@@ -203,11 +201,11 @@ TENURE_DETAIL_HOOK void* operator new[](std::size_t size, std::align_val_t align
                    [&] { return ::operator new[](size, alignment); });
 }
 
-TENURE_DETAIL_HOOK void operator delete(void* block) noexcept {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_HOOK void operator delete(void* block) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdlPv");
   TENURE_DETAIL_DELETE(new_object, any_size);
 }
-TENURE_DETAIL_HOOK void operator delete(void* block, std::size_t size) noexcept {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_HOOK void operator delete(void* block, std::size_t size) noexcept {
   TENURE_DETAIL_OPERATOR("_ZdlPvm");
   operators_replaced ? ::operator delete(block) : TENURE_DETAIL_DELETE(new_object, size);
 }

@@ -1,7 +1,10 @@
-// mmap, munmap and mremap.
+// mmap, munmap, mremap and sbrk.
 #pragma once
 
 #include <tenure/detail/intercept/activation.hpp>
+#include <tenure/detail/registry/kept.hpp>
+
+extern "C" void* __sbrk(std::intptr_t);
 
 namespace tenure::detail {
 
@@ -111,6 +114,22 @@ inline long on_mremap(hooked_call& call, const origin& from, any_arguments with)
   return result;
 }
 
+/// What the program takes from the break is a root. glibc's malloc has a call of its own for that.
+inline long on_sbrk(hooked_call& call, const origin& from, const any_arguments& with) noexcept {
+  thread_state* const own = load_acquire(hooks_stage) == tracking ? thread_for_mappings(from) : nullptr;
+
+  const long result =
+      load_acquire(hooks_stage) == standing_down ? forward(call, with) : kernel_argument(__sbrk(with.at[0]));
+  if (own == nullptr || result == -1 || with.at[0] == 0) return result;
+  const auto before = static_cast<std::uintptr_t>(result), after = before + with.number(0);
+  const section inside(*own);
+  record_access access(inside);
+  set_range(access, inside.state(), after > before ? address_range{before, after} : address_range{after, before}, 0,
+            after > before);
+  return result;
+}
+
+TENURE_DETAIL_GENERIC_HOOK(sbrk, on_sbrk)
 TENURE_DETAIL_GENERIC_HOOK(mmap, on_mmap)
 TENURE_DETAIL_GENERIC_HOOK(mmap64, on_mmap)
 TENURE_DETAIL_GENERIC_HOOK(munmap, on_munmap)

@@ -60,21 +60,39 @@ inline void* find_real_call(const char* name) noexcept {
   for (;;) system_call(SYS_exit_group, 127);
 }
 
-/// One hooked function. Keep it in a static.
-struct hooked_call {
+/// One hooked function. Keep it in a static, marked TENURE_DETAIL_FORWARDED if it is to be looked up.
+struct alignas(32) hooked_call {
   const char* name;
   void* real = nullptr;
   std::uint32_t root = 0;  // Of its stacks in the call tree.
+  bool looked_up = false;
 
   /// Null if this C library lacks it.
   void* find() noexcept {
-    void* found = load_acquire(real);
-    if (found != nullptr) return found;
-    if ((found = find_real_call(name)) == nullptr && find_real_call("malloc") == nullptr) refuse_static_link();
-    store_release(real, found);
+    if (load_acquire(looked_up)) return load_relaxed(real);
+    void* found = find_real_call(name);
+    if (found == nullptr && find_real_call("malloc") == nullptr) refuse_static_link();
+    store_relaxed(real, found);
+    store_release(looked_up, true);
     return found;
   }
 };
+
+#define TENURE_DETAIL_FORWARDED __attribute__((section("tenure_calls")))
+TENURE_DETAIL_PER_MODULE
+__attribute__((weak)) extern hooked_call first_forwarded_call[] __asm__("__start_tenure_calls");
+TENURE_DETAIL_PER_MODULE
+__attribute__((weak)) extern hooked_call end_of_forwarded_calls[] __asm__("__stop_tenure_calls");
+
+/// Later, dlsym could wait for a dlopen that waits for this thread, run in a signal handler, or wipe the program's
+/// dlerror.
+inline void find_all_real_calls() noexcept {
+  for (std::uintptr_t at = address_of(+first_forwarded_call); at < address_of(+end_of_forwarded_calls);
+       at += sizeof(hooked_call)) {
+    pointer_to<hooked_call>(at)->find();
+  }
+  dlerror();
+}
 
 /// On x86-64 and AArch64 Linux, integers and pointers are passed in the same registers whatever their type, and whether
 /// or not the function is variadic. So one signature forwards every call that takes only those.
@@ -99,7 +117,7 @@ TENURE_DETAIL_HOT long forward(hooked_call& call, const any_arguments& with) {
 /// Defines the hook `name` as `body(call, origin, arguments, extra...)`.
 #define TENURE_DETAIL_GENERIC_HOOK(name, ...)                                             \
   TENURE_DETAIL_DEFINE_HOOK(long, name, long a, long b, long c, long d, long e, long f) { \
-    static hooked_call call{#name};                                                       \
+    TENURE_DETAIL_FORWARDED static hooked_call call{#name};                               \
     return __VA_ARGS__(call, TENURE_DETAIL_CALLER(), any_arguments{{a, b, c, d, e, f}});  \
   }
 

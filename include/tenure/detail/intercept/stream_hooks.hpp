@@ -48,7 +48,7 @@ long closes(hooked_call& call, const origin& from, const any_arguments& with) {
 }
 
 TENURE_DETAIL_DEFINE_HOOK(long, fopencookie, void* cookie, const char* mode, cookie_io_functions_t functions) {
-  static hooked_call call{"fopencookie"};
+  TENURE_DETAIL_FORWARDED static hooked_call call{"fopencookie"};
   const auto real = reinterpret_cast<long (*)(void*, const char*, cookie_io_functions_t)>(call.find());
   return make_stream(call, TENURE_DETAIL_CALLER(), file_type, true, [&] { return real(cookie, mode, functions); });
 }

@@ -161,6 +161,14 @@ inline long on_sigaction(hooked_call& call, const origin&, const any_arguments& 
   return result;
 }
 
+inline long on_sigaltstack(hooked_call& call, const origin& from, const any_arguments& with) {
+  const int result = static_cast<int>(forward(call, with));
+  thread_state* const own = result == 0 && with.number(0) != 0 ? tracked_thread_for(from) : nullptr;
+  const stack_t* stack = with.pointer<stack_t>(0);
+  if (own != nullptr) own->signal_stack = (stack->ss_flags & SS_DISABLE) == 0 ? address_of(stack->ss_sp) : 0;
+  return result;
+}
+
 constexpr int c11_error = 2;  // thrd_error
 
 TENURE_DETAIL_GENERIC_HOOK(pthread_create, creates_thread<2, EAGAIN>)
@@ -177,5 +185,6 @@ TENURE_DETAIL_GENERIC_HOOK(tss_create, creates_key<c11_error>)
 TENURE_DETAIL_GENERIC_HOOK(pthread_key_delete, deletes_key)
 TENURE_DETAIL_GENERIC_HOOK(tss_delete, deletes_key)
 TENURE_DETAIL_GENERIC_HOOK(sigaction, on_sigaction)
+TENURE_DETAIL_GENERIC_HOOK(sigaltstack, on_sigaltstack)
 
 }  // namespace tenure::detail

@@ -7,6 +7,13 @@
 // For the allocation path, which must be fast in debug builds too.
 #define TENURE_DETAIL_HOT inline __attribute__((always_inline))
 
+// g++ can optimise one function of an unoptimised file.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__OPTIMIZE__)
+#define TENURE_DETAIL_OPTIMISED __attribute__((optimize("O2")))
+#else
+#define TENURE_DETAIL_OPTIMISED
+#endif
+
 namespace tenure::detail {
 
 template <class T>

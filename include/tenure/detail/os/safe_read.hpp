@@ -85,13 +85,15 @@ class memory_reader {
       if (at < region->range.begin) at = region->range.begin;
       if (!region->readable) continue;
       const std::uintptr_t stop = end < region->range.end ? end : region->range.end;
-      if (region->anonymous) at = first_touched(at, stop);
+      at = first_touched(at, stop, !region->anonymous);
       if (at < stop) return at;
     }
     return end;
   }
 
-  static std::uintptr_t first_touched(std::uintptr_t at, [[maybe_unused]] std::uintptr_t end) noexcept {
+  /// Reading an untouched page that is `shared`, or of a file, would make it take memory.
+  static std::uintptr_t first_touched(std::uintptr_t at, [[maybe_unused]] std::uintptr_t end,
+                                      [[maybe_unused]] bool shared) noexcept {
 #if defined(__linux__) && defined(__LP64__)
     const proc_file pages("/proc/thread-self/pagemap");
     const std::uintptr_t page = getauxval(AT_PAGESZ);
@@ -99,8 +101,11 @@ class memory_reader {
     for (std::size_t wanted = 8; at < end; wanted = sizeof entries) {
       const long count = system_call(SYS_pread64, pages.descriptor(), +entries, wanted, at / page * 8);
       if (count < 8) break;
+      unsigned char resident[256] = {};
+      const std::uintptr_t first = at / page * page, bytes = static_cast<std::uintptr_t>(count) / 8 * page;
+      if (shared && system_call(SYS_mincore, first, bytes < end - first ? bytes : end - first, +resident) != 0) break;
       for (long i = 0; i < count / 8; ++i, at = (at / page + 1) * page) {
-        if (entries[i] >> 62 != 0) return at;  // Present or swapped.
+        if (entries[i] >> 62 != 0 || (resident[i] & 1) != 0) return at;  // Present or swapped.
       }
     }
 #endif

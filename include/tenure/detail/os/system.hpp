@@ -104,6 +104,10 @@ inline bool is_readable(std::uintptr_t address) noexcept {
   return address >= 8 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uintptr_t{7}, 0, 8) == -EINVAL;
 }
 
+#else
+
+inline bool is_readable(std::uintptr_t) noexcept { return false; }
+
 #endif
 
 }  // namespace tenure::detail

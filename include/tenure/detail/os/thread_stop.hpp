@@ -1,18 +1,44 @@
 // Stops other threads with a signal, without ptrace, so that their registers are on their stacks. Linux only.
 #pragma once
 
+#include <ucontext.h>
+
 #include <csignal>
 #include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 
 namespace tenure::detail {
 
+/// Where a stopped thread's state is.
+struct stopped_thread {
+  std::uintptr_t sp;        // Nothing below it is in use.
+  address_range registers;  // Unless they are above `sp`.
+};
+
+/// In a system call of `libc` only the general registers are in use, and the rest of the signal frame is old stack.
+inline stopped_thread state_at_signal(const ucontext_t& context, std::uintptr_t frame, address_range libc) noexcept {
+#ifdef __x86_64__
+  const auto& registers = context.uc_mcontext.gregs;
+  const auto pc = static_cast<std::uintptr_t>(registers[REG_RIP]), sp = static_cast<std::uintptr_t>(registers[REG_RSP]);
+  constexpr unsigned char instruction[] = {0x0f, 0x05};
+#else
+  const auto& registers = context.uc_mcontext.regs;
+  const std::uintptr_t pc = context.uc_mcontext.pc, sp = context.uc_mcontext.sp;
+  constexpr unsigned char instruction[] = {0x01, 0x00, 0x00, 0xd4};
+#endif
+  const auto is_call = [&](std::uintptr_t at) {
+    return std::memcmp(pointer_to(at), instruction, sizeof instruction) == 0;
+  };
+  if (!libc.contains(pc) || !(is_call(pc) || is_call(pc - sizeof instruction))) return {frame, {}};
+  return {sp, {address_of(&registers), address_of(&registers) + sizeof registers}};
+}
+
 /// One at a time in a process. The threads go on when it ends.
 class thread_stopper {
  public:
   enum class progress : std::uint8_t { stopped, gone, asked, refuses };
 
-  explicit thread_stopper(int signal) noexcept : signal_(signal) {
+  thread_stopper(int signal, address_range libc) noexcept : signal_(signal), libc_(libc) {
     shared_.stopped = nullptr;
     store_release(shared_.round, ++shared_.rounds);
     struct sigaction ours {};
@@ -33,25 +59,30 @@ class thread_stopper {
     for (unsigned round = 0; __atomic_load_n(&shared_.inside, __ATOMIC_SEQ_CST) != 0 && milliseconds_now() < deadline;)
       back_off(round);
     // While a signal of ours may still arrive, the handler stays, or the program would get it.
-    if (installed_ && answered_ >= sent_) sigaction(signal_, &shared_.previous, nullptr);
+    if (answered_ < sent_) return;
+    if (installed_) sigaction(signal_, &shared_.previous, nullptr);
+    if (borrowed_) system_call(SYS_rt_sigaction, glibc_signal, &shared_.of_glibc, 0, 8);
   }
 
   /// Call until the answer is no longer `asked`. `sent` is the caller's note for this thread, false at first.
-  progress stop(int id, bool& sent, std::uintptr_t& sp) noexcept {
+  /// With `insists`, a thread that blocks the signal gets the one that glibc lets no program block.
+  progress stop(int id, bool insists, bool& sent, stopped_thread& state) noexcept {
     for (const arrival* each = load_acquire(shared_.stopped); each != nullptr; each = each->next) {
       if (each->id != id) continue;
-      sp = address_of(each);
+      state = state_at_signal(*each->context, address_of(each), libc_);
       answered_ += sent ? 1U : 0U;
       return progress::stopped;
     }
-    const progress now = look_at(id);
+    int signal = signal_;
+    progress now = look_at(id, signal);
+    if (now == progress::refuses && insists && !sent && borrow_glibc_signal()) now = look_at(id, signal = glibc_signal);
     if (now == progress::gone) answered_ += sent ? 1U : 0U;
     if (now != progress::asked || sent) return sent && now == progress::refuses ? progress::asked : now;
     siginfo_t info{};
-    info.si_signo = signal_;
+    info.si_signo = signal;
     info.si_code = SI_QUEUE;
     info.si_value.sival_ptr = &shared_;
-    const long result = system_call(SYS_rt_tgsigqueueinfo, process_id(), id, signal_, &info);
+    const long result = system_call(SYS_rt_tgsigqueueinfo, process_id(), id, signal, &info);
     if (result != 0) return result == -ESRCH ? progress::gone : progress::refuses;
     sent = true;
     ++sent_;
@@ -61,22 +92,40 @@ class thread_stopper {
  private:
   struct arrival {
     int id;
+    const ucontext_t* context;
     const arrival* next;
   };
+  struct kernel_action {
+    void (*handler)(int, siginfo_t*, void*);
+    std::uint64_t flags, restorer, mask;
+  };
+  static constexpr int glibc_signal = 33;  // SIGSETXID, by which setuid reaches every thread.
   struct shared_state {
     unsigned rounds, round, inside;
     const arrival* stopped;
     struct sigaction previous;
+    kernel_action of_glibc;
   };
 
-  progress look_at(int id) noexcept {
+  /// sigaction refuses this signal, so the action that it made for the other one is copied.
+  bool borrow_glibc_signal() noexcept {
+    kernel_action ours{}, before{};
+    if (borrowed_ || !installed_ || system_call(SYS_rt_sigaction, signal_, 0, &ours, 8) != 0 ||
+        system_call(SYS_rt_sigaction, glibc_signal, 0, &before, 8) != 0 || (before.flags & SA_SIGINFO) == 0) {
+      return borrowed_;
+    }
+    if (before.handler != on_signal) shared_.of_glibc = before;
+    return borrowed_ = system_call(SYS_rt_sigaction, glibc_signal, &ours, 0, 8) == 0;
+  }
+
+  progress look_at(int id, int signal) noexcept {
     if (!installed_) return progress::refuses;
     if (!read_proc_file(numbered_text("/proc/self/task/", id, "/status").text, text_)) {
       return thread_is_alive(id) ? progress::asked : progress::gone;
     }
     if (std::strstr(text_.begin(), "State:\tZ") != nullptr) return progress::gone;
     const char* mask = std::strstr(text_.begin(), "SigBlk:\t");
-    if (mask != nullptr && (take_number(mask += 8, 16) >> (signal_ - 1) & 1) != 0) return progress::refuses;
+    if (mask != nullptr && (take_number(mask += 8, 16) >> (signal - 1) & 1) != 0) return progress::refuses;
     // In sigwait the signal looks unblocked, but the program would receive it.
     if (!read_proc_file(numbered_text("/proc/self/task/", id, "/syscall").text, text_)) return progress::asked;
     const char* call = text_.begin();
@@ -85,14 +134,15 @@ class thread_stopper {
       const std::uintptr_t local[] = {address_of(&awaited), 8}, remote[] = {take_number(++call, 16), 8};
       if (system_call(SYS_process_vm_readv, id, +local, 1, +remote, 1, 0) != 8) return progress::refuses;
     }
-    return (awaited >> (signal_ - 1) & 1) != 0 ? progress::refuses : progress::asked;
+    return (awaited >> (signal - 1) & 1) != 0 ? progress::refuses : progress::asked;
   }
 
   static void on_signal(int signal, siginfo_t* info, void* context) {
     if (info->si_code != SI_QUEUE || info->si_value.sival_ptr != &shared_) return pass_on(signal, info, context);
     __atomic_add_fetch(&shared_.inside, 1, __ATOMIC_SEQ_CST);
     if (const unsigned round = __atomic_load_n(&shared_.round, __ATOMIC_SEQ_CST)) {
-      arrival here{thread_id(), nullptr};  // The kernel has stored the registers above this.
+      arrival here{thread_id(), static_cast<const ucontext_t*>(context),
+                   nullptr};  // The kernel has stored the registers above this.
       do {
         here.next = load_acquire(shared_.stopped);
       } while (!replace_if(shared_.stopped, here.next, &here));
@@ -102,6 +152,7 @@ class thread_stopper {
   }
 
   static void pass_on(int signal, siginfo_t* info, void* context) {
+    if (signal == glibc_signal) return shared_.of_glibc.handler(signal, info, context);
     const struct sigaction& previous = shared_.previous;
     if (previous.sa_handler == SIG_IGN) return;
     if (previous.sa_handler == SIG_DFL) {
@@ -117,7 +168,8 @@ class thread_stopper {
 
   TENURE_DETAIL_PER_MODULE static inline shared_state shared_{};
   int signal_;
-  bool installed_ = false;
+  address_range libc_;
+  bool installed_ = false, borrowed_ = false;
   unsigned sent_ = 0, answered_ = 0;
   page_vector<char> text_;
 };

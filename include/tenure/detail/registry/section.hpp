@@ -77,6 +77,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
       own->background = own->descriptors_apart = false;
       own->keep_depth = own->internal_depth = 0;
       own->watcher = nullptr;
+      own->signal_stack = 0;
     }
     own->key = thread_key();
     own->id = id;
@@ -133,7 +134,7 @@ __attribute__((noinline)) inline void make_stack_memo(thread_state& own) noexcep
 }
 
 /// The registers come apart so that they stay in registers. `memo` may be null.
-__attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id capture_stack(
+__attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(
     thread_state& own, stack_memo* memo, stack_id root, std::uintptr_t pc, std::uintptr_t sp,
     std::uintptr_t fp) noexcept {
   const unsigned depth = own.home->options.depth, limit = depth - 1 < deepest_stack ? depth : deepest_stack;

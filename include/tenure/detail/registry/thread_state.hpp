@@ -56,6 +56,7 @@ struct alignas(64) thread_state {
   unsigned captures;
   bool avoids_stale;  // See stale_addresses.hpp.
   void* withheld;
+  std::uintptr_t signal_stack;  // Only the kernel may have this pointer.
 
   std::uintptr_t parked_sp;  // While it waits for a check, with its registers stored above this.
   std::uintptr_t key;        // 0 while the state is unused.

@@ -39,7 +39,7 @@ TENURE_DETAIL_HOT stack_id next_node(call_tree& tree, const call_node* nodes, st
   return nodes[id].pc == pc ? id : tree.caller(callee, pc, depth);
 }
 
-/// The capture for wherever the tables alone leave doubt: signal frames, fibres, code without unwind data.
+/// The capture for wherever the tables alone leave doubt: signal frames, code without unwind data.
 __attribute__((noinline)) inline stack_id capture_portably(call_tree& tree, stack_id id, std::uintptr_t first_pc,
                                                            unsigned limit) noexcept {
   constexpr unsigned own_frames = 16;
@@ -67,16 +67,26 @@ TENURE_DETAIL_HOT std::uintptr_t offset_by(std::uintptr_t address, std::int16_t 
   return address + static_cast<std::uintptr_t>(std::intptr_t{words} * 8);
 }
 
+/// Moves `top`, the end of what is known to be readable, towards `wanted`.
+__attribute__((noinline)) inline std::uintptr_t readable_up_to(std::uintptr_t top, std::uintptr_t wanted) noexcept {
+  constexpr std::uintptr_t largest_frame = 1U << 20;
+  while (top < wanted && wanted - top < largest_frame && is_readable(top)) top += 4096;
+  return top;
+}
+
 /// Walks up to `limit` frames outwards from the caller with these registers, and returns their stack under `root`.
 /// Reads nothing outside `stack`. Notes what it read in `place`, if that is not null.
-__attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id walk_stack(
+__attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id walk_stack(
     call_tree& tree, stack_id root, const origin& from, const address_range& stack, unsigned limit,
     remembered_walk* place) noexcept {
   const call_node* const nodes = tree.nodes();
-  const std::uintptr_t top = stack.end;
+
   std::uintptr_t pc = from.pc, sp = from.sp, fp = from.fp;
   if (TENURE_DETAIL_UNLIKELY(root == 0)) return 0;
-  if (TENURE_DETAIL_UNLIKELY(!stack.contains(sp))) return capture_portably(tree, root, from.pc, limit);
+  if (TENURE_DETAIL_UNLIKELY(!has_fast_unwinder || sp == 0)) return capture_portably(tree, root, from.pc, limit);
+  // The end of a fibre's stack is not known, so there each further page is probed first.
+  const bool probes = !stack.contains(sp);
+  std::uintptr_t top = probes ? (sp | 4095) + 1 : stack.end;
 
   walk_notes notes(place, sp);
   stack_id id = root;
@@ -103,6 +113,9 @@ __attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id walk
       cfa = offset_by(fp, node.cfa);
       notes.used_fp(fp);
       if (TENURE_DETAIL_UNLIKELY(rule != static_cast<unsigned>(step_rule::from_fp))) {
+        // libgcc would read the code there, and some fibres end their stacks with a made-up address.
+        if (node.module == 0 && !(is_readable(pc) && is_readable(pc + 15))) return node.callee;
+        if (probes && rule == static_cast<unsigned>(step_rule::realigned)) top = readable_up_to(top, fp + 8);
         const address_range rest{sp, top - 7};
         if (rule != static_cast<unsigned>(step_rule::realigned) || !rest.contains(cfa) || !rest.contains(fp)) break;
         notes.read(cfa, *pointer_to<std::uintptr_t>(cfa));
@@ -114,7 +127,10 @@ __attribute__((noinline, no_sanitize("address", "thread"))) inline stack_id walk
                                  offset_by(cfa, node.fp_slot) < sp))
         break;
     }
-    if (TENURE_DETAIL_UNLIKELY(cfa > top)) break;
+    if (TENURE_DETAIL_UNLIKELY(cfa > top) && (!probes || cfa > (top = readable_up_to(top, cfa)))) {
+      if (probes) return id;
+      break;
+    }
     if (node.fp_slot != 0) {
       notes.loaded_fp(offset_by(cfa, node.fp_slot));
       fp = *pointer_to<std::uintptr_t>(offset_by(cfa, node.fp_slot));
