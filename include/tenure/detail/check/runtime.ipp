@@ -23,16 +23,18 @@ __attribute__((noinline)) inline void defer(const section& inside, wrapper_event
   thread_state& own = inside.thread();
   const signals_blocked no_handlers;
   // A handler usually releases what it acquires, and may run many times before the locks are free.
-  const wrapper_event* last = own.deferred_count != 0 ? &own.deferred[own.deferred_count - 1] : nullptr;
+  const wrapper_event* last = own.deferred_count != 0 ? &own.deferred[own.deferred_count - 1].event : nullptr;
   if (last != nullptr && last->what == wrapper_event::verb::acquire && event.what == wrapper_event::verb::release &&
-      last->type == event.type && last->subject.value == event.subject.value &&
-      last->subject.holder == event.subject.holder) {
+      last->type == event.type && last->subject->value == event.subject->value &&
+      last->subject->holder == event.subject->holder) {
     --own.deferred_count;
     return;
   }
   if (own.deferred_count == sizeof own.deferred / sizeof *own.deferred) return inside.state().note_gap(lost_release);
   if (event.stack == 0) event.stack = inside.capture(inside.state().wrapper_root, from);
-  own.deferred[own.deferred_count++] = event;
+  deferred_event& later = own.deferred[own.deferred_count++];
+  later = {event, *event.subject};
+  later.event.subject = &later.subject;
 }
 
 TENURE_DETAIL_HOT void send(wrapper_event& event, const origin& from) noexcept {
@@ -45,14 +47,11 @@ TENURE_DETAIL_HOT void send(wrapper_event& event, const origin& from) noexcept {
   misuse_log::entry* mistake = nullptr;
   {
     const section inside(*own);
-    resource& subject = event.subject;
+    const resource& subject = *event.subject;
     if (TENURE_DETAIL_UNLIKELY((event.type = id_of(state, *subject.type)) == 0)) return;
     if (subject.parent_type != nullptr) event.parent_type = id_of(state, *subject.parent_type);
-    if (event.what == wrapper_event::verb::acquire) {
-      event.stack = inside.capture(state.wrapper_root, from);
-      if (subject.file != nullptr) subject.file = state.intern(subject.file);
-    }
-    if (event.complaint != nullptr) event.complaint = state.intern(event.complaint);
+    if (event.what == wrapper_event::verb::acquire) event.stack = inside.capture(state.wrapper_root, from);
+    if (event.text != nullptr) event.text = state.intern(event.text);
     if (TENURE_DETAIL_UNLIKELY(inside.nested() && load_relaxed(own->holds_locks))) return defer(inside, event, from);
     record_access access(inside, &from);
     access.apply(event);
@@ -64,12 +63,12 @@ TENURE_DETAIL_HOT void send(wrapper_event& event, const origin& from) noexcept {
 TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY void on_acquire(const resource& acquired) noexcept {
-  wrapper_event event{wrapper_event::verb::acquire, 0, 0, 0, acquired, 0, {}, nullptr};
+  wrapper_event event{wrapper_event::verb::acquire, 0, 0, 0, &acquired, 0, {}, acquired.file};
   send(event, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY release_ticket on_release(const resource& released) noexcept {
-  wrapper_event event{wrapper_event::verb::release, 0, 0, 0, released, 0, {}, nullptr};
+  wrapper_event event{wrapper_event::verb::release, 0, 0, 0, &released, 0, {}, nullptr};
   send(event, TENURE_DETAIL_CALLER());
   return event.ticket;
 }
@@ -81,19 +80,19 @@ __attribute__((noinline)) inline release_ticket send_rare(wrapper_event event, c
 }
 
 TENURE_DETAIL_ENTRY release_ticket on_disown(const resource& disowned) noexcept {
-  return send_rare({wrapper_event::verb::disown, 0, 0, 0, disowned, 0, {}, nullptr}, TENURE_DETAIL_CALLER());
+  return send_rare({wrapper_event::verb::disown, 0, 0, 0, &disowned, 0, {}, nullptr}, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY void on_restore(const resource& restored, const release_ticket& ticket) noexcept {
-  send_rare({wrapper_event::verb::restore, 0, 0, 0, restored, 0, ticket, nullptr}, TENURE_DETAIL_CALLER());
+  send_rare({wrapper_event::verb::restore, 0, 0, 0, &restored, 0, ticket, nullptr}, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY void on_move(const resource& moved, const void* destination) noexcept {
-  send_rare({wrapper_event::verb::move, 0, 0, 0, moved, address_of(destination), {}, nullptr}, TENURE_DETAIL_CALLER());
+  send_rare({wrapper_event::verb::move, 0, 0, 0, &moved, address_of(destination), {}, nullptr}, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY void on_misuse(const resource& live, const char* what) noexcept {
-  send_rare({wrapper_event::verb::misuse, 0, 0, 0, live, 0, {}, what}, TENURE_DETAIL_CALLER());
+  send_rare({wrapper_event::verb::misuse, 0, 0, 0, &live, 0, {}, what}, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY bool should_fail(resource_type& type) noexcept {

@@ -27,16 +27,22 @@ struct observer {
   observer* outer;  // Observers nest. Any function may be null.
 };
 
-/// A wrapper's call, kept for later because a signal handler made it while its thread held a lock.
+/// A wrapper's call.
 struct wrapper_event {
   enum class verb : std::uint8_t { acquire, release, disown, restore, move, misuse };
   verb what;
   type_id type, parent_type;
   stack_id stack;
-  resource subject;
+  const resource* subject;
   std::uintptr_t destination;
   release_ticket ticket;
-  const char* complaint;
+  const char* text;  // A guard's file, or what the misuse is.
+};
+
+/// Kept for later, because a signal handler made it while its thread held a lock.
+struct deferred_event {
+  wrapper_event event;
+  resource subject;
 };
 
 struct alignas(64) thread_state {
@@ -65,7 +71,7 @@ struct alignas(64) thread_state {
   thread_state* next;
 
   unsigned deferred_count;
-  wrapper_event deferred[8];
+  deferred_event deferred[8];
 };
 
 }  // namespace tenure::detail

@@ -84,7 +84,7 @@ class record_access {
     thread_state& own = inside_.thread();
     const signals_blocked no_handlers;
     from_ = nullptr;
-    for (unsigned i = 0; i < own.deferred_count; ++i) apply(own.deferred[i]);
+    for (unsigned i = 0; i < own.deferred_count; ++i) apply(own.deferred[i].event);
     own.deferred_count = 0;
   }
 
@@ -92,19 +92,19 @@ class record_access {
                                           stack_id other) noexcept {
     const stack_id stack =
         event.stack == 0 && from_ != nullptr ? inside_.capture(state_.wrapper_root, *from_) : event.stack;
-    misuse_ = inside_.log_misuse(what, event.type, event.subject.bytes, stack, role, other);
+    misuse_ = inside_.log_misuse(what, event.type, event.subject->bytes, stack, role, other);
   }
 
   TENURE_DETAIL_HOT static bool same_resource(const record& each, const wrapper_event& event) noexcept {
-    return each.value.get() == event.subject.value && each.type == event.type &&
-           (!event.subject.has_parent || each.parent.get() == event.subject.parent);
+    return each.value.get() == event.subject->value && each.type == event.type &&
+           (!event.subject->has_parent || each.parent.get() == event.subject->parent);
   }
 
   /// Copies out the event's record, and removes it if asked. Prefers the one with the event's holder.
   TENURE_DETAIL_HOT bool look_up(const wrapper_event& event, record& copy, bool remove) noexcept {
     const known_type& type = state_.types[event.type];
-    const std::uintptr_t holder = address_of(event.subject.holder);
-    const std::uint64_t key = filing_key(type, event.subject.value, holder);
+    const std::uintptr_t holder = address_of(event.subject->holder);
+    const std::uint64_t key = filing_key(type, event.subject->value, holder);
     record_shard& shard = state_.records.shard(key);
     {
       const locked guard(shard.lock);
@@ -137,7 +137,7 @@ class record_access {
   TENURE_DETAIL_HOT void acquire(wrapper_event& event) noexcept { add(event, inside_.cohort(), 0); }
 
   TENURE_DETAIL_HOT void add(const wrapper_event& event, cohort_id cohort, unsigned flags) noexcept {
-    const resource& subject = event.subject;
+    const resource& subject = *event.subject;
     const known_type& type = state_.types[event.type];
     const std::uint64_t key = filing_key(type, subject.value, address_of(subject.holder));
     record_shard& shard = state_.records.shard(key);
@@ -158,7 +158,7 @@ class record_access {
       fresh->parent.set(subject.parent);
       fresh->parent_type = event.parent_type;
       fresh->bytes = subject.bytes;
-      fresh->file = subject.file;
+      fresh->file = event.text;
       fresh->number = subject.line;
       fresh->set(flags | (subject.has_parent ? unsigned{record::has_parent} : 0));
       file(shard, *fresh);
@@ -183,7 +183,7 @@ class record_access {
     uncount(gone);
     const known_type& type = state_.types[event.type];
     if (gone.has(record::has_parent)) count_children(gone.parent.get(), gone.parent_type, ~std::uint64_t{0});
-    if (type.form == resource_form::memory && gone.bytes != event.subject.bytes) wrong_size(event, gone);
+    if (type.form == resource_form::memory && gone.bytes != event.subject->bytes) wrong_size(event, gone);
     if (event.what == wrapper_event::verb::release && load_relaxed(state_.has_children) && !type.repeats &&
         type.form != resource_form::memory && type.form != resource_form::guard) {
       check_children(event);
@@ -194,7 +194,7 @@ class record_access {
   __attribute__((noinline)) void wrong_size(const wrapper_event& event, const record& gone) noexcept {
     char what[96];
     std::snprintf(what, sizeof what, "released as %llu bytes, but has %llu",
-                  static_cast<unsigned long long>(event.subject.bytes), static_cast<unsigned long long>(gone.bytes));
+                  static_cast<unsigned long long>(event.subject->bytes), static_cast<unsigned long long>(gone.bytes));
     complain(event, what, "acquired", gone.stack);
   }
 
@@ -222,7 +222,7 @@ class record_access {
 
   __attribute__((noinline)) void complain_of(const wrapper_event& event) noexcept {
     record live;
-    complain(event, event.complaint, "acquired", look_up(event, live, false) ? live.stack : 0);
+    complain(event, event.text, "acquired", look_up(event, live, false) ? live.stack : 0);
   }
 
   __attribute__((noinline)) void count_children(std::uint64_t parent, type_id type, std::uint64_t step) noexcept {
@@ -243,7 +243,7 @@ class record_access {
   }
 
   __attribute__((noinline)) void check_children(const wrapper_event& event) noexcept {
-    const std::uint64_t value = event.subject.value;
+    const std::uint64_t value = event.subject->value;
     const auto of_this_type = [&](const record& each) {
       return each.has(record::has_parent) && (each.parent_type == 0 || each.parent_type == event.type);
     };
