@@ -107,9 +107,10 @@ class heap_table {
     leaf* home = leaf_at(address);
     if (TENURE_DETAIL_UNLIKELY(home == nullptr) && (home = make_leaf(address)) == nullptr) return false;
     const std::size_t index = granule_of(address);
-    if (TENURE_DETAIL_UNLIKELY(load_relaxed(home->used[index / granules_in_page]) == 0)) {
+    // A word that has had a block shows that its page is marked, without touching another cache line.
+    const std::uint64_t state = load_relaxed(home->words[index]) & block_bits::state;
+    if (state != block_bits::freed && load_relaxed(home->used[index / granules_in_page]) == 0)
       store_relaxed(home->used[index / granules_in_page], 1);
-    }
     if (TENURE_DETAIL_UNLIKELY((address ^ (address + size)) >> page_bits != 0) &&
         !cover(address, already_covered, size)) {
       return false;

@@ -129,22 +129,30 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
-__attribute__((noinline)) inline void make_stack_memo(thread_state& own) noexcept {
-  own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
+/// `memo` is null if there is none, or it is in use.
+__attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id walk_and_remember(
+    thread_state& own, stack_memo* memo, stack_id root, std::uintptr_t pc, std::uintptr_t sp,
+    std::uintptr_t fp) noexcept {
+  constexpr unsigned often = 500;
+  const walk_start start{pc, sp, fp, root, own.home->options.depth};
+  const unsigned limit = start.limit - 1 < deepest_stack ? start.limit : deepest_stack;
+  if (memo == nullptr || !own.stack.contains(sp)) {
+    if (has_fast_unwinder && own.memo == nullptr && ++own.captures == often)
+      own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
+    return walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, nullptr);
+  }
+  const stack_id id = walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, memo->begin_walk(start));
+  memo->end_walk(start);
+  return id;
 }
 
-/// The registers come apart so that they stay in registers. `memo` may be null.
+/// The registers come apart so that they stay in registers.
 __attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(
     thread_state& own, stack_memo* memo, stack_id root, std::uintptr_t pc, std::uintptr_t sp,
     std::uintptr_t fp) noexcept {
-  const unsigned depth = own.home->options.depth, limit = depth - 1 < deepest_stack ? depth : deepest_stack;
-  remembered_walk* place = nullptr;
-  if (TENURE_DETAIL_LIKELY(memo != nullptr && own.stack.contains(sp))) {
-    if (const stack_id known = memo->find(root, pc, sp, fp, limit, place)) return known;
-  } else if (has_fast_unwinder && own.memo == nullptr && ++own.captures == 500) {
-    make_stack_memo(own);
-  }
-  return walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, place);
+  const stack_id known =
+      TENURE_DETAIL_LIKELY(memo != nullptr) ? memo->find({pc, sp, fp, root, own.home->options.depth}) : 0;
+  return TENURE_DETAIL_LIKELY(known != 0) ? known : walk_and_remember(own, memo, root, pc, sp, fp);
 }
 
 /// The registry is changed only inside a section. One is nested when a signal handler, or something that tenure has

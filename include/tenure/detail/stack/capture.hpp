@@ -103,7 +103,7 @@ __attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMI
     if (TENURE_DETAIL_UNLIKELY(next == 0)) return id;
     id = next;
     if (TENURE_DETAIL_UNLIKELY(++depth == limit || rule == static_cast<unsigned>(step_rule::outermost)))
-      return notes.finish(from.pc, root, limit, id);
+      return notes.finish(id);
 
     const call_node& node = nodes[id];
     std::uintptr_t cfa;

@@ -7,40 +7,51 @@
 
 namespace tenure::detail {
 
+/// Four words that a walk read.
+struct read_group {
+  std::uint64_t word[4];
+  std::uint16_t distance[4];  // From where the walk began, in words.
+};
+
 struct remembered_walk {
-  static constexpr unsigned capacity = 131;  // Makes the size an odd number of cache lines.
+  static constexpr unsigned most_reads = 128;
 
   std::uintptr_t pc, sp;
   std::uintptr_t fp;  // 0 if the walk did not use the one that it started with.
   stack_id root, result;
-  std::uint32_t limit, count;
-  std::uint64_t reads[capacity];  // The low 48 bits of a word, above its distance from `sp` in words.
+  std::uint32_t limit, groups;
 
-  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT bool still_holds() const noexcept {
+  /// They follow it in memory.
+  TENURE_DETAIL_HOT read_group* reads() noexcept { return reinterpret_cast<read_group*>(this + 1); }
+
+  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT bool still_holds() noexcept {
     const auto* stack = pointer_to<const std::uint64_t>(sp);
-    std::uint64_t differences = 0;
-    for (const std::uint64_t *each = reads, *end = reads + count; each != end; ++each) {
-      differences |= stack[*each & 0xffff] << 16 ^ *each;
+    for (const read_group *each = reads(), *end = each + groups; each != end; ++each) {
+      const std::uint64_t first =
+          (stack[each->distance[0]] ^ each->word[0]) | (stack[each->distance[1]] ^ each->word[1]);
+      const std::uint64_t second =
+          (stack[each->distance[2]] ^ each->word[2]) | (stack[each->distance[3]] ^ each->word[3]);
+      if (TENURE_DETAIL_UNLIKELY((first | second) != 0)) return false;
     }
-    return differences >> 16 == 0;
+    return true;
   }
 };
 
 /// Writes down what a walk reads. It does nothing if there is nowhere to write, or once it has given up.
 class walk_notes {
  public:
-  TENURE_DETAIL_HOT walk_notes(remembered_walk* walk, std::uintptr_t sp) noexcept : walk_(walk), sp_(sp) {
-    if (walk != nullptr) walk->pc = walk->fp = walk->count = 0;
-  }
+  TENURE_DETAIL_HOT walk_notes(remembered_walk* walk, std::uintptr_t sp) noexcept : walk_(walk), sp_(sp) {}
 
   TENURE_DETAIL_HOT void give_up() noexcept { walk_ = nullptr; }
 
   TENURE_DETAIL_HOT void read(std::uintptr_t address, std::uintptr_t word) noexcept {
     if (walk_ == nullptr) return;
     const std::uintptr_t distance = address - sp_;
-    if (TENURE_DETAIL_UNLIKELY((distance & ~std::uintptr_t{0xffff * 8}) != 0 || count_ == remembered_walk::capacity))
+    if (TENURE_DETAIL_UNLIKELY((distance & ~std::uintptr_t{0xffff * 8}) != 0 || count_ == remembered_walk::most_reads))
       return give_up();
-    walk_->reads[count_++] = std::uint64_t{word} << 16 | distance / 8;
+    read_group& group = walk_->reads()[count_ / 4];
+    group.word[count_ % 4] = word;
+    group.distance[count_++ % 4] = static_cast<std::uint16_t>(distance / 8);
   }
 
   /// A saved frame pointer matters only once a frame uses it: most optimised code keeps other things in that register.
@@ -53,15 +64,15 @@ class walk_notes {
     }
   }
 
-  TENURE_DETAIL_HOT stack_id finish(std::uintptr_t pc, stack_id root, unsigned limit, stack_id result) noexcept {
+  /// Until this sets its `result`, the walk is not to be kept.
+  TENURE_DETAIL_HOT stack_id finish(stack_id result) noexcept {
     if (walk_ == nullptr) return result;
-    walk_->pc = pc;
-    walk_->sp = sp_;
-    walk_->root = root;
-    walk_->result = result;
-    walk_->limit = limit;
-    walk_->count = count_;
-    return result;
+    for (read_group& last = walk_->reads()[count_ / 4]; count_ % 4 != 0; ++count_) {
+      last.word[count_ % 4] = last.word[0];
+      last.distance[count_ % 4] = last.distance[0];
+    }
+    walk_->groups = count_ / 4;
+    return walk_->result = result;
   }
 
  private:
@@ -70,31 +81,89 @@ class walk_notes {
   unsigned count_ = 0;
 };
 
-/// Different stacks mostly differ in their first return address or their depth. Where they do not, two are kept.
+/// What a walk starts from.
+struct walk_start {
+  std::uintptr_t pc, sp, fp;
+  stack_id root;
+  unsigned limit;
+};
+
+/// Guesses which walk is due, from where it starts and from the one before, since programs repeat themselves. A guess
+/// is only ever used once it has been checked.
 class stack_memo {
  public:
-  /// The result of an equal walk, or else 0 and the place for this one.
-  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT stack_id find(stack_id root, std::uintptr_t pc,
-                                                                                    std::uintptr_t sp,
-                                                                                    std::uintptr_t fp, unsigned limit,
-                                                                                    remembered_walk*& place) noexcept {
-    const std::size_t set = spread(pc ^ std::uint64_t{sp} << 16) >> (64 - set_bits);
-    unsigned way = latest_[set];
-    for (unsigned tries = 0; tries < 2; ++tries, way ^= 1) {
-      place = &walks_[set][way];
-      const remembered_walk& walk = *place;
-      const bool same_start =
-          walk.pc == pc && walk.sp == sp && walk.root == root && walk.limit == limit && (walk.fp == 0 || walk.fp == fp);
-      if (tries != 0) latest_[set] = static_cast<std::uint8_t>(way);
-      if (TENURE_DETAIL_LIKELY(same_start && walk.still_holds())) return walk.result;
+  /// The result of an equal walk, or 0.
+  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT stack_id find(const walk_start& start) noexcept {
+    place* const guesses = after_previous(start);
+    if (TENURE_DETAIL_LIKELY(fits(guesses[0], start))) return at(previous_ = guesses[0]).result;
+    const place found = fits(guesses[1], start) ? guesses[1] : fits(latest(start), start) ? latest(start) : none;
+    return found != none ? expect(found, start) : 0;
+  }
+
+  /// Room for the notes of a walk. When the memo is full it starts afresh.
+  TENURE_DETAIL_HOT remembered_walk* begin_walk(const walk_start& start) noexcept {
+    if (TENURE_DETAIL_UNLIKELY(used_ == 0 || used_ > space_words - largest_words)) {
+      __builtin_memset(&index_, 0, sizeof index_);
+      used_ = sizeof(remembered_walk) / 8;  // The place `none` holds a walk that nothing fits.
     }
-    return 0;
+    remembered_walk& fresh = at(static_cast<place>(used_));
+    fresh = {start.pc, start.sp, 0, start.root, 0, start.limit, 0};
+    return &fresh;
+  }
+
+  /// Keeps the walk that has just been made, unless it has an equal one.
+  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT void end_walk(const walk_start& start) noexcept {
+    const remembered_walk& fresh = at(static_cast<place>(used_));
+    if (fresh.result == 0) return;
+    place& twin = index_.by_result[spread(start.sp << 24 ^ fresh.result) >> (64 - bits)];
+    if (!fits(twin, start)) {
+      twin = static_cast<place>(used_);
+      used_ += static_cast<unsigned>((sizeof fresh + fresh.groups * sizeof(read_group)) / 8);
+    }
+    expect(twin, start);
   }
 
  private:
-  static constexpr unsigned set_bits = 7;
-  std::uint8_t latest_[1U << set_bits];
-  alignas(64) remembered_walk walks_[1U << set_bits][2];
+  using place = std::uint16_t;  // In `space_`.
+  static constexpr place none = 0;
+  static constexpr unsigned bits = 11, space_words = 1U << 16;
+  static constexpr unsigned largest_words =
+      (sizeof(remembered_walk) + (remembered_walk::most_reads / 4 + 1) * sizeof(read_group)) / 8;
+
+  TENURE_DETAIL_HOT remembered_walk& at(place where) noexcept {
+    return *reinterpret_cast<remembered_walk*>(space_ + where * 8);
+  }
+
+  TENURE_DETAIL_HOT static std::uint64_t key_of(const walk_start& start) noexcept {
+    return start.pc ^ std::uint64_t{start.sp} << 16;
+  }
+  TENURE_DETAIL_HOT place& latest(const walk_start& start) noexcept {
+    return index_.latest[spread(key_of(start)) >> (64 - bits)];
+  }
+  TENURE_DETAIL_HOT place* after_previous(const walk_start& start) noexcept {
+    return index_.after[spread(key_of(start) + (std::uint64_t{previous_} << 40)) >> (64 - bits)];
+  }
+
+  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT bool fits(place where,
+                                                                                const walk_start& start) noexcept {
+    remembered_walk& walk = at(where);
+    return ((walk.pc ^ start.pc) | (walk.sp ^ start.sp) | (walk.root ^ start.root) | (walk.limit ^ start.limit)) == 0 &&
+           (walk.fp == 0 || walk.fp == start.fp) && walk.still_holds();
+  }
+
+  TENURE_DETAIL_HOT stack_id expect(place found, const walk_start& start) noexcept {
+    place* const guesses = after_previous(start);
+    guesses[1] = guesses[0];
+    guesses[0] = latest(start) = previous_ = found;
+    return at(found).result;
+  }
+
+  place previous_;
+  unsigned used_;
+  struct {
+    place after[1U << bits][2], latest[1U << bits], by_result[1U << bits];
+  } index_;
+  alignas(8) char space_[space_words * 8];
 };
 
 }  // namespace tenure::detail
