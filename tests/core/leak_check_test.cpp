@@ -97,6 +97,22 @@ TEST_CASE("keep covers a wrapper, ends with it, and covers what a container hold
   CHECK(check.report().findings.empty());
 }
 
+TEST_CASE("a resource keeps its age while many later checks come and go") {
+  const tenure::leak_check outer;
+  const auto old = std::make_unique<lamp_owner>();
+  for (int i = 0; i < 5000; ++i) {
+    const tenure::leak_check inner;
+    const lamp_owner passing;
+    inner.dismiss();
+  }
+  const tenure::leak_check last;
+  auto young = std::make_unique<lamp_owner>();
+  CHECK(last.report().lost.count == 1);
+  young.reset();
+  CHECK(last.report().clean());
+  CHECK(outer.report().lost.count == 1);
+}
+
 TEST_CASE("with detect_leaks off, nothing is checked and nothing passes") {
   tenure::configure("detect_leaks=0");
   CHECK(tenure::leak_check().report().verdict() == tenure::verdict::not_checked);

@@ -174,7 +174,7 @@ class machine {
     bool misused = false;
     for (const tenure::finding& each : found.findings) misused = misused || each.problem != tenure::problem::leak;
     ++compared_;
-    seen_ += expected.count;
+    seen_ += static_cast<unsigned long>(expected.count);
     if (found.lost.count == expected.count && found.lost.bytes == expected.bytes && !misused && found.gaps.empty())
       return true;
     std::fprintf(stderr, "the model has %llu records of %llu bytes, but the check says:\n%s",

@@ -208,6 +208,28 @@ TEST_CASE("alloca, also where two frames trade their sizes") {
   CHECK(repeatedly([](unsigned round) { with_alloca(16 + round % 7 * 64, 16 + (6 - round % 7) * 64); }).fallbacks == 0);
 }
 
+TEST_CASE("a remembered stack is not used for another whose return addresses lie where its own did") {
+  struct paths {
+    NOINLINE static void inner(std::size_t size) {
+      __asm__ volatile("" : : "r"(alloca(size)) : "memory");  // Left as it was, with the other path's words in it.
+      compare_here();
+      TENURE_DETAIL_KEEP_FRAME();
+    }
+    NOINLINE static void outer(std::size_t own, std::size_t inners) {
+      __asm__ volatile("" : : "r"(alloca(own)) : "memory");
+      if (own > inners) {
+        inner(inners);
+        __asm__ volatile("nop");
+      } else {
+        inner(inners);
+      }
+      TENURE_DETAIL_KEEP_FRAME();
+    }
+  };
+  const auto once = [](unsigned round) { paths::outer(round % 4 < 2 ? 4096 : 2048, round % 4 < 2 ? 2048 : 4096); };
+  CHECK(repeatedly(once).fallbacks == 0);
+}
+
 TEST_CASE("a realigned stack") {
   CHECK(repeatedly([](unsigned round) { realigned(1 + round % 5 * 100); }).fallbacks == 0);
 }
@@ -285,7 +307,12 @@ TEST_CASE("a fibre whose stack ends in a made-up address, where Boost would cras
 #endif
 
 TEST_CASE("code without unwind data ends the stack") {
-  CHECK(repeatedly([](unsigned) { call_without_tables(compare_here); }).frames == 2000);
+#ifdef _LIBCPP_VERSION
+  constexpr long frames = 1;  // LLVM's unwinder drops the frame that it has no data for.
+#else
+  constexpr long frames = 2;
+#endif
+  CHECK(repeatedly([](unsigned) { call_without_tables(compare_here); }).frames == 1000 * frames);
 }
 
 TEST_CASE("the walk reads nothing above the stack that it is given") {

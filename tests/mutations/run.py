@@ -89,7 +89,7 @@ MUTATIONS = [
         "registry/cohort_table.hpp",
         "group.live(record_tally) |",
         "",
-        "model_test",
+        "core_test",
     ),
     (
         "a refused close makes the resource young",

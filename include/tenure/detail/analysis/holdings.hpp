@@ -95,7 +95,7 @@ class holdings {
     if (!context_.at_exit || context_.memory_only) hold_from_statics();
     drain();
     return !(context_.wrapped.failed() || kept_ranges.failed() || by_place_.failed() || by_value_.failed() ||
-             pending_.failed() || context_.reader.failed());
+             pending_.failed() || doubtful_.failed() || context_.reader.failed());
   }
 
  private:
@@ -144,9 +144,9 @@ class holdings {
     return found != nullptr && word - found->address <= found->wrapped->entry->bytes ? found->wrapped : nullptr;
   }
 
-  void follow(std::uintptr_t word) {
+  void follow(std::uintptr_t word, bool trusted = true) {
     if (word < smallest_page) return;
-    if (judged_record* wrapped = value_at(word)) hold(*wrapped);
+    if (judged_record* wrapped = trusted ? value_at(word) : nullptr) hold(*wrapped);
     address_range range{};
     if (!state_.intercepting) {
       if (is_writable(word)) range = guess_heap_block(context_.reader, word);
@@ -154,7 +154,10 @@ class holdings {
     } else if (const heap_block block = state_.heap.containing(word)) {
       range = {block.address, block.address + block.size()};
     }
-    if (range.end != 0 && first_visit(range.begin)) pending_.push_back(range);
+    // Unless tenure cleared it, the unused part of a block has old pointers, and a test would rather fail than trust
+    // them.
+    const bool doubtful = !state_.intercepting && reason_ == excuse::in_static_storage;
+    if (range.end != 0 && first_visit(range.begin)) (doubtful ? doubtful_ : pending_).push_back(range);
   }
 
   bool is_writable(std::uintptr_t address) noexcept {
@@ -169,11 +172,15 @@ class holdings {
   }
 
   void drain() {
-    while (open_ != 0 && !pending_.empty()) {
-      const address_range range = pending_.pop_back();
+    while (open_ != 0 && !(pending_.empty() && doubtful_.empty())) {
+      const bool trusted = !pending_.empty();
+      const address_range range = (trusted ? pending_ : doubtful_).pop_back();
       hold_all_in(range);
-      context_.reader.for_each_run(range, [&](std::uintptr_t, const std::uintptr_t* words, std::size_t count) {
-        for (std::size_t i = 0; i < count; ++i) follow(words[i]);
+      context_.reader.for_each_run(range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+        for (std::size_t i = 0; i < count; ++i) {
+          if (!trusted) hold_if_container(at + i * sizeof *words, words + i, count - i);
+          follow(words[i], trusted);
+        }
       });
     }
   }
@@ -217,27 +224,32 @@ class holdings {
     for (const address_range& range : context_.first_use_statics) pending_.push_back(range);
   }
 
-  /// Holds the wrappers and the containers in `range`. A lone raw pointer there excuses nothing: a container is known
-  /// by its allocator, or by pointing at one block twice, as a vector does.
+  /// Holds the wrappers and the containers in `range`. A bare pointer there excuses nothing.
   void hold_in_storage(address_range range) {
-    constexpr std::uintptr_t reach = 64;
     hold_all_in(range);
     if (by_value_.empty() || open_ == 0) return;
     context_.reader.for_each_run(range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
-      for (std::size_t i = 0; i < count; ++i, at += sizeof *words) {
-        judged_record* block = words[i] >= smallest_page ? value_at(words[i]) : nullptr;
-        if (block == nullptr || form_of(*block) != resource_form::memory) continue;
-        const bool twice = i + 1 < count && words[i + 1] - block->entry->value.address() <= block->entry->bytes;
-        if (twice || at - block->entry->holder.address() < reach) hold(*block);
-      }
+      for (std::size_t i = 0; i < count; ++i) hold_if_container(at + i * sizeof *words, words + i, count - i);
     });
+  }
+
+  /// A container is known by its allocator, or by the pointers of a vector or a shared_ptr.
+  void hold_if_container(std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+    constexpr std::uintptr_t container_size = 64;
+    judged_record* block = words[0] >= smallest_page ? value_at(words[0]) : nullptr;
+    if (block == nullptr || form_of(*block) != resource_form::memory) return;
+    const std::uintptr_t start = block->entry->value.address(),
+                         end = start + static_cast<std::uintptr_t>(block->entry->bytes);
+    const bool is_vector = count > 2 && words[0] == start && words[2] == end;
+    const bool is_shared = count > 1 && words[0] != start && words[0] != end && words[1] == start;
+    if (is_vector || is_shared || at - block->entry->holder.address() < container_size) hold(*block);
   }
 
   check_context& context_;
   registry& state_;
   address_index by_place_, by_value_;
   key_index visited_;
-  page_vector<address_range> pending_;
+  page_vector<address_range> pending_, doubtful_;
   std::size_t open_ = 0;
   excuse reason_ = excuse::none;
 };

@@ -25,10 +25,10 @@ struct static_object {
   std::size_t size;
 };
 
-/// A test framework's singletons lead to its records of the running test, whose unused bytes hold stale pointers.
-inline bool is_test_frameworks_guard(const char* symbol) noexcept {
+/// These lead only to tenure's or a test framework's own records, whose unused bytes hold stale pointers.
+inline bool is_tools_guard(const char* symbol) noexcept {
   return starts_with(symbol, "_ZGVZN7testing8UnitTest") || starts_with(symbol, "_ZGVZN7doctest") ||
-         starts_with(symbol, "_ZGVZN5Catch");
+         starts_with(symbol, "_ZGVZN5Catch") || starts_with(symbol, "_ZGVZN6tenure");
 }
 
 /// The function-local statics that are initialised on first use, in order of offset. Leaves out the test frameworks'.
@@ -36,7 +36,7 @@ inline std::vector<static_object> guarded_local_statics(const std::string& modul
   const symbol_table& table = names_in(module).table;
   plain_list<const char*> guards;
   for (const symbol_table::symbol& each : table.symbols()) {
-    if (!starts_with(each.name, "_ZGVZ") || is_test_frameworks_guard(each.name)) continue;
+    if (!starts_with(each.name, "_ZGVZ") || is_tools_guard(each.name)) continue;
     guards.push_back(each.name + std::strlen("_ZGV"));
   }
   std::vector<static_object> found;
