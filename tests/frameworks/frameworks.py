@@ -102,6 +102,13 @@ class Catch2(Framework):
             result.returncode = 1
         return result
 
+    def assert_only_the_faulty_fail(self):
+        if re.search(r"version: +3\.", self.console(flags=["--libidentify"]).stdout):
+            # Its JUnit reporter writes only the first failure of a case, so the second is looked for on the console.
+            self.assertEqual(self.console("fails_and_leaks").stdout.count(LEAK), 1)
+            self.faulty = {**self.faulty, "fails_and_leaks": 0}
+        super().assert_only_the_faulty_fail()
+
     def select(self, cases):
         return ",".join(cases)
 
