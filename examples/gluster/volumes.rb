@@ -1,6 +1,6 @@
 # Calls gfapi through FFI in a loop, beside ordinary Ruby work. For each number on stdin it runs that many cycles.
 #
-#   tenure run --json heap.json --report-signal USR1 -- ruby volumes.rb
+#   TENURE_OPTIONS=depth=16 tenure run --json heap.json --report-signal USR1 -- ruby volumes.rb
 #
 # Type 5, send the process SIGUSR1, type 20, send it again, and then:
 #
@@ -18,12 +18,14 @@ end
 Gluster.setlogmask(1) # gfapi would otherwise write to the system's log.
 $stdout.sync = true
 recent = []
+history = []
 $stdin.each_line do |line|
   Integer(line).times do |cycle|
     volume = Gluster.glfs_new("test")
     abort "glfs_new failed" if volume.null?
     Gluster.glfs_fini(volume)
     recent = recent.last(50) + Array.new(20) { |entry| "cycle #{cycle}, entry #{entry} " * 10 }
+    history << recent.first(3).join
   end
   GC.start
   puts "process #{Process.pid} is waiting"

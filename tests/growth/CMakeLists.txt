@@ -1,6 +1,6 @@
-# The seeded test simulates some hundred million steps.
-tenure_doctest(growth_verdicts SOURCES verdict_test.cpp planted_test.cpp untracked_test.cpp RUNTIME off PORTABLE)
-set_source_files_properties(planted_test.cpp PROPERTIES COMPILE_OPTIONS -O1)
+tenure_doctest(growth_verdicts SOURCES verdict_test.cpp untracked_test.cpp RUNTIME off PORTABLE)
+# Optimised, since it simulates millions of cycles.
+tenure_doctest(growth_planted SOURCES planted_test.cpp RUNTIME off OPTIONS -O2)
 tenure_doctest(growth_wrapped SOURCES wrapped_test.cpp PORTABLE)
 tenure_program(growth_cycles SOURCES cycles.cpp RUNTIME process)
 tenure_program(growth_failures SOURCES failures.cpp RUNTIME process)

@@ -93,6 +93,14 @@ TEST_CASE("late set-up is level") {
   CHECK(shape([](uint64_t cycle) { return blocks(cycle < 7000 ? 0 : 40); }, 10000) == trend::level);
 }
 
+TEST_CASE("a few late set-ups beside a thread that comes and goes do not add up to growth") {
+  const auto from = [](uint64_t start) -> curve {
+    return [=](uint64_t cycle) { return blocks(cycle < start ? 0 : 9); };
+  };
+  const curve thread = [](uint64_t cycle) { return blocks(cycle / 500 == 2 ? 1 : 0); };
+  CHECK(shapes({from(4000), from(5500), from(7400), thread}, 10000) == std::vector(4, trend::level));
+}
+
 TEST_CASE("a sawtooth is level at any phase, and a leak under one is not") {
   for (const uint64_t period : {2U, 63U, 64U, 157U, 1000U, 4096U}) {
     CAPTURE(period);

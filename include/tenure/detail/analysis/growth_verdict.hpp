@@ -95,7 +95,8 @@ inline void catch_spread_growth(const std::vector<site_history>& sites, unsigned
     buffer_moves = buffer_moves || passes_on;
   }
   const trend_verdict together = judge_series(sum, span);
-  if (together.shape != trend::rising || (together.steps < many_steps && !buffer_moves)) return;
+  const bool is_one_buffer = buffer_moves && rise_between(sum, span.start, span.end).count <= 1;
+  if (together.shape != trend::rising || (together.steps < many_steps && !is_one_buffer)) return;
   for (std::size_t at = 0; at < sites.size(); ++at) {
     const amount rise = rise_between(sites[at].series, span.start, span.end);
     if (is_part(at) && (rise.count | rise.bytes) != 0) verdicts[at].shape = trend::rising;

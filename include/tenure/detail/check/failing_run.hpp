@@ -41,8 +41,7 @@ class failing_run {
   __attribute__((noinline)) void run(std::uint64_t number, bool and_later, bool records) {
     notes_.acquisitions = notes_.departure = 0;
     notes_.injected = notes_.threw = false;
-    refresh_raw_resources();
-    first_epoch_ = begin_epoch();
+    first_epoch_ = begin_checked_epoch();
     {
       const injector watcher(*this, number, and_later, records);
 #if TENURE_DETAIL_EXCEPTIONS

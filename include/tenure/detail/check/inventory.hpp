@@ -105,6 +105,16 @@ inline finding finding_for_site(registry& state, type_id type, stack_id stack, a
   return found;
 }
 
+/// A script has no frames of its own, and the interpreter's main says nothing: its call into C is what to name.
+inline void lead_with_foreign_call(finding& found, const ownership& owner) noexcept {
+  for (std::size_t at = 1; at < found.stack.size() && !is_users(found.stack[at], owner); ++at) {
+    if (!starts_with(base_name(found.stack[at].module), "libffi.so")) continue;
+    found.lead = at;
+    break;
+  }
+  for (finding& each : found.held) lead_with_foreign_call(each, owner);
+}
+
 /// The last step of a check that counts resources and does not scan for them.
 inline void finish_counted_check(const registry& state, report& result) {
   add_registry_gaps(state, has_mixed_modes(), false, result);
@@ -114,6 +124,7 @@ inline void finish_counted_check(const registry& state, report& result) {
         "file");
   }
   finish_check(state, result);
+  for (finding& found : result.findings) lead_with_foreign_call(found, {result.program, state.options.third_party});
 }
 
 /// Makes the report of `name` by `work(registry, report)`, unless checks are off.
