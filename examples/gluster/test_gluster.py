@@ -19,4 +19,5 @@ class Gluster(unittest.TestCase):
         self.assertEqual(rate("thread", "count_per_cycle"), 3)
         self.assertEqual(rate("descriptor", "count_per_cycle"), 1)
         self.assertGreater(rate("heap", "bytes_per_cycle"), 30000)
-        self.assertRegex(process.stderr, r"\+1 descriptor per cycle \(eventpoll\), from glfs_new\S*, called at mounts.cpp")
+        self.assertRegex(process.stderr,
+                         r"\+1 descriptor per cycle \(eventpoll\), from glfs_new\S*, called at mounts.cpp")
