@@ -45,7 +45,7 @@ static bool round_trip() {
 
 int main(int argc, char** argv) {
   faulty = argc > 1 && std::string_view{argv[1]} == "faulty";
-  tenure::failure_options options;
+  tenure::fail_each_options options;
   options.isolate = true;
   const tenure::report unsafe = tenure::fail_each(round_trip, options);
   std::cout << unsafe;

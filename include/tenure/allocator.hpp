@@ -10,7 +10,7 @@ namespace tenure {
 
 /// Tracks what `Upstream` allocates, under the name of `Tag`, and otherwise behaves as `Upstream` does.
 /// It is empty if `Upstream` is.
-template <class T, class Upstream = std::allocator<T>, class Tag = unnamed>
+template <class T, class Upstream = std::allocator<T>, class Tag = detail::unnamed>
 class allocator {
   using traits = std::allocator_traits<Upstream>;
   using block = detail::tagged_block<Tag>;

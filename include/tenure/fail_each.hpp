@@ -9,7 +9,7 @@
 namespace tenure {
 
 /// Which calls fail_each fails, and where it runs the body.
-struct failure_options {
+struct fail_each_options {
   bool keep_failing = false;  ///< Fails every acquisition from the chosen one on, and not that one alone.
   bool isolate = false;       ///< Gives each run a child process, so that a crash or a hang is a finding.
   bool warm_up = true;        ///< Runs the body until its lazy set-up is done. Off, with `isolate`, fails that too.
@@ -20,7 +20,7 @@ struct failure_options {
 
 #if TENURE_TRACK
 namespace detail {
-TENURE_DETAIL_API report run_failures(any_body body, const failure_options& options);
+TENURE_DETAIL_API report run_failures(any_body body, const fail_each_options& options);
 }
 #endif
 
@@ -30,7 +30,7 @@ TENURE_DETAIL_API report run_failures(any_body body, const failure_options& opti
 /// With tracking off the body runs once, and the report is `not_checked`.
 template <class Body>
 [[nodiscard]] __attribute__((always_inline)) inline report fail_each(
-    Body&& body, [[maybe_unused]] const failure_options& options = {}) {
+    Body&& body, [[maybe_unused]] const fail_each_options& options = {}) {
   detail::body_holder<Body> holder{body};
 #if TENURE_TRACK
   return detail::run_failures({holder.call, &holder}, options);

@@ -20,7 +20,7 @@ class tracked_resource : public std::pmr::memory_resource {
   tracked_resource() : tracked_resource(nullptr) {}
 
   /// A null `upstream` is the default resource.
-  explicit tracked_resource(std::pmr::memory_resource* upstream) : tracked_resource(unnamed::name, upstream) {}
+  explicit tracked_resource(std::pmr::memory_resource* upstream) : tracked_resource(detail::unnamed::name, upstream) {}
 
   explicit tracked_resource(std::string name, std::pmr::memory_resource* upstream = nullptr)
       : name_(std::move(name)),

@@ -1,4 +1,4 @@
-// All of tenure but the test adapters, the ready-made kinds, <tenure/pmr.hpp> and <tenure/process.hpp>.
+// All of tenure but the test adapters, the ready-made kinds, boost.hpp, implementation.hpp, pmr.hpp and process.hpp.
 #pragma once
 
 #include <tenure/allocator.hpp>

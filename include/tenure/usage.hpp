@@ -14,15 +14,19 @@ struct usage {
   std::uint64_t total_count = 0, total_bytes = 0;  ///< All that was ever acquired.
 };
 
+namespace detail {
+
 /// The name of all tracked memory that was given none.
 struct unnamed {
   static constexpr const char* name = "allocation";
 };
 
+}  // namespace detail
+
 /// The figures of the allocators, memory resources, tracked blocks and counted classes that have this name.
 [[nodiscard]] TENURE_DETAIL_BY_MODE inline usage usage_of([[maybe_unused]] const char* name) noexcept {
 #if TENURE_TRACK
-  if (name == nullptr) name = unnamed::name;
+  if (name == nullptr) name = detail::unnamed::name;
   const detail::usage_figures found = detail::usage_of(name, __builtin_strlen(name));
   return {true,
           found.live_count,
@@ -37,7 +41,7 @@ struct unnamed {
 }
 
 /// The same for a tag, whose name is its constant member `name` or else that of its type.
-template <class Tag = unnamed>
+template <class Tag = detail::unnamed>
 [[nodiscard]] TENURE_DETAIL_BY_MODE usage usage_of() noexcept {
   return usage_of(detail::stored_name<detail::name_of_tag<Tag>>::value.text);
 }

@@ -156,7 +156,7 @@ int main(int argc, char** argv) {
                                                     {"stale_pointer", stale_pointer}};
   if (argc < 3) return 2;
   faulty = std::string{argv[2]} == "faulty";
-  tenure::failure_options options;
+  tenure::fail_each_options options;
   for (const std::string& word : std::vector<std::string>(argv + 3, argv + argc)) {
     options.isolate |= word == "isolate";
     options.warm_up &= word != "cold";

@@ -72,7 +72,7 @@ TEST_CASE("too few cycles are incomplete, and senseless options are refused with
   tenure::growth_options no_time;
   no_time.max_seconds = -1;
   CHECK(says(tenure::check_growth([&] { ++runs; }, no_time).errors, "max_seconds"));
-  tenure::failure_options no_runs;
+  tenure::fail_each_options no_runs;
   no_runs.max_runs = 0;
   CHECK(says(tenure::fail_each([&] { ++runs; }, no_runs).errors, "max_runs"));
   CHECK(runs == 10);
@@ -131,7 +131,7 @@ TEST_CASE("fail_each fails tracked allocators and init functions in turn") {
   CHECK(seen == "blm blm b-m bl");
 
   seen.clear();
-  tenure::failure_options options;
+  tenure::fail_each_options options;
   options.keep_failing = true;
   options.replay = 2;
   CHECK(tenure::fail_each(body, options).clean());

@@ -11,7 +11,7 @@ namespace tenure::detail {
 /// Goes through a body's acquisitions. Not internal work, since it calls the body.
 class failure_sweep {
  public:
-  failure_sweep(thread_state& own, any_body body, const failure_options& options, run_notes& notes,
+  failure_sweep(thread_state& own, any_body body, const fail_each_options& options, run_notes& notes,
                 std::uintptr_t resume_pc) noexcept
       : state_(*own.home), options_(options), notes_(notes), run_(own, body, notes, resume_pc), found_(state_, notes) {}
 
@@ -139,7 +139,7 @@ class failure_sweep {
   }
 
   registry& state_;
-  const failure_options options_;
+  const fail_each_options options_;
   run_notes& notes_;
   failing_run run_;
   failure_findings found_;
@@ -167,14 +167,14 @@ class notes_pages {
 };
 
 /// Null if the options make sense.
-inline const char* fault_in(const failure_options& options) noexcept {
+inline const char* fault_in(const fail_each_options& options) noexcept {
   if (options.max_runs == 0) return "max_runs must be at least 1";
   return options.hang_seconds > 0 ? nullptr : "hang_seconds must be more than 0";
 }
 
 TENURE_DETAIL_BEGIN_ENTRIES
 
-TENURE_DETAIL_ENTRY report run_failures(any_body body, const failure_options& options) {
+TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& options) {
   report result;
   thread_state* own = this_thread_state();
   if (own != nullptr && !checks_are_on(*own->home)) return body.call(body.holder), result;
