@@ -1,7 +1,7 @@
 #include "wording.hpp"
 
-#include <cinttypes>
 #include <cstdio>
+#include <tenure/detail/os/strings.hpp>
 
 namespace tenure::tool {
 
@@ -27,13 +27,9 @@ std::string percentage(double part, double whole) {
   return text;
 }
 
-std::string hexadecimal(std::uint64_t number) {
-  char text[24];
-  std::snprintf(text, sizeof text, "0x%" PRIx64, number);
-  return text;
-}
+std::string hexadecimal(std::uint64_t number) { return "0x" + detail::in_base(number, 16); }
 
-std::string base_name(const std::string& path) { return path.substr(path.find_last_of("/\\") + 1); }
+std::string base_name(const std::string& path) { return std::string(detail::base_name(path)); }
 
 std::string call_name(const frame& call) {
   if (!call.function.empty()) return call.function;

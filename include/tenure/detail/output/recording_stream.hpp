@@ -90,8 +90,6 @@ class recording_stream {
     give_up();
   }
 
-  [[nodiscard]] bool has_pending() const noexcept { return !pending_.empty(); }
-
   void count_drop() noexcept { add_atomically(dropped_, 1); }
 
   /// Any thread may ask.
