@@ -1,5 +1,6 @@
 tenure_doctest(process_test RUNTIME process
-               SOURCES heap_test.cpp roots_test.cpp resources_test.cpp explanations_test.cpp setup.cpp)
+               SOURCES heap_test.cpp roots_test.cpp other_threads_test.cpp resources_test.cpp explanations_test.cpp
+                       setup.cpp)
 
 tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp)
 tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=200)
