@@ -18,7 +18,7 @@ void draw(const recording& whole, std::size_t choice) {
   view_state state;
   state.frame = choice % whole.frames.size();
   state.colouring = static_cast<colouring>(choice % 3);
-  state.zoom = choice % 5;
+  state.zoom = static_cast<unsigned>(choice % 5);
   state.pointing = true;
   state.show_stack = choice % 2 == 0;
   state.move_columns = static_cast<int>(choice % 7) - 2;

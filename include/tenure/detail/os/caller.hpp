@@ -33,6 +33,18 @@ struct origin {
 #define TENURE_DETAIL_BEGIN_ENTRIES _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wattributes\"")
 #define TENURE_DETAIL_END_ENTRIES _Pragma("GCC diagnostic pop")
 
+/// Reads a word of the stack, which a sanitizer may have poisoned. The exemption cannot go on the callers: g++ leaves
+/// poison behind when it inlines checked code into an exempt function.
+#if TENURE_DETAIL_SANITIZED
+__attribute__((noinline, no_sanitize("address", "thread"))) inline
+#else
+TENURE_DETAIL_HOT
+#endif
+    std::uintptr_t
+    stack_word(std::uintptr_t address) noexcept {
+  return *reinterpret_cast<const std::uintptr_t*>(address);
+}
+
 /// What a frame and its callers can still use. The stack below `sp` and all other registers are dead, and a stale
 /// pointer there must not hide a leak.
 struct live_frame {

@@ -20,7 +20,7 @@ __attribute__((no_sanitize("address", "thread"))) inline std::size_t probe_and_c
     if ((done == 0 || at % smallest_page == 0) && !is_readable(at)) {
       return done;
     }
-    static_cast<char*>(to)[done] = *pointer_to<volatile char>(at);
+    static_cast<char*>(to)[done] = *reinterpret_cast<volatile char*>(at);
   }
   return bytes;
 }

@@ -130,9 +130,10 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
 }
 
 /// `memo` is null if there is none, or it is in use.
-__attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id walk_and_remember(
-    thread_state& own, stack_memo* memo, stack_id root, std::uintptr_t pc, std::uintptr_t sp,
-    std::uintptr_t fp) noexcept {
+__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id walk_and_remember(thread_state& own, stack_memo* memo,
+                                                                                    stack_id root, std::uintptr_t pc,
+                                                                                    std::uintptr_t sp,
+                                                                                    std::uintptr_t fp) noexcept {
   constexpr unsigned often = 500;
   const walk_start start{pc, sp, fp, root, own.home->options.depth};
   const unsigned limit = start.limit - 1 < deepest_stack ? start.limit : deepest_stack;
@@ -147,9 +148,10 @@ __attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMI
 }
 
 /// The registers come apart so that they stay in registers.
-__attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(
-    thread_state& own, stack_memo* memo, stack_id root, std::uintptr_t pc, std::uintptr_t sp,
-    std::uintptr_t fp) noexcept {
+__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(thread_state& own, stack_memo* memo,
+                                                                                stack_id root, std::uintptr_t pc,
+                                                                                std::uintptr_t sp,
+                                                                                std::uintptr_t fp) noexcept {
   const stack_id known =
       TENURE_DETAIL_LIKELY(memo != nullptr) ? memo->find({pc, sp, fp, root, own.home->options.depth}) : 0;
   return TENURE_DETAIL_LIKELY(known != 0) ? known : walk_and_remember(own, memo, root, pc, sp, fp);

@@ -76,9 +76,10 @@ __attribute__((noinline)) inline std::uintptr_t readable_up_to(std::uintptr_t to
 
 /// Walks up to `limit` frames outwards from the caller with these registers, and returns their stack under `root`.
 /// Reads nothing outside `stack`. Notes what it read in `place`, if that is not null.
-__attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMISED inline stack_id walk_stack(
-    call_tree& tree, stack_id root, const origin& from, const address_range& stack, unsigned limit,
-    remembered_walk* place) noexcept {
+__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id walk_stack(call_tree& tree, stack_id root,
+                                                                             const origin& from,
+                                                                             const address_range& stack, unsigned limit,
+                                                                             remembered_walk* place) noexcept {
   const call_node* const nodes = tree.nodes();
 
   std::uintptr_t pc = from.pc, sp = from.sp, fp = from.fp;
@@ -118,10 +119,10 @@ __attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMI
         if (probes && rule == static_cast<unsigned>(step_rule::realigned)) top = readable_up_to(top, fp + 8);
         const address_range rest{sp, top - 7};
         if (rule != static_cast<unsigned>(step_rule::realigned) || !rest.contains(cfa) || !rest.contains(fp)) break;
-        notes.read(cfa, *pointer_to<std::uintptr_t>(cfa));
+        notes.read(cfa, stack_word(cfa));
         notes.loaded_fp(fp);
-        cfa = *pointer_to<std::uintptr_t>(cfa);
-        fp = *pointer_to<std::uintptr_t>(fp);
+        cfa = stack_word(cfa);
+        fp = stack_word(fp);
       }
       if (TENURE_DETAIL_UNLIKELY(cfa <= sp || offset_by(cfa, node.return_slot) < sp ||
                                  offset_by(cfa, node.fp_slot) < sp))
@@ -133,9 +134,9 @@ __attribute__((noinline, no_sanitize("address", "thread"))) TENURE_DETAIL_OPTIMI
     }
     if (node.fp_slot != 0) {
       notes.loaded_fp(offset_by(cfa, node.fp_slot));
-      fp = *pointer_to<std::uintptr_t>(offset_by(cfa, node.fp_slot));
+      fp = stack_word(offset_by(cfa, node.fp_slot));
     }
-    pc = *pointer_to<std::uintptr_t>(offset_by(cfa, node.return_slot));
+    pc = stack_word(offset_by(cfa, node.return_slot));
     notes.read(offset_by(cfa, node.return_slot), pc);
 #ifdef __aarch64__
     pc &= (std::uintptr_t{1} << 48) - 1;  // Strips a pointer authentication code.

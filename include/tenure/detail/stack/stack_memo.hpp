@@ -24,13 +24,13 @@ struct remembered_walk {
   /// They follow it in memory.
   TENURE_DETAIL_HOT read_group* reads() noexcept { return reinterpret_cast<read_group*>(this + 1); }
 
-  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT bool still_holds() noexcept {
-    const auto* stack = pointer_to<const std::uint64_t>(sp);
+  TENURE_DETAIL_HOT bool still_holds() noexcept {
+    const std::uintptr_t stack = sp;
     for (const read_group *each = reads(), *end = each + groups; each != end; ++each) {
-      const std::uint64_t first =
-          (stack[each->distance[0]] ^ each->word[0]) | (stack[each->distance[1]] ^ each->word[1]);
-      const std::uint64_t second =
-          (stack[each->distance[2]] ^ each->word[2]) | (stack[each->distance[3]] ^ each->word[3]);
+      const std::uint64_t first = (stack_word(stack + each->distance[0] * std::uintptr_t{8}) ^ each->word[0]) |
+                                  (stack_word(stack + each->distance[1] * std::uintptr_t{8}) ^ each->word[1]);
+      const std::uint64_t second = (stack_word(stack + each->distance[2] * std::uintptr_t{8}) ^ each->word[2]) |
+                                   (stack_word(stack + each->distance[3] * std::uintptr_t{8}) ^ each->word[3]);
       if (TENURE_DETAIL_UNLIKELY((first | second) != 0)) return false;
     }
     return true;
@@ -93,7 +93,7 @@ struct walk_start {
 class stack_memo {
  public:
   /// The result of an equal walk, or 0.
-  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT stack_id find(const walk_start& start) noexcept {
+  TENURE_DETAIL_HOT stack_id find(const walk_start& start) noexcept {
     place* const guesses = after_previous(start);
     if (TENURE_DETAIL_LIKELY(fits(guesses[0], start))) return at(previous_ = guesses[0]).result;
     const place found = fits(guesses[1], start) ? guesses[1] : fits(latest(start), start) ? latest(start) : none;
@@ -112,7 +112,7 @@ class stack_memo {
   }
 
   /// Keeps the walk that has just been made, unless it has an equal one.
-  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT void end_walk(const walk_start& start) noexcept {
+  TENURE_DETAIL_HOT void end_walk(const walk_start& start) noexcept {
     const remembered_walk& fresh = at(static_cast<place>(used_));
     if (fresh.result == 0) return;
     place& twin = index_.by_result[spread(start.sp << 24 ^ fresh.result) >> (64 - bits)];
@@ -144,8 +144,7 @@ class stack_memo {
     return index_.after[spread(key_of(start) + (std::uint64_t{previous_} << 40)) >> (64 - bits)];
   }
 
-  __attribute__((no_sanitize("address", "thread"))) TENURE_DETAIL_HOT bool fits(place where,
-                                                                                const walk_start& start) noexcept {
+  TENURE_DETAIL_HOT bool fits(place where, const walk_start& start) noexcept {
     remembered_walk& walk = at(where);
     return ((walk.pc ^ start.pc) | (walk.sp ^ start.sp) | (walk.root ^ start.root) | (walk.limit ^ start.limit)) == 0 &&
            (walk.fp == 0 || walk.fp == start.fp) && walk.still_holds();
