@@ -171,7 +171,8 @@ TEST_CASE("a rule is unused only if no check of the process used it") {
 }
 
 TEST_CASE("each ready rule suppresses its finding and not another") {
-  for (const char* name : {"parse", "ns::f(int*)", "main::$_0::operator()() const", "caf\xc3\xa9", "(below main)"}) {
+  for (const char* name :
+       {"parse", "ns::f(int*)", "main::$_0::operator()() const", "caf\xc3\xa9", "(below main)", "realloc"}) {
     CAPTURE(name);
     const report result = report_of("exit", {leak(malloc_in(name), {1, 8}), leak(malloc_in("other"), {1, 4})});
     const std::string rules = finished(result, "print_rules=1").findings.at(0).rule;

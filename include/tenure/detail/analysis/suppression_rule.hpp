@@ -150,6 +150,8 @@ inline std::string ready_rules(const finding& found) {
     if (varies) {
       if (!in_gap) out += "   ...\n";
     } else if (!call.symbol.empty()) {
+      // Directly under malloc or memalign, these names would be read as part of Valgrind's own allocator.
+      if (i == 1 && is_one_of(call.symbol, "realloc posix_memalign aligned_alloc valloc")) out += "   ...\n";
       append(out, {"   fun:", pattern(call.symbol), "\n"});
     } else {
       append(out, {"   obj:*", pattern(base_name(call.module)), "\n"});
