@@ -164,7 +164,7 @@ inline thread_state* tracked_thread_for(const origin& from) noexcept {
 TENURE_DETAIL_HOT stack_id capture_call(const section& inside, hooked_call& call, const origin& from) noexcept {
   stack_id root = load_acquire(call.root);
   if (TENURE_DETAIL_UNLIKELY(root == 0)) store_release(call.root, root = inside.state().stacks.root(call.name));
-  return inside.capture(root, from);
+  return inside.capture(root, from, !runtime.is_own_caller(from.pc));  // So a remembered stack is never one of those.
 }
 
 /// Whether fail_each wants this call to fail.

@@ -48,9 +48,7 @@ TENURE_DETAIL_HOT void clear_block(void* block, std::size_t size) noexcept {
 class allocation {
  public:
   TENURE_DETAIL_HOT allocation(thread_state& own, hooked_call& call, const origin& from) noexcept : inside_(own) {
-    // What the loader or another allocator takes for itself is known by pointers that no scan could find.
-    const bool of_runtime = runtime.loader.contains(from.pc) || runtime.allocator.contains(from.pc);
-    flags_ = of_runtime || own.keep_depth > 0 ? block_bits::kept : 0;
+    flags_ = runtime.is_own_caller(from.pc) || own.keep_depth > 0 ? block_bits::kept : 0;
     if (TENURE_DETAIL_UNLIKELY(inside_.nested() || own.internal_depth != 0)) return;
     cohort_ = own.group_id;
     stack_ = capture_call(inside_, call, from);

@@ -22,19 +22,32 @@ TENURE_DETAIL_HOT void count_own_block(thread_state& own, std::int64_t step) noe
 
 TENURE_DETAIL_HOT void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
                                          std::size_t size, block_family family) noexcept {
+  constexpr std::size_t least_usable = 24;
   thread_state* const own = hooked_thread;
-  const stack_id root = load_acquire(call.root);
-  if (TENURE_DETAIL_UNLIKELY(own == nullptr || root == 0 || size >= fresh_pages_size ||
-                             (own->keep_depth | own->internal_depth) != 0 || runtime.loader.contains(pc) ||
-                             runtime.allocator.contains(pc) || !enter_quickly(own))) {
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr || size >= fresh_pages_size ||
+                             (own->keep_depth | own->internal_depth) != 0 || own->memo == nullptr ||
+                             !enter_quickly(own))) {
     return allocate_block(call, {pc, sp, fp}, size, family);
   }
+  stack_id stack = own->memo->first_guess({pc, sp, fp, load_relaxed(call.root)});
+  if (TENURE_DETAIL_UNLIKELY(stack == 0)) {
+    const stack_id root = load_acquire(call.root);
+    if (root == 0 || runtime.is_own_caller(pc)) {
+      store_release(own->busy, false);
+      return allocate_block(call, {pc, sp, fp}, size, family);
+    }
+    stack = capture_unexpected(*own, own->memo, root, pc, sp, fp);
+  }
+  const std::uint64_t word = block_word(family, stack, own->group_id);
   void* block = real_heap.malloc(padded(size));
   while (TENURE_DETAIL_UNLIKELY(own->avoids_stale) && block != nullptr && withholds(*own, block))
     block = real_heap.malloc(padded(size));
   if (TENURE_DETAIL_LIKELY(block != nullptr)) {
-    std::memset(block, 0, size);
-    const std::uint64_t word = block_word(family, capture_stack(*own, own->memo, root, pc, sp, fp), own->group_id);
+    if (size <= least_usable) {
+      __builtin_memset(block, 0, least_usable);
+    } else {
+      std::memset(block, 0, size);
+    }
     if (TENURE_DETAIL_LIKELY(own->home->heap.insert(address_of(block), size, word))) {
       count_own_block(*own, 1);
     } else {
@@ -50,7 +63,7 @@ TENURE_DETAIL_HOT bool free_quickly(void* pointer, block_family family, std::siz
   if (pointer == nullptr) return true;
   thread_state* const own = hooked_thread;
   const std::uintptr_t address = address_of(pointer);
-  __builtin_prefetch(pointer_to(address - 8), 1);  // The real free is about to read its header.
+
   if (TENURE_DETAIL_UNLIKELY(address % 8 != 0 || !enter_quickly(own))) return false;
   heap_table::leaf* const home = own->home->heap.leaf_at(address);
   std::uint64_t* const slot = home != nullptr ? &home->words[heap_table::granule_of(address)] : nullptr;

@@ -144,6 +144,11 @@ struct runtime_layout {
     }
   }
 
+  /// What the loader or another allocator takes for itself is known by pointers that no scan could find.
+  [[nodiscard]] TENURE_DETAIL_HOT bool is_own_caller(std::uintptr_t pc) const noexcept {
+    return loader.contains(pc) || allocator.contains(pc);
+  }
+
   /// A thread's control block, which has its keys' values, with its static thread-local variables.
   [[nodiscard]] address_range thread_storage(std::uintptr_t thread) const noexcept {
     const std::uintptr_t end = thread + thread_block_size;

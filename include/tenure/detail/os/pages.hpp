@@ -31,6 +31,13 @@ inline void unmap_pages(void* pages, [[maybe_unused]] std::size_t bytes) noexcep
 #endif
 }
 
+/// Hints that these pages are about to be written.
+inline void fill_pages([[maybe_unused]] void* start, [[maybe_unused]] std::size_t bytes) noexcept {
+#if defined(__linux__) && defined(MADV_POPULATE_WRITE)
+  system_call(SYS_madvise, address_of(start) & ~std::uintptr_t{4095}, bytes, MADV_POPULATE_WRITE);
+#endif
+}
+
 /// Fills an empty pointer with fresh pages, though other threads may try at once. Returns it, or null.
 template <class T>
 T* map_once(T*& place) noexcept {

@@ -107,10 +107,8 @@ class heap_table {
     leaf* home = leaf_at(address);
     if (TENURE_DETAIL_UNLIKELY(home == nullptr) && (home = make_leaf(address)) == nullptr) return false;
     const std::size_t index = granule_of(address);
-    // A word that has had a block shows that its page is marked, without touching another cache line.
-    const std::uint64_t state = load_relaxed(home->words[index]) & block_bits::state;
-    if (state != block_bits::freed && load_relaxed(home->used[index / granules_in_page]) == 0)
-      store_relaxed(home->used[index / granules_in_page], 1);
+    if (TENURE_DETAIL_UNLIKELY(load_relaxed(home->used[index / granules_in_page]) == 0))
+      start_page(*home, index / granules_in_page);
     if (TENURE_DETAIL_UNLIKELY((address ^ (address + size)) >> page_bits != 0) &&
         !cover(address, already_covered, size)) {
       return false;
@@ -223,6 +221,14 @@ class heap_table {
     raise_to(highest_, top);
     raise_to(lowest_inverted_, top ^ (branches - 1));
     return map_once(branches_[top]) != nullptr ? twig_at(address) : nullptr;
+  }
+
+  /// Where the heap is growing densely, one call for the next stretch of the table is cheaper than its page faults.
+  __attribute__((noinline)) static void start_page(leaf& home, std::size_t page) noexcept {
+    constexpr std::size_t stretch = 64;
+    store_relaxed(home.used[page], 1);
+    if (page % stretch != 0 || page == 0 || load_relaxed(home.used[page - 1]) == 0) return;
+    fill_pages(&home.words[page * granules_in_page], stretch * granules_in_page * sizeof *home.words);
   }
 
   __attribute__((noinline)) leaf* make_leaf(std::uintptr_t address) noexcept {

@@ -129,32 +129,34 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
-/// `memo` is null if there is none, or it is in use.
-__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id walk_and_remember(thread_state& own, stack_memo* memo,
-                                                                                    stack_id root, std::uintptr_t pc,
-                                                                                    std::uintptr_t sp,
-                                                                                    std::uintptr_t fp) noexcept {
+/// Captures a stack that was not the memo's first guess. `memo` is null if there is none, or it is not to be used. The
+/// registers come apart so that they stay in registers.
+__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_unexpected(thread_state& own,
+                                                                                     stack_memo* memo, stack_id root,
+                                                                                     std::uintptr_t pc,
+                                                                                     std::uintptr_t sp,
+                                                                                     std::uintptr_t fp) noexcept {
   constexpr unsigned often = 500;
-  const walk_start start{pc, sp, fp, root, own.home->options.depth};
-  const unsigned limit = start.limit - 1 < deepest_stack ? start.limit : deepest_stack;
+  const walk_start start{pc, sp, fp, root};
+  const unsigned depth = own.home->options.depth, limit = depth - 1 < deepest_stack ? depth : deepest_stack;
   if (memo == nullptr || !own.stack.contains(sp)) {
     if (has_fast_unwinder && own.memo == nullptr && ++own.captures == often)
       own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
     return walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, nullptr);
   }
-  const stack_id id = walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, memo->begin_walk(start));
+  if (const stack_id known = memo->second_guess(start)) return known;
+  const stack_id id =
+      walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, memo->begin_walk(start, limit));
   memo->end_walk(start);
   return id;
 }
 
-/// The registers come apart so that they stay in registers.
 __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(thread_state& own, stack_memo* memo,
                                                                                 stack_id root, std::uintptr_t pc,
                                                                                 std::uintptr_t sp,
                                                                                 std::uintptr_t fp) noexcept {
-  const stack_id known =
-      TENURE_DETAIL_LIKELY(memo != nullptr) ? memo->find({pc, sp, fp, root, own.home->options.depth}) : 0;
-  return TENURE_DETAIL_LIKELY(known != 0) ? known : walk_and_remember(own, memo, root, pc, sp, fp);
+  const stack_id known = TENURE_DETAIL_LIKELY(memo != nullptr) ? memo->first_guess({pc, sp, fp, root}) : 0;
+  return TENURE_DETAIL_LIKELY(known != 0) ? known : capture_unexpected(own, memo, root, pc, sp, fp);
 }
 
 /// The registry is changed only inside a section. One is nested when a signal handler, or something that tenure has
@@ -188,8 +190,9 @@ class section {
     }
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT stack_id capture(stack_id root, const origin& from) const noexcept {
-    return capture_stack(own_, nested_ ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
+  [[nodiscard]] TENURE_DETAIL_HOT stack_id capture(stack_id root, const origin& from,
+                                                   bool remembers = true) const noexcept {
+    return capture_stack(own_, nested_ || !remembers ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
   }
 
   /// Whether an observer wants this call to fail.

@@ -19,7 +19,7 @@ struct remembered_walk {
   std::uintptr_t pc, sp;
   std::uintptr_t fp;  // 0 if the walk did not use the one that it started with.
   stack_id root, result;
-  std::uint32_t limit, groups;
+  std::uint64_t groups;
 
   /// They follow it in memory.
   TENURE_DETAIL_HOT read_group* reads() noexcept { return reinterpret_cast<read_group*>(this + 1); }
@@ -85,29 +85,34 @@ class walk_notes {
 struct walk_start {
   std::uintptr_t pc, sp, fp;
   stack_id root;
-  unsigned limit;
 };
 
 /// Guesses which walk is due, from where it starts and from the one before, since programs repeat themselves. A guess
 /// is only ever used once it has been checked.
 class stack_memo {
  public:
-  /// The result of an equal walk, or 0.
-  TENURE_DETAIL_HOT stack_id find(const walk_start& start) noexcept {
-    place* const guesses = after_previous(start);
-    if (TENURE_DETAIL_LIKELY(fits(guesses[0], start))) return at(previous_ = guesses[0]).result;
+  /// The result of the likeliest walk if it is equal to this one, or 0.
+  TENURE_DETAIL_HOT stack_id first_guess(const walk_start& start) noexcept {
+    const place guess = after_previous(start)[0];
+    return TENURE_DETAIL_LIKELY(fits(guess, start)) ? at(previous_ = guess).result : 0;
+  }
+
+  /// The same for the other guesses.
+  TENURE_DETAIL_HOT stack_id second_guess(const walk_start& start) noexcept {
+    const place* const guesses = after_previous(start);
     const place found = fits(guesses[1], start) ? guesses[1] : fits(latest(start), start) ? latest(start) : none;
     return found != none ? expect(found, start) : 0;
   }
 
-  /// Room for the notes of a walk. When the memo is full it starts afresh.
-  TENURE_DETAIL_HOT remembered_walk* begin_walk(const walk_start& start) noexcept {
-    if (TENURE_DETAIL_UNLIKELY(used_ == 0 || used_ > space_words - largest_words)) {
+  /// Room for the notes of a walk. When the memo is full, or the depth has been changed, it starts afresh.
+  TENURE_DETAIL_HOT remembered_walk* begin_walk(const walk_start& start, unsigned limit) noexcept {
+    if (TENURE_DETAIL_UNLIKELY(limit != limit_ || used_ > space_words - largest_words)) {
       __builtin_memset(&index_, 0, sizeof index_);
+      limit_ = limit;
       used_ = sizeof(remembered_walk) / 8;  // The place `none` holds a walk that nothing fits.
     }
     remembered_walk& fresh = at(static_cast<place>(used_));
-    fresh = {start.pc, start.sp, 0, start.root, 0, start.limit, 0};
+    fresh = {start.pc, start.sp, 0, start.root, 0, 0};
     return &fresh;
   }
 
@@ -141,12 +146,12 @@ class stack_memo {
     return index_.latest[spread(key_of(start)) >> (64 - bits)];
   }
   TENURE_DETAIL_HOT place* after_previous(const walk_start& start) noexcept {
-    return index_.after[spread(key_of(start) + (std::uint64_t{previous_} << 40)) >> (64 - bits)];
+    return index_.after[(start.pc + start.sp / 4 + previous_) % (1U << bits)];
   }
 
   TENURE_DETAIL_HOT bool fits(place where, const walk_start& start) noexcept {
     remembered_walk& walk = at(where);
-    return ((walk.pc ^ start.pc) | (walk.sp ^ start.sp) | (walk.root ^ start.root) | (walk.limit ^ start.limit)) == 0 &&
+    return walk.pc == start.pc && walk.sp == start.sp && walk.root == start.root &&
            (walk.fp == 0 || walk.fp == start.fp) && walk.still_holds();
   }
 
@@ -158,7 +163,7 @@ class stack_memo {
   }
 
   place previous_;
-  unsigned used_;
+  unsigned used_, limit_;
   struct {
     place after[1U << bits][2], latest[1U << bits], by_result[1U << bits];
   } index_;
