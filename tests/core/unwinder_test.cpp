@@ -156,11 +156,12 @@ TEST_CASE("through SQLite") {
     sqlite3_exec(database, "create table t(a integer primary key, b text); create index i on t(b)", nullptr, nullptr,
                  nullptr);
     for (int row = 0; tally_so_far.captures < 400000; ++row) {
-      const std::string n = std::to_string(row),
-                        sql = "insert into t values(" + n + ", 'r" + n +
-                              "'); select upper(b), (select count(*) from t u where u.a = t.a) from t where b = 'r" +
-                              n + "' order by 1";
-      REQUIRE(sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK);
+      char sql[256];
+      std::snprintf(sql, sizeof sql,
+                    "insert into t values(%d, 'r%d'); select upper(b), (select count(*) from t u where u.a = t.a) from "
+                    "t where b = 'r%d' order by 1",
+                    row, row, row);
+      REQUIRE(sqlite3_exec(database, sql, nullptr, nullptr, nullptr) == SQLITE_OK);
     }
     sqlite3_close(database);
   });

@@ -8,7 +8,8 @@ static int news, deletes;
 
 void* operator new(std::size_t size) {
   ++news;
-  return static_cast<char*>(std::malloc(size + 16)) + 16;
+  auto* header = static_cast<char*>(std::malloc(size + 16));
+  return header + 16;
 }
 
 void operator delete(void* block) noexcept {

@@ -53,7 +53,7 @@ pair receive_descriptor() {
   int descriptor = null_device();
   std::memcpy(CMSG_DATA(part), &descriptor, sizeof descriptor);
   sendmsg(ends[0], &message, 0);
-  recvmsg(ends[1], &message, 0);
+  if (recvmsg(ends[1], &message, 0) != 0) std::abort();
   std::memcpy(&descriptor, CMSG_DATA(part), sizeof descriptor);
   close(ends[0]);
   close(ends[1]);

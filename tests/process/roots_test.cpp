@@ -151,7 +151,7 @@ TEST_CASE("a registered region is a root until it is removed, even if part canno
 
 TEST_CASE("an interior pointer makes a block possibly lost, which does not fail") {
   for (const std::size_t size : {std::size_t{400}, std::size_t{9} << 20}) {
-    const tenure::report found = leaks_of([&] { zeroed_global = static_cast<char*>(std::malloc(size)) + size - 100; });
+    const tenure::report found = leaks_of([&] { zeroed_global = &static_cast<char*>(std::malloc(size))[size - 100]; });
     CHECK(found.clean());
     CHECK(found.possibly_lost.bytes == size);
   }

@@ -207,7 +207,8 @@ SCENARIO(small_stacks) {
   twin = fixed;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  EXPECT(pthread_attr_setstacksize(&attributes, std::max<std::size_t>(64 * 1024, PTHREAD_STACK_MIN)) == 0);
+  EXPECT(pthread_attr_setstacksize(&attributes,
+                                   static_cast<std::size_t>(std::max<long>(64 * 1024, PTHREAD_STACK_MIN))) == 0);
   const auto body = [](void*) -> void* {
     EXPECT(failures(leaks_of([] { lose_block(false); })).size() == 1);
     lose_block(twin, 4242);

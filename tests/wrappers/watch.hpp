@@ -12,7 +12,7 @@
 #if TENURE_TRACK
 #define CHECK_TRACKED(...) CHECK(__VA_ARGS__)
 #else
-#define CHECK_TRACKED(...) static_cast<void>(sizeof(__VA_ARGS__))
+#define CHECK_TRACKED(...) static_cast<void>(false && (__VA_ARGS__))  // NOLINT(readability-simplify-boolean-expr)
 #endif
 
 /// A fixture that fails its test if it leaves a leak, or a misuse that it did not ask for.

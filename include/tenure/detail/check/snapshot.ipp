@@ -65,9 +65,8 @@ TENURE_DETAIL_API report compare_moments(const counted_moment* earlier, const co
 TENURE_DETAIL_API marked_cycles* begin_cycles(std::uint64_t warm_up) noexcept {
   marked_cycles* cycles = nullptr;
   if (thread_state* own = this_thread_state()) {
-    as_internal_work([&] {
-      cycles = new marked_cycles{{*own, warm_up}, true};
-    });  // NOLINT(bugprone-unhandled-exception-at-new): the caller catches it.
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): as_internal_work catches it.
+    as_internal_work([&] { cycles = new marked_cycles{{*own, warm_up}, true}; });
   }
   return cycles;
 }
