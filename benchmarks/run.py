@@ -1,12 +1,16 @@
 """Prints the tables of docs/performance.md. Each ratio is taken within a round, and its median is shown."""
 
 import argparse
+import math
 import os
 import platform
 import re
+import signal
 import statistics
 import subprocess
+import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import Callable, Optional
@@ -30,16 +34,22 @@ def program(name: str) -> str:
     return str(BUILD / "bin" / name)
 
 
-def timed(*command: str, env: Optional[dict[str, str]] = None, status: int = 0) -> tuple[float, int]:
-    """The seconds and the peak resident memory of one run."""
+def timed(*command: str, env: Optional[dict[str, str]] = None, status: int = 0) -> tuple[float, float]:
+    """The seconds and the peak resident memory of one run; not numbers if it failed, or took over 30 seconds."""
     start = time.perf_counter()
+    quiet = subprocess.DEVNULL
     child = subprocess.Popen(
-        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env={**os.environ, **(env or {})}
+        command, stdout=quiet, stderr=quiet, env={**os.environ, **(env or {})}, start_new_session=True
     )
+    watchdog = threading.Timer(30, os.killpg, (child.pid, signal.SIGKILL))
+    watchdog.start()
     _, ended, usage = os.wait4(child.pid, 0)
+    seconds = time.perf_counter() - start
+    watchdog.cancel()
     if os.waitstatus_to_exitcode(ended) != status:
-        raise SystemExit(f"{' '.join(command)} ended with {os.waitstatus_to_exitcode(ended)}")
-    return time.perf_counter() - start, usage.ru_maxrss
+        print(f"{' '.join(command)} ended with {os.waitstatus_to_exitcode(ended)}", file=sys.stderr)
+        return math.nan, math.nan
+    return seconds, usage.ru_maxrss
 
 
 def printed(name: str, *arguments: str) -> Measure:
@@ -58,7 +68,7 @@ def overhead(rounds: int, slow_rounds: int, scratch: str) -> None:
         "heaptrack": (["heaptrack", "-o", f"{scratch}/heaptrack", plain], {}, slow_rounds),
         "Valgrind": (["valgrind", "--leak-check=full", plain], {}, slow_rounds),
     }
-    runs: dict[tuple[str, str], list[tuple[float, int]]] = {}
+    runs: dict[tuple[str, str], list[tuple[float, float]]] = {}
     for workload in WORKLOADS:
         for number in range(rounds):
             for name, (command, env, most) in tools.items():
@@ -72,8 +82,8 @@ def overhead(rounds: int, slow_rounds: int, scratch: str) -> None:
     for name, base in [(name, "plain") for name in tools if tools[name][2]] + [("tenure", "LeakSanitizer, default")]:
         row = [ratio(name, base, workload) for workload in WORKLOADS]
         cells = [
-            f"{value:.2f}" if value < 10 else f"{value:.0f}"
-            for value in [*row, statistics.geometric_mean(row), ratio(name, base, "live", 1)]
+            "-" if math.isnan(value) else f"{value:.2f}" if value < 10 else f"{value:.0f}"
+            for value in [*row, math.prod(row) ** (1 / len(row)), ratio(name, base, "live", 1)]
         ]
         print(f"| {name if base == 'plain' else f'{name} over {base}'} | {' | '.join(cells)} |")
 
