@@ -3,6 +3,7 @@
 // waits for another.
 #pragma once
 
+#include <tenure/detail/os/caller.hpp>
 #include <tenure/detail/stack/call_tree.hpp>
 
 namespace tenure::detail {
