@@ -207,7 +207,7 @@ include(CTest)
 add_test(NAME faulty COMMAND "{BIN}/reports_leaks" owner tree c possible)
 add_test(NAME fixed COMMAND "{BIN}/reports_leaks" fixed)""", "CMakeLists.txt")
         build = self.folder / "build"
-        subprocess.run(["cmake", "-S", self.folder, "-B", build], capture_output=True, check=True)
+        subprocess.run(["cmake", "-G", "Ninja", "-S", self.folder, "-B", build], capture_output=True, check=True)
         result = subprocess.run(["ctest", "-T", "memcheck"], cwd=build, capture_output=True, text=True)
         self.assertNotEqual(result.returncode, 0)
         self.assertRegex(result.stdout, r"faulty \.+ +Defects: 3")
