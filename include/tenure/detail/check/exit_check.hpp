@@ -87,7 +87,12 @@ TENURE_DETAIL_PER_MODULE inline void finish_file() noexcept {
 }
 
 // Priority 101 runs before a module's static constructors, and after its static destructors.
-__attribute__((constructor(101))) static void start_this_file() { start_file(); }
-__attribute__((destructor(101))) static void finish_this_file() { finish_file(); }
+__attribute__((constructor(101))) static void start_this_file() {
+  start_file();
+  if (ends_by_exit_handler) std::atexit(finish_file);
+}
+__attribute__((destructor(101))) static void finish_this_file() {
+  if (!ends_by_exit_handler) finish_file();
+}
 
 }  // namespace tenure::detail

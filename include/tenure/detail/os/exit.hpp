@@ -8,6 +8,14 @@
 
 namespace tenure::detail {
 
+/// MinGW runs destructor functions before the destructors of statics. There a module must end from an exit handler that
+/// was registered before any static was made.
+#ifdef _WIN32
+constexpr bool ends_by_exit_handler = true;
+#else
+constexpr bool ends_by_exit_handler = false;
+#endif
+
 /// Called from a module's last destructor, runs `handler(status)` once every module's destructors have run.
 /// Where the C library has no such moment it runs now, and the status is taken to be 0.
 inline void run_after_destructors(void (*handler)(int)) noexcept {
