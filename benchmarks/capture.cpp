@@ -1,8 +1,8 @@
 // A tracked acquisition and release at 20 frames, beside one Boost.Stacktrace capture there. Prints nanoseconds each.
 // Usage: capture boost | same | varied | two_threads
 #include <boost/stacktrace/stacktrace.hpp>
-#include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <string>
 #include <tenure/owner.hpp>
 #include <thread>
@@ -19,13 +19,20 @@ using owned = tenure::owner<resource, open_resource, open_resource>;
 
 constexpr int own_frames = 15;  // With main and the start-up frames, 20.
 
+/// Counts waiting for a cache line or a spin lock, but not for a core: a new thread often shares its parent's at first.
+double thread_nanoseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) * 1e9 + static_cast<double>(now.tv_nsec);
+}
+
 /// The cost of `body` alone. `step` is added to the path on each call, so 1 goes round 64 different stacks.
 template <class Body>
 __attribute__((noinline)) double nanoseconds_each(unsigned repeats, unsigned step, Body body) {
   const auto time = [&](const auto& inner) __attribute__((always_inline)) {
-    const auto start = std::chrono::steady_clock::now();
+    const double start = thread_nanoseconds();
     for (unsigned i = 0; i < repeats; ++i) through_path<own_frames, 6>(i * step, inner);
-    return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / repeats;
+    return (thread_nanoseconds() - start) / repeats;
   };
   return time(body) - time([] {});
 }
