@@ -2,7 +2,7 @@
 #pragma once
 
 #include <boost/stacktrace/frame.hpp>
-#include <tenure/detail/stack/frame.hpp>
+#include <tenure/detail/symbols/frame.hpp>
 #include <vector>
 
 namespace tenure {

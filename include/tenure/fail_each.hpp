@@ -43,5 +43,5 @@ template <class Body>
 }  // namespace tenure
 
 #if TENURE_DETAIL_INLINE_RUNTIME
-#include <tenure/detail/check/fail_each.ipp>
+#include <tenure/detail/fail_each/fail_each.ipp>
 #endif

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 #include <exception>
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
 
 namespace tenure {
 

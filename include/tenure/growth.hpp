@@ -42,5 +42,5 @@ template <class Body>
 }  // namespace tenure
 
 #if TENURE_DETAIL_INLINE_RUNTIME
-#include <tenure/detail/check/growth.ipp>
+#include <tenure/detail/growth/growth.ipp>
 #endif

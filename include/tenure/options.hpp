@@ -1,7 +1,7 @@
 // Settings from code. docs/options.md lists them.
 #pragma once
 
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
 
 namespace tenure {
 

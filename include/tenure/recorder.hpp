@@ -98,5 +98,5 @@ class recorder {
 }  // namespace tenure
 
 #if TENURE_DETAIL_INLINE_RUNTIME
-#include <tenure/detail/check/recorder.ipp>
+#include <tenure/detail/record/recorder.ipp>
 #endif

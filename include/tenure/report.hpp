@@ -3,8 +3,8 @@
 
 #include <iosfwd>
 #include <string>
-#include <tenure/detail/analysis/report_value.hpp>
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/report/value.hpp>
 
 namespace tenure {
 
@@ -33,5 +33,5 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 
 // A report can be printed with tracking off too.
 #ifndef TENURE_SEPARATE_COMPILATION
-#include <tenure/detail/check/report.ipp>
+#include <tenure/detail/report/report.ipp>
 #endif

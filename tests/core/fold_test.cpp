@@ -1,7 +1,7 @@
 // Folding, on hand-built snapshots.
 #include <doctest/doctest.h>
 
-#include <tenure/detail/analysis/fold.hpp>
+#include <tenure/detail/check/fold.hpp>
 
 namespace {
 

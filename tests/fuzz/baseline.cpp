@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
-#include <tenure/detail/analysis/baseline_file.hpp>
-#include <tenure/detail/output/json.hpp>
+#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/suppress/baseline_file.hpp>
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tenure::detail;

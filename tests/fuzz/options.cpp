@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
-#include <tenure/detail/registry/settings_text.hpp>
+#include <tenure/detail/settings/parse.hpp>
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string text(reinterpret_cast<const char*>(data), size);

@@ -2,7 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
-#include <tenure/detail/analysis/suppression_file.hpp>
+#include <tenure/detail/suppress/rule_file.hpp>
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tenure::detail;

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <string>
-#include <tenure/detail/os/symbols.hpp>
-#include <tenure/detail/stack/names_symbolizer.hpp>
+#include <tenure/detail/symbols/symbol_table.hpp>
+#include <tenure/detail/symbols/symbolizer.hpp>
 
 namespace {
 

@@ -3,7 +3,7 @@
 
 #include <functional>
 #include <random>
-#include <tenure/detail/analysis/growth_verdict.hpp>
+#include <tenure/detail/growth/verdict.hpp>
 
 using namespace tenure::detail;
 using std::uint64_t;

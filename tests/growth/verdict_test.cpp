@@ -2,7 +2,7 @@
 
 #include <cmath>
 #include <functional>
-#include <tenure/detail/analysis/growth_verdict.hpp>
+#include <tenure/detail/growth/verdict.hpp>
 
 using namespace tenure::detail;
 using std::uint64_t;

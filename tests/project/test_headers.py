@@ -38,7 +38,7 @@ class Headers(Workshop):
         for flags, expected in [([], 1), (["-DNDEBUG"], 0), (["-O2"], 0), (["-O2", "-DTENURE_TRACK=1"], 1)]:
             with self.subTest(flags=flags):
                 self.assertIn(f"#define TENURE_TRACK {expected}\n",
-                              self.compile(["detail/os/config.hpp"], "-E", "-dM", *flags))
+                              self.compile(["detail/base/config.hpp"], "-E", "-dM", *flags))
 
     def test_a_leak_is_caught_without_boost(self):
         listing = self.call(CXX, "-xc++", "-E", "-v", "-", input="")

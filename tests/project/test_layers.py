@@ -38,8 +38,8 @@ class Layers(unittest.TestCase):
     headers = {path.relative_to(ROOT).as_posix(): path.read_text() for path in ROOT.rglob("*.[hi]pp")}
 
     def test_an_upward_include_is_noticed(self):
-        text = "#include <tenure/detail/os/config.hpp>\n#include <tenure/report.hpp>\n"
-        self.assertEqual(upward("detail/stack/frame.hpp", text), ["report.hpp"])
+        text = "#include <tenure/detail/base/config.hpp>\n#include <tenure/report.hpp>\n"
+        self.assertEqual(upward("detail/symbols/frame.hpp", text), ["report.hpp"])
         self.assertEqual(upward("gtest.hpp", text), [])
 
     def test_no_include_points_up(self):

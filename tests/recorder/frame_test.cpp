@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <map>
 #include <random>
-#include <tenure/detail/analysis/frame_builder.hpp>
-#include <tenure/detail/output/recording_stream.hpp>
+#include <tenure/detail/record/frame_builder.hpp>
+#include <tenure/detail/record/stream.hpp>
 
 using namespace tenure::detail;
 

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
 #include <string>
-#include <tenure/detail/analysis/finish.hpp>
-#include <tenure/detail/registry/settings_text.hpp>
+#include <tenure/detail/check/finish.hpp>
+#include <tenure/detail/settings/parse.hpp>
 #include <tenure/report.hpp>
 
 #include "samples.hpp"

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <string>
 #include <tenure/boost.hpp>
-#include <tenure/detail/registry/settings.hpp>
-#include <tenure/detail/stack/globals.hpp>
-#include <tenure/detail/stack/names.hpp>
+#include <tenure/detail/settings/settings.hpp>
+#include <tenure/detail/symbols/globals.hpp>
+#include <tenure/detail/symbols/names.hpp>
 #include <thread>
 
 #include "samples.hpp"

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <sstream>
 #include <string>
-#include <tenure/detail/analysis/finish.hpp>
-#include <tenure/detail/output/text.hpp>
+#include <tenure/detail/check/finish.hpp>
+#include <tenure/detail/report/text.hpp>
 #include <tenure/report.hpp>
 
 #include "samples.hpp"

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <string>
-#include <tenure/detail/analysis/report_value.hpp>
 #include <tenure/detail/os/files.hpp>
+#include <tenure/detail/report/value.hpp>
 #include <utility>
 
 namespace samples {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <string>
-#include <tenure/detail/registry/settings_text.hpp>
+#include <tenure/detail/settings/parse.hpp>
 
 #include "samples.hpp"
 

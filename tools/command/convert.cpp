@@ -4,9 +4,9 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <tenure/detail/output/json.hpp>
-#include <tenure/detail/output/recording_lines.hpp>
-#include <tenure/detail/output/text.hpp>
+#include <tenure/detail/record/lines.hpp>
+#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/text.hpp>
 
 #include "collapsed.hpp"
 #include "diff.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <string>
-#include <tenure/detail/analysis/report_value.hpp>
+#include <tenure/detail/report/value.hpp>
 
 namespace tenure::tool {
 

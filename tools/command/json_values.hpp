@@ -1,8 +1,8 @@
 // JSON in, the library's plain values out. Each function throws a failure that names the field that is wrong.
 #pragma once
 
-#include <tenure/detail/analysis/heap_frame.hpp>
-#include <tenure/detail/analysis/report_value.hpp>
+#include <tenure/detail/record/heap_frame.hpp>
+#include <tenure/detail/report/value.hpp>
 #include <variant>
 
 #include "json_splitter.hpp"

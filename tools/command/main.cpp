@@ -1,7 +1,7 @@
 // The command line of `tenure`. docs/command.md describes it.
 #include <CLI/CLI.hpp>
 #include <cstdio>
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
 
 #include "../view/view.hpp"
 #include "convert.hpp"

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <tenure/detail/analysis/heap_frame.hpp>
+#include <tenure/detail/record/heap_frame.hpp>
 #include <vector>
 
 #include "json_splitter.hpp"

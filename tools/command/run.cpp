@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
-#include <tenure/detail/registry/settings_text.hpp>
+#include <tenure/detail/settings/parse.hpp>
 
 #include "child.hpp"
 #include "convert.hpp"

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 #include <initializer_list>
-#include <tenure/detail/output/json.hpp>
-#include <tenure/detail/output/text_finding.hpp>
+#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/text_finding.hpp>
 #include <utility>
 #include <vector>
 

@@ -1,7 +1,7 @@
 #include "wording.hpp"
 
 #include <cstdio>
-#include <tenure/detail/os/strings.hpp>
+#include <tenure/detail/base/strings.hpp>
 
 namespace tenure::tool {
 

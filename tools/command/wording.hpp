@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <string>
-#include <tenure/detail/stack/frame.hpp>
+#include <tenure/detail/symbols/frame.hpp>
 
 namespace tenure::tool {
 

@@ -1,7 +1,7 @@
 #include "scene.hpp"
 
 #include <algorithm>
-#include <tenure/detail/stack/names_spelling.hpp>
+#include <tenure/detail/symbols/spelling.hpp>
 #include <utility>
 #include <vector>
 

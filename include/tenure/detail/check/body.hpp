@@ -1,7 +1,7 @@
 // The callable that a user hands to a check, without its type.
 #pragma once
 
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
 #include <type_traits>
 
 namespace tenure::detail {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <tenure/detail/check/configured_text.hpp>
-#include <tenure/detail/output/text.hpp>
 #include <tenure/detail/registry/registry.hpp>
+#include <tenure/detail/report/text.hpp>
 
 namespace tenure::detail {
 

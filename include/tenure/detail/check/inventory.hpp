@@ -1,9 +1,9 @@
 // What is live, summed by site, and the reports that list it.
 #pragma once
 
-#include <tenure/detail/analysis/trend.hpp>
 #include <tenure/detail/check/run_check.hpp>
-#include <tenure/detail/os/limits.hpp>
+#include <tenure/detail/growth/limits.hpp>
+#include <tenure/detail/growth/trend.hpp>
 
 namespace tenure::detail {
 

@@ -6,7 +6,7 @@
 #if TENURE_TRACK
 
 #include <tenure/detail/registry/registry.hpp>
-#include <tenure/detail/registry/settings_text.hpp>
+#include <tenure/detail/settings/parse.hpp>
 
 namespace tenure {
 

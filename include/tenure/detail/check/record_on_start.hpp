@@ -1,7 +1,7 @@
 // Makes the `record` setting work. Only the headers that track memory include it, since it adds to the compile time.
 #pragma once
 
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
 
 #if TENURE_DETAIL_INLINE_RUNTIME
 #include <tenure/recorder.hpp>

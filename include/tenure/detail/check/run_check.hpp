@@ -1,11 +1,11 @@
 // The one pipeline behind every leak check: registry, snapshot, findings, report.
 #pragma once
 
-#include <tenure/detail/analysis/finish.hpp>
-#include <tenure/detail/analysis/fold.hpp>
-#include <tenure/detail/analysis/take_snapshot.hpp>
-#include <tenure/detail/output/deliver.hpp>
+#include <tenure/detail/check/finish.hpp>
+#include <tenure/detail/check/fold.hpp>
+#include <tenure/detail/check/take_snapshot.hpp>
 #include <tenure/detail/registry/census.hpp>
+#include <tenure/detail/report/deliver.hpp>
 
 namespace tenure::detail {
 

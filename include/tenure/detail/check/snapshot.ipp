@@ -2,8 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <tenure/detail/check/growth_log.hpp>
 #include <tenure/detail/check/runtime.ipp>
+#include <tenure/detail/growth/log.hpp>
 #include <tenure/snapshot.hpp>
 
 namespace tenure::detail {

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
-#include <tenure/detail/os/strings.hpp>
+#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 
 #include <cstdio>
 #include <cstring>
-#include <tenure/detail/os/mode_note.hpp>
+#include <tenure/detail/base/mode_note.hpp>
 #include <tenure/detail/os/pages.hpp>
 #include <tenure/detail/os/threads.hpp>
 

@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <cstdint>
 #include <string>
+#include <tenure/detail/base/plain_list.hpp>
+#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/files.hpp>
-#include <tenure/detail/os/plain_list.hpp>
-#include <tenure/detail/os/strings.hpp>
 
 #ifdef __linux__
 #include <sched.h>

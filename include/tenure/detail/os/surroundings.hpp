@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
-#include <tenure/detail/os/strings.hpp>
+#include <tenure/detail/base/strings.hpp>
 
 #include <unistd.h>
 

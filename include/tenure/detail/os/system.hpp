@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <tenure/detail/os/atomic.hpp>
-#include <tenure/detail/os/config.hpp>
-#include <tenure/detail/os/errno_keeper.hpp>
+#include <tenure/detail/base/atomic.hpp>
+#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/errno_keeper.hpp>
 
 #ifdef _WIN32
 #ifndef NOMINMAX

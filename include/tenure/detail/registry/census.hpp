@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenure/detail/registry/wrapped.hpp>
-#include <tenure/detail/stack/frame.hpp>
+#include <tenure/detail/symbols/frame.hpp>
 
 namespace tenure::detail {
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <tenure/detail/os/config.hpp>
+#include <tenure/detail/base/config.hpp>
 
 namespace tenure::detail {
 

@@ -8,8 +8,8 @@
 #include <tenure/detail/registry/misuse_log.hpp>
 #include <tenure/detail/registry/raw_tables.hpp>
 #include <tenure/detail/registry/record_table.hpp>
-#include <tenure/detail/registry/settings_text.hpp>
 #include <tenure/detail/registry/thread_state.hpp>
+#include <tenure/detail/settings/parse.hpp>
 
 namespace tenure::detail {
 

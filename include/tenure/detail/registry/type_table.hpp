@@ -1,7 +1,7 @@
 // The kinds of resource that the process has seen, by a small number.
 #pragma once
 
-#include <tenure/detail/os/atomic.hpp>
+#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/registry/events.hpp>
 #include <tenure/detail/registry/resource_class.hpp>
 

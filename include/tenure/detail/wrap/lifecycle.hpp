@@ -2,7 +2,7 @@
 // Besides `describe()`, a subject here has `kind`, `present()`, `init(args...)`, `start()` and `close()`.
 #pragma once
 
-#include <tenure/detail/os/errno_keeper.hpp>
+#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/wrap/kind_traits.hpp>
 #include <tenure/detail/wrap/notify.hpp>
 #include <tenure/failure.hpp>

@@ -1,0 +1,127 @@
+// What a check saw at one instant. Plain data: it is filled while other threads are stopped, perhaps by a module that
+// was built with another standard library.
+#pragma once
+
+#include <tenure/detail/os/caller.hpp>
+#include <tenure/detail/os/safe_read.hpp>
+#include <tenure/detail/registry/wrapped.hpp>
+#include <tenure/detail/report/value.hpp>
+
+namespace tenure::detail {
+
+/// Why something live does not fail.
+enum class excuse : std::uint8_t {
+  none,
+  kept,  // On purpose, outside the scope, or reported before. Not even listed.
+  on_live_stack,
+  in_static_storage,
+  mixed_modes,
+  stale_records,
+  third_party,
+  running_at_exit,
+  key,
+  unconfirmed,
+};
+
+struct snapshot_item {
+  std::uintptr_t address;
+  std::uint64_t bytes;
+  const char* name;
+  stack_id stack;
+  std::uint32_t detail;  // Where its text starts in the snapshot's, or 0.
+  type_id type;
+  resource_class resource;
+  leak_state state;  // Never indirectly_lost: folding decides that.
+  excuse why;
+
+  [[nodiscard]] bool fails() const noexcept { return state == leak_state::lost && why == excuse::none; }
+};
+
+/// One failing item holds another.
+struct snapshot_edge {
+  std::uint32_t from, to;
+};
+
+struct snapshot {
+  page_vector<snapshot_item> items;
+  page_vector<snapshot_edge> edges;
+  page_vector<char> text;
+  amount reachable;
+  unsigned unstopped_threads = 0;
+  bool pause_failed = false, out_of_memory = false;
+
+  std::uint32_t add_text(const char* part) noexcept {
+    const std::size_t start = text.empty() ? 1 : text.size(), size = std::strlen(part) + 1;
+    if (size == 1 || !text.resize(start + size)) return 0;
+    std::memcpy(text.begin() + start, part, size);
+    return static_cast<std::uint32_t>(start);
+  }
+};
+
+/// A wrapped resource, and whether it fails.
+struct judged_record {
+  record* entry;
+  excuse why;
+  std::uint32_t item;  // In the snapshot, if it fails.
+};
+
+/// What a check is about, and what it has gathered before it pauses the registry.
+struct check_context {
+  explicit check_context(thread_state& own) noexcept : thread(own), state(*own.home) {}
+
+  thread_state& thread;
+  registry& state;
+  check_scope scope{};
+  bool at_exit = false;
+  bool memory_only = false;  // The program goes on, so its descriptors, threads and static wrappers are in use.
+  bool settles = false;      // Marks what fails as reported.
+  bool mixed_modes = false;
+  bool has_caller = false;
+  live_frame caller{};
+  survivors left{};
+  page_vector<static_area> areas;
+  page_vector<address_range> first_use_statics;
+  page_vector<judged_record> wrapped;
+  memory_reader reader;
+
+  [[nodiscard]] TENURE_DETAIL_HOT bool covers(cohort_id id) const noexcept { return scope.covers(state.cohorts[id]); }
+
+  [[nodiscard]] bool marks_reported(const snapshot_item& item) const noexcept {
+    return settles && (item.fails() || state.options.strict);
+  }
+
+  [[nodiscard]] snapshot_item item_for(type_id type, std::uintptr_t address, std::uint64_t bytes, stack_id stack,
+                                       excuse why = excuse::none) const noexcept {
+    const bool in_use = why != excuse::none && why != excuse::mixed_modes && why != excuse::stale_records;
+    const leak_state fate = why == excuse::unconfirmed ? leak_state::possibly_lost
+                            : in_use                   ? leak_state::reachable
+                                                       : leak_state::lost;
+    return {address, bytes, state.types[type].name, stack, 0, type, state.types[type].resource, fate, why};
+  }
+};
+
+/// One step of the answer to "why is this alive".
+struct chain_step {
+  enum class place : std::uint8_t { global, stack, thread_storage, marked, block, mapping };
+  std::size_t target;  // Steps come by target, root last.
+  place where;
+  const char* module;    // For a global.
+  std::uint64_t number;  // A global's offset, a thread's id, or a size.
+  stack_id stack;
+};
+
+/// The part of a check that only <tenure/process.hpp> compiles.
+struct process_checks {
+  /// Makes the registry agree with the kernel about which descriptors are open.
+  void (*refresh)(thread_state& own);
+  /// Comes before the epoch of a leak check begins.
+  void (*prepare)(thread_state& own);
+  /// Refreshes, and gives other threads a moment to finish what they are in the middle of.
+  void (*settle_down)(check_context& context);
+  /// Adds the raw resources, and what holds what. The registry is paused.
+  void (*inspect)(check_context& context, snapshot& taken);
+  /// The registry is paused.
+  void (*explain)(check_context& context, const page_vector<std::uintptr_t>& targets, page_vector<chain_step>& steps);
+};
+
+}  // namespace tenure::detail

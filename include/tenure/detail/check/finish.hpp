@@ -1,0 +1,124 @@
+// The last step of every check: from findings with bare stacks to the report that users see.
+#pragma once
+
+#include <cerrno>
+#include <string>
+#include <string_view>
+#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/os/surroundings.hpp>
+#include <tenure/detail/report/identity.hpp>
+#include <tenure/detail/report/merge.hpp>
+#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/settings/settings.hpp>
+#include <tenure/detail/suppress/baseline.hpp>
+#include <tenure/detail/suppress/suppressor.hpp>
+#include <tenure/detail/symbols/names.hpp>
+#include <utility>
+#include <vector>
+
+namespace tenure::detail {
+namespace finishing {
+
+TENURE_DETAIL_PER_MODULE inline settings::path own_program = {};
+TENURE_DETAIL_PER_MODULE inline int own_program_state = 0;  // 1 while one thread fills it in, then 2.
+
+/// Asks the system once, since that would be most of the cost of a clean check.
+inline void set_program(std::string& program) {
+  if (__atomic_load_n(&own_program_state, __ATOMIC_ACQUIRE) == 2) {
+    program = own_program;
+    return;
+  }
+  program.resize(settings::path_size - 1);
+  program = join({host::executable(program.data(), program.size())});
+  int unset = 0;
+  if (__atomic_compare_exchange_n(&own_program_state, &unset, 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    program.copy(own_program, settings::path_size - 1);
+    __atomic_store_n(&own_program_state, 2, __ATOMIC_RELEASE);
+  }
+}
+
+inline void collect_stacks(std::vector<finding>& findings, std::vector<call_stack*>& stacks) {
+  for (finding& found : findings) {
+    stacks.push_back(&found.stack);
+    if (!found.other_stack.empty()) stacks.push_back(&found.other_stack);
+    for (chain_link& link : found.chain) stacks.push_back(&link.stack);
+    collect_stacks(found.held, stacks);
+  }
+}
+
+inline void merge_and_identify(std::vector<finding>& findings, const ownership& owner) {
+  merge_alike(findings);
+  for (finding& found : findings) {
+    found.lead = lead_of(found.stack, owner);
+    found.id = id_of(found, owner);
+    merge_and_identify(found.held, owner);
+    sort_findings(found.held);
+  }
+}
+
+inline void apply_strict(report& result) {
+  // These only answer a question.
+  if (is_one_of(result.check, "snapshot difference why_alive")) return;
+  for (finding& found : result.findings) {
+    if (found.problem != problem::setup) found.fails = true;
+  }
+  if (!result.gaps.empty()) result.errors.emplace_back("the check is incomplete, which fails under strict=1");
+}
+
+inline void note_missing_lines(report& result, const finding& found) {
+  if (!host::can_run_programs || !found.fails || found.stack.empty()) return;
+  const frame& lead = found.stack[found.lead];
+  if (lead.line != 0 || lead.module.empty()) return;
+  const symbol_table& table = names_in(lead.module).table;
+  if (table.readable() && !table.has_lines()) {
+    add_once(result.notes, join({lead.module, " has no line numbers: build it with -g, or install its debug symbols"}));
+  }
+}
+
+inline void add_to_libraries(std::vector<library_total>& totals, const finding& found) {
+  const bool is_lost = found.state == leak_state::lost || found.state == leak_state::indirectly_lost;
+  if (found.problem != problem::leak || !is_lost || found.stack.empty()) return;
+  // strdup and std::string allocate for their callers.
+  std::size_t caller = 0;
+  while (caller < found.lead && is_plumbing(found.stack[caller])) ++caller;
+  const std::string& module = found.stack[caller].module;
+  std::size_t at = 0;
+  while (at < totals.size() && totals[at].module != module) ++at;
+  if (at == totals.size()) totals.push_back({module, {}});
+  add_to(totals[at].lost, found.size);
+  for (; at > 0 && totals[at - 1].lost.bytes < totals[at].lost.bytes; --at) {
+    totals[at - 1].module.swap(totals[at].module);
+    std::swap(totals[at - 1].lost, totals[at].lost);
+  }
+}
+
+}  // namespace finishing
+
+/// Names the stacks, applies suppressions, `strict` and the baseline, merges and sorts the findings, and fills in `id`,
+/// `lead`, `rule`, `libraries`, `process` and `program`. Keeps errno.
+inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr) {
+  const int saved_errno = errno;
+  result.process = host::own_id();
+  finishing::set_program(result.program);
+  if (!result.findings.empty()) {
+    std::vector<call_stack*> stacks;
+    finishing::collect_stacks(result.findings, stacks);
+    name_stacks(stacks, options.symbolizer, options.symbolizer_timeout, result.notes);
+  }
+  suppressor(result, options, extra_lsan_rules).apply(options.unused_rules && result.check == "exit");
+  if (options.strict) finishing::apply_strict(result);
+  finishing::merge_and_identify(result.findings, {result.program, options.third_party});
+  save_baseline(result, options);
+  apply_baseline(result, options.baseline);
+  sort_findings(result.findings);
+  result.libraries.clear();
+  for (finding& found : result.findings) {
+    if (options.print_rules) found.rule = ready_rules(found);
+    finishing::note_missing_lines(result, found);
+    finishing::add_to_libraries(result.libraries, found);
+    for (const finding& each : found.held) finishing::add_to_libraries(result.libraries, each);
+  }
+  errno = saved_errno;
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,177 @@
+// Snapshot in, findings out: one mistake is one finding, with all that it holds folded under it.
+#pragma once
+
+#include <tenure/detail/base/key_index.hpp>
+#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/check/check_context.hpp>
+
+namespace tenure::detail {
+
+/// The edges of a snapshot by item, forwards or backwards.
+class adjacency {
+ public:
+  bool build(const snapshot& taken, bool backwards) noexcept {
+    if (!starts_.resize(taken.items.size() + 2) || !targets_.resize(taken.edges.size())) return false;
+    for (const snapshot_edge& edge : taken.edges) ++starts_[(backwards ? edge.to : edge.from) + 2];
+    for (std::size_t i = 2; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
+    for (const snapshot_edge& edge : taken.edges) {
+      targets_[starts_[(backwards ? edge.to : edge.from) + 1]++] = backwards ? edge.from : edge.to;
+    }
+    return true;
+  }
+
+  /// Visits what `first` leads to, without recursion. `claim(item)` returns false to stop there.
+  template <class Claim>
+  void spread(std::uint32_t first, page_vector<std::uint32_t>& pending, Claim claim) const noexcept {
+    for (pending.push_back(first); !pending.empty();) {
+      const std::uint32_t from = pending.pop_back();
+      for (std::uint32_t i = starts_[from]; i < starts_[from + 1]; ++i) {
+        if (claim(targets_[i])) pending.push_back(targets_[i]);
+      }
+    }
+  }
+
+ private:
+  page_vector<std::uint32_t> starts_, targets_;
+};
+
+struct folded_item {
+  std::uint32_t root;   // The item that it is listed under, plus one.
+  std::uint32_t group;  // For a root, its finding.
+  bool seen, in_cycle;
+};
+
+/// Gives each item a root that nothing else holds. Of a cycle, the root is a wrapped member or else the earliest site.
+inline bool find_roots(const snapshot& taken, page_vector<folded_item>& folded) noexcept {
+  adjacency forwards, backwards;
+  page_vector<std::uint32_t> starts, pending, leaders;
+  if (!folded.resize(taken.items.size()) || !leaders.resize(taken.items.size()) || !forwards.build(taken, false) ||
+      !backwards.build(taken, true)) {
+    return false;
+  }
+  for (std::uint32_t item = 0; item < folded.size(); ++item) {
+    if (folded[item].seen) continue;
+    folded[item].seen = true;
+    starts.push_back(item);
+    forwards.spread(item, pending, [&](std::uint32_t to) { return !folded[to].seen && (folded[to].seen = true); });
+  }
+  // Nothing leads to the last start but its own cycle, or an earlier search would have met it. The same holds for the
+  // last one that remains after each round.
+  const auto rank = [&](std::uint32_t item) {
+    return std::uint64_t{taken.items[item].resource != resource_class::wrapped} << 32 | taken.items[item].stack;
+  };
+  while (!starts.empty()) {
+    const std::uint32_t start = starts.pop_back();
+    if (folded[start].root != 0) continue;
+    folded[start].root = start + 1;
+    forwards.spread(start, pending,
+                    [&](std::uint32_t to) { return folded[to].root == 0 && (folded[to].root = start + 1) != 0; });
+    std::uint32_t& leader = leaders[start] = start;
+    backwards.spread(start, pending, [&](std::uint32_t from) {
+      if (folded[from].in_cycle || folded[from].root != start + 1) return false;
+      if (rank(from) < rank(leader)) leader = from;
+      return folded[from].in_cycle = true;
+    });
+  }
+  for (folded_item& each : folded) each.root = leaders[each.root - 1] + 1;
+  return !starts.failed() && !pending.failed();
+}
+
+inline const char* reason_for(excuse why) noexcept {
+  switch (why) {
+    case excuse::on_live_stack: return "a live stack holds it";
+    case excuse::in_static_storage: return "static or thread storage holds it; the check at exit judges it";
+    case excuse::mixed_modes: return "an untracked source file may have released it";
+    case excuse::stale_records: return "its release may have gone unrecorded";
+    case excuse::third_party: return "a third-party library made it";
+    case excuse::running_at_exit: return "still running at exit";
+    case excuse::key: return "keys are only listed";
+    case excuse::unconfirmed: return "no pointer to it was found, but part of the process could not be scanned";
+    default: return "";
+  }
+}
+
+/// Groups a snapshot's items into the findings of a report. Their stacks are not named yet.
+class folding {
+ public:
+  folding(const snapshot& taken, call_stack (*stack_of)(stack_id), report& result) noexcept
+      : taken_(taken), stack_of_(stack_of), result_(result), first_(result.findings.size()) {}
+
+  /// False if memory ran out.
+  bool run() {
+    result_.reachable = taken_.reachable;
+    page_vector<folded_item> folded;
+    if (taken_.items.empty()) return true;
+    if (!find_roots(taken_, folded)) return false;
+    for (std::uint32_t index = 0; index < folded.size(); ++index) {
+      if (folded[index].root == index + 1) folded[index].group = add_root(taken_.items[index], folded[index].in_cycle);
+    }
+    for (std::uint32_t index = 0; index < folded.size(); ++index) {
+      const std::uint32_t root = folded[index].root - 1;
+      if (root != index && !add_held(taken_.items[index], folded[index].in_cycle, folded[root].group)) return false;
+    }
+    return true;
+  }
+
+ private:
+  static std::uint64_t site_of(const snapshot_item& item, bool in_cycle) noexcept {
+    return std::uint64_t{in_cycle} << 38 | std::uint64_t{item.type} << 24 | item.stack;
+  }
+
+  std::uint32_t add_root(const snapshot_item& item, bool in_cycle) {
+    const std::size_t group =
+        roots_.number(site_of(item, in_cycle) | std::uint64_t{static_cast<std::uint8_t>(item.state)} << 40 |
+                      std::uint64_t{static_cast<std::uint8_t>(item.why)} << 48);
+    if (first_ + group == result_.findings.size()) start(result_.findings, item, in_cycle);
+    add(result_.findings[first_ + group], item);
+    if (item.fails()) add(result_.lost, item);
+    if (item.state == leak_state::possibly_lost) add(result_.possibly_lost, item);
+    return static_cast<std::uint32_t>(group);
+  }
+
+  bool add_held(const snapshot_item& item, bool in_cycle, std::uint32_t group) {
+    std::vector<finding>& held = result_.findings[first_ + group].held;
+    const std::size_t entry = held_.number(site_of(item, in_cycle) | std::uint64_t{group} << 39);
+    if (entry == held_places_.size()) {
+      if (!held_places_.push_back(static_cast<std::uint32_t>(held.size()))) return false;
+      start(held, item, in_cycle).state = leak_state::indirectly_lost;
+    }
+    add(held[held_places_[entry]], item);
+    add(result_.indirectly_lost, item);
+    return true;
+  }
+
+  finding& start(std::vector<finding>& findings, const snapshot_item& item, bool in_cycle) const {
+    finding& found = findings.emplace_back();
+    found.resource = item.resource;
+    found.state = item.state;
+    found.fails = item.fails();
+    found.name = item.name;
+    found.reason = reason_for(item.why);
+    found.stack = stack_of_(item.stack);
+    found.cycle = in_cycle;
+    return found;
+  }
+
+  static void add(amount& total, const snapshot_item& item) noexcept {
+    ++total.count;
+    total.bytes += item.bytes;
+  }
+
+  void add(finding& found, const snapshot_item& item) const {
+    constexpr std::size_t enough = 120;
+    add(found.size, item);
+    if (item.detail == 0 || ends_with(found.detail, "...") || contains(found.detail, &taken_.text[item.detail])) return;
+    append(found.detail,
+           {found.detail.empty() ? "" : ", ", found.detail.size() < enough ? &taken_.text[item.detail] : "..."});
+  }
+
+  const snapshot& taken_;
+  call_stack (*stack_of_)(stack_id);
+  report& result_;
+  std::size_t first_;
+  key_index roots_, held_;
+  page_vector<std::uint32_t> held_places_;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,257 @@
+// Decides which wrapped resources fail. One is excused if it is in a place that the check allows, or is held by
+// something that is: by a kept object, by a live stack at exit, or by a static in a test.
+#pragma once
+
+#include <cstdlib>
+#include <tenure/detail/base/key_index.hpp>
+#include <tenure/detail/check/thread_views.hpp>
+#include <tenure/detail/symbols/origin.hpp>
+
+namespace tenure::detail {
+
+/// Finds wrapped resources by an address.
+class address_index {
+ public:
+  struct entry {
+    std::uintptr_t address;
+    judged_record* wrapped;
+  };
+
+  void add(std::uintptr_t address, judged_record& wrapped) noexcept { entries_.push_back({address, &wrapped}); }
+
+  /// May allocate.
+  void sort() noexcept {
+    const auto compare = [](const void* a, const void* b) {
+      const std::uintptr_t left = static_cast<const entry*>(a)->address, right = static_cast<const entry*>(b)->address;
+      return left < right ? -1 : +(left > right);
+    };
+    if (!entries_.empty()) std::qsort(entries_.begin(), entries_.size(), sizeof(entry), compare);
+  }
+
+  /// The first entry at or after `address`.
+  [[nodiscard]] const entry* from(std::uintptr_t address) const noexcept {
+    const entry* low = entries_.begin();
+    for (std::size_t count = entries_.size(); count != 0;) {
+      const std::size_t half = count / 2;
+      const bool before = low[half].address < address;
+      if (before) low += half + 1;
+      count = before ? count - half - 1 : half;
+    }
+    return low;
+  }
+
+  /// The last entry at or before `address`, or null.
+  [[nodiscard]] const entry* up_to(std::uintptr_t address) const noexcept {
+    const entry* after = from(address + 1);
+    return after != entries_.begin() ? after - 1 : nullptr;
+  }
+
+  [[nodiscard]] const entry* end() const noexcept { return entries_.end(); }
+  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
+  [[nodiscard]] bool failed() const noexcept { return entries_.failed(); }
+
+ private:
+  page_vector<entry> entries_;
+};
+
+/// Where a wrapper is, or 0 if that is not known. An allocator's address says little: containers copy and move it.
+inline std::uintptr_t place_of(registry& state, const record& entry) noexcept {
+  return entry.has(record::orphaned) || state.types[entry.type].form == resource_form::memory ? 0
+                                                                                              : entry.holder.address();
+}
+
+class holdings {
+ public:
+  /// The registry must be paused.
+  explicit holdings(check_context& context) noexcept : context_(context), state_(context.state) {}
+
+  /// Fills the context's `wrapped`. False if memory ran out.
+  bool judge() {
+    page_vector<address_range> kept_ranges;
+    state_.records.for_each([&](record& each) {
+      if (each.type == 0 && each.has(record::kept)) {
+        kept_ranges.push_back({each.value.address(), each.value.address() + static_cast<std::uintptr_t>(each.bytes)});
+      } else if (each.type > key_type) {
+        const bool open = context_.covers(each.cohort) && !each.has(record::kept | record::reported);
+        context_.wrapped.push_back({&each, open ? excuse::none : excuse::kept, 0});
+        open_ += open ? 1 : 0;
+      }
+      return false;
+    });
+    if (open_ == 0) return !context_.wrapped.failed();
+    index();
+
+    reason_ = excuse::kept;
+    for (judged_record& each : context_.wrapped) {
+      if (each.entry->has(record::kept)) hold(each);
+    }
+    for (const address_range& range : kept_ranges) pending_.push_back(range);
+    state_.heap.for_each([&](const heap_block& block, std::uint8_t) {
+      if (block.has(block_bits::kept)) follow(block.address);
+    });
+    drain();
+    if (context_.at_exit) hold_from_stacks();
+    drain();
+    if (!context_.at_exit || context_.memory_only) hold_from_statics();
+    drain();
+    return !(context_.wrapped.failed() || kept_ranges.failed() || by_place_.failed() || by_value_.failed() ||
+             pending_.failed() || doubtful_.failed() || context_.reader.failed());
+  }
+
+ private:
+  [[nodiscard]] resource_form form_of(const judged_record& wrapped) const noexcept {
+    return state_.types[wrapped.entry->type].form;
+  }
+
+  void index() noexcept {
+    for (judged_record& each : context_.wrapped) {
+      const resource_form form = form_of(each);
+      if (const std::uintptr_t place = place_of(state_, *each.entry)) {
+        by_place_.add(place, each);
+      } else if (form == resource_form::memory || form == resource_form::pointer) {
+        by_value_.add(each.entry->value.address(), each);
+      }
+    }
+    by_place_.sort();
+    by_value_.sort();
+  }
+
+  bool first_visit(std::uintptr_t key) {
+    const std::size_t before = visited_.size();
+    return visited_.number(~std::uint64_t{key}) == before;
+  }
+
+  void hold(judged_record& wrapped) {
+    if (!first_visit(address_of(&wrapped))) return;
+    if (wrapped.why == excuse::none) wrapped.why = reason_, --open_;
+    const std::uintptr_t value = wrapped.entry->value.address();
+    if (form_of(wrapped) == resource_form::pointer) {
+      follow(value);
+    } else if (form_of(wrapped) != resource_form::integer && !wrapped.entry->has(record::orphaned)) {
+      pending_.push_back({value, value + static_cast<std::uintptr_t>(wrapped.entry->bytes)});
+    }
+  }
+
+  void hold_all_in(address_range range) {
+    for (const auto* each = by_place_.from(range.begin); each != by_place_.end() && each->address < range.end; ++each) {
+      hold(*each->wrapped);
+    }
+  }
+
+  /// The tracked block that `word` points into or just past, or the value that C code was handed.
+  [[nodiscard]] judged_record* value_at(std::uintptr_t word) const noexcept {
+    const auto* found = by_value_.up_to(word);
+    return found != nullptr && word - found->address <= found->wrapped->entry->bytes ? found->wrapped : nullptr;
+  }
+
+  void follow(std::uintptr_t word, bool trusted = true) {
+    if (word < smallest_page) return;
+    if (judged_record* wrapped = trusted ? value_at(word) : nullptr) hold(*wrapped);
+    address_range range{};
+    if (!state_.intercepting) {
+      if (is_writable(word)) range = guess_heap_block(context_.reader, word);
+      if (range.end == 0 && !is_static(word) && !context_.thread.stack.contains(word)) hold_all_in({word, word + 1});
+    } else if (const heap_block block = state_.heap.containing(word)) {
+      range = {block.address, block.address + block.size()};
+    }
+    // Unless tenure cleared it, the unused part of a block has old pointers, and a test would rather fail than trust
+    // them.
+    const bool doubtful = !state_.intercepting && reason_ == excuse::in_static_storage;
+    if (range.end != 0 && first_visit(range.begin)) (doubtful ? doubtful_ : pending_).push_back(range);
+  }
+
+  bool is_writable(std::uintptr_t address) noexcept {
+    const memory_region* region = context_.reader.map().find(address);
+    return region != nullptr && region->writable && region->anonymous && !context_.thread.stack.contains(address);
+  }
+
+  [[nodiscard]] bool is_static(std::uintptr_t address) const noexcept {
+    bool found = false;
+    for (const static_area& area : context_.areas) found = found || area.range.contains(address);
+    return found;
+  }
+
+  void drain() {
+    while (open_ != 0 && !(pending_.empty() && doubtful_.empty())) {
+      const bool trusted = !pending_.empty();
+      const address_range range = (trusted ? pending_ : doubtful_).pop_back();
+      hold_all_in(range);
+      context_.reader.for_each_run(range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+        for (std::size_t i = 0; i < count; ++i) {
+          if (!trusted) hold_if_container(at + i * sizeof *words, words + i, count - i);
+          follow(words[i], trusted);
+        }
+      });
+    }
+  }
+
+  /// The thread-local variables of a thread lie at fixed distances from its key.
+  void hold_thread_locals(const thread_state& thread) {
+    constexpr std::uintptr_t reach = std::uintptr_t{1} << 24;
+    const std::uintptr_t shift = thread.key - context_.thread.key;
+    for (const static_area& area : context_.areas) {
+      if (area.per_thread && (shift == 0 || area.range.begin - context_.thread.key + reach < 2 * reach)) {
+        hold_in_storage({area.range.begin + shift, area.range.end + shift});
+      }
+    }
+  }
+
+  void hold_from_stacks() {
+    reason_ = excuse::on_live_stack;
+    if (context_.has_caller) {
+      pending_.push_back(own_live_stack(context_));
+      for (const std::uintptr_t word : context_.caller.registers) follow(word);
+    } else {
+      hold_all_in(own_live_stack(context_));  // Its words may be stale.
+    }
+    page_vector<thread_view> views;
+    add_thread_views(context_, views);
+    for (const thread_view& view : views) {
+      pending_.push_back(view.live_stack(context_.reader.map()));
+      if (view.known != nullptr) hold_thread_locals(*view.known);
+    }
+  }
+
+  void hold_from_statics() {
+    reason_ = excuse::in_static_storage;
+    for (const static_area& area : context_.areas) {
+      // The C library's lists of free memory look like containers.
+      if (!area.per_thread && !is_runtime_module(area.module)) hold_in_storage(area.range);
+    }
+    for (const thread_state* each = state_.threads; each != nullptr; each = each->next) {
+      if (each->key != 0 && each->id != 0 && thread_is_alive(each->id)) hold_thread_locals(*each);
+    }
+    for (const address_range& range : context_.first_use_statics) pending_.push_back(range);
+  }
+
+  /// Holds the wrappers and the containers in `range`. A bare pointer there excuses nothing.
+  void hold_in_storage(address_range range) {
+    hold_all_in(range);
+    if (by_value_.empty() || open_ == 0) return;
+    context_.reader.for_each_run(range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+      for (std::size_t i = 0; i < count; ++i) hold_if_container(at + i * sizeof *words, words + i, count - i);
+    });
+  }
+
+  /// A container is known by its allocator, or by the pointers of a vector or a shared_ptr.
+  void hold_if_container(std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+    constexpr std::uintptr_t container_size = 64;
+    judged_record* block = words[0] >= smallest_page ? value_at(words[0]) : nullptr;
+    if (block == nullptr || form_of(*block) != resource_form::memory) return;
+    const std::uintptr_t start = block->entry->value.address(),
+                         end = start + static_cast<std::uintptr_t>(block->entry->bytes);
+    const bool is_vector = count > 2 && words[0] == start && words[2] == end;
+    const bool is_shared = count > 1 && words[0] != start && words[0] != end && words[1] == start;
+    if (is_vector || is_shared || at - block->entry->holder.address() < container_size) hold(*block);
+  }
+
+  check_context& context_;
+  registry& state_;
+  address_index by_place_, by_value_;
+  key_index visited_;
+  page_vector<address_range> pending_, doubtful_;
+  std::size_t open_ = 0;
+  excuse reason_ = excuse::none;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,187 @@
+// One run of fail_each's body: counts its acquisitions, fails the chosen one, and checks what is left.
+#pragma once
+
+#include <exception>
+#include <tenure/detail/check/body.hpp>
+#include <tenure/detail/check/inventory.hpp>
+#include <tenure/detail/check/watching.hpp>
+#include <tenure/detail/fail_each/child_run.hpp>
+
+namespace tenure::detail {
+
+struct latest_run {
+  std::uint64_t acquisitions;
+  std::uint64_t departure;  // The first acquisition that differed from the reference, or 0.
+  bool injected, threw;
+  char failed_call[64];  // Its symbol, if it is a raw call.
+  last_position failed_from;
+};
+
+/// What runs learn. It is plain data in shared pages, so that it outlasts a child which dies.
+struct run_notes : latest_run {
+  static constexpr std::size_t most_compared = std::size_t{1} << 20;
+  last_position died_at;
+
+  // Of the runs in which nothing fails.
+  std::uint64_t first_acquisitions, reference_acquisitions, warm_up_runs;
+  std::uintptr_t boundary;  // The return address of the frame that calls the body.
+  std::uint32_t reference[most_compared];
+
+  bool has_draft;
+  char draft[std::size_t{32} << 20];
+};
+
+class failing_run {
+ public:
+  failing_run(thread_state& own, any_body body, run_notes& notes, std::uintptr_t resume_pc) noexcept
+      : own_(own), body_(body), notes_(notes), resume_pc_(resume_pc) {}
+
+  /// Fails acquisition `number`, and with `and_later` all after it. With 0 it fails none, and the run becomes the
+  /// reference if it `records`. Not internal work.
+  __attribute__((noinline)) void run(std::uint64_t number, bool and_later, bool records) {
+    notes_.acquisitions = notes_.departure = 0;
+    notes_.injected = notes_.threw = false;
+    first_epoch_ = begin_checked_epoch();
+    {
+      const injector watcher(*this, number, and_later, records);
+#if TENURE_DETAIL_EXCEPTIONS
+      try {
+        enter_body();
+      } catch (...) {
+        if (!std::current_exception()) throw;  // The thread is being cancelled.
+        notes_.threw = true;
+      }
+#else
+      enter_body();
+#endif
+    }
+    const bool ended_early = !notes_.injected && notes_.acquisitions < notes_.reference_acquisitions;
+    if (ended_early && notes_.departure == 0) notes_.departure = notes_.acquisitions + 1;
+    if (records) notes_.reference_acquisitions = notes_.acquisitions;
+  }
+
+  /// Runs with no failure until two runs in a row acquire the same, since lazy set-up makes the first ones differ.
+  void find_reference(bool warms_up) {
+    constexpr std::uint64_t most_warm_up_runs = 8;
+    run(0, false, true);
+    notes_.first_acquisitions = notes_.acquisitions;
+    for (bool differs = warms_up; differs && !notes_.threw && notes_.warm_up_runs < most_warm_up_runs;) {
+      ++notes_.warm_up_runs;
+      run(0, false, true);
+      differs = notes_.departure != 0;
+    }
+    if (!warms_up) notes_.departure = 0;
+  }
+
+  /// Checks the latest run. False if memory ran out.
+  bool check(report& draft) const { return check_since(first_epoch_, draft); }
+
+  /// Every run is handed the same few addresses, so one stale pointer would hide the leaks of all. If the latest run
+  /// left reachable blocks, it is repeated: those addresses are taken now, and a leak lands at another.
+  bool check_again(std::uint64_t number, bool and_later, report& draft) {
+    constexpr unsigned most_repeats = 3;
+    const std::uint64_t since = first_epoch_;
+    const latest_run first = notes_;
+    const std::size_t known = draft.findings.size();
+    bool has_memory = true;
+    for (std::uint64_t repeats = 0, before = 0; repeats < most_repeats && draft.reachable.count > before; ++repeats) {
+      before = draft.reachable.count;
+      run(number, and_later, false);
+      if (notes_.departure != 0 || !(has_memory = check_since(since, draft))) break;
+    }
+    static_cast<latest_run&>(notes_) = first;
+    for (std::size_t at = known; at < draft.findings.size(); ++at) {
+      if (draft.findings[at].fails) return settle_blocks_since(since), has_memory;
+    }
+    return has_memory;
+  }
+
+ private:
+  bool check_since(std::uint64_t epoch, report& draft) const {
+    const auto work = [&] { draft_check(own_, {"fail_each", {epoch, 0}, resume_pc_, true}, draft); };
+    return epoch != 0 && as_internal_work(work);
+  }
+
+  /// The hidden twins of what has been reported, which a later check would find once the stale pointer has gone.
+  void settle_blocks_since(std::uint64_t epoch) const noexcept {
+    const section inside(own_);
+    registry& state = inside.state();
+    state.heap.for_each([&](const heap_block& block, std::uint8_t) {
+      if (state.cohorts[block.cohort()].epoch >= epoch) block.change(block_bits::reported, block_bits::reported);
+    });
+  }
+
+  class injector : watching {
+   public:
+    injector(const failing_run& run, std::uint64_t number, bool and_later, bool records) noexcept
+        : watching(run.own_, {on_attempt, nullptr, nullptr, nullptr}),
+          state_(*run.own_.home),
+          notes_(run.notes_),
+          number_(number),
+          and_later_(and_later),
+          records_(records) {
+      add_atomically(state_.open_checks, 1);  // Misuse waits for the check.
+    }
+    injector(const injector&) = delete;
+    injector& operator=(const injector&) = delete;
+    ~injector() { add_atomically(state_.open_checks, -1); }
+
+   private:
+    static bool on_attempt(observer& watcher, const acquisition& attempt) noexcept {
+      return static_cast<injector&>(watcher).fails(attempt);
+    }
+
+    bool fails(const acquisition& attempt) noexcept {
+      // The notes are shared with a child that the body forks, which is not what is being counted.
+      if (state_.process != process_) return false;
+      if (notes_.injected) return and_later_;
+      const std::uint64_t index = notes_.acquisitions++;
+      bool differs = index >= notes_.reference_acquisitions;
+      if (index < run_notes::most_compared) {
+        // A type's id depends on which process met it first.
+        const type_id type = attempt.type <= key_type ? attempt.type : type_id{0};
+        const auto site =
+            static_cast<std::uint32_t>(site_fingerprint(state_, type, attempt.stack, notes_.boundary) >> 32U);
+        differs = differs || notes_.reference[index] != site;
+        if (records_) notes_.reference[index] = site;
+      }
+      if (differs && notes_.departure == 0) notes_.departure = index + 1;
+      if (index + 1 != number_) return false;
+      note_failed_call(attempt.stack);
+      return notes_.injected = true;
+    }
+
+    /// As addresses, since a child's stack ids mean nothing to its parent.
+    void note_failed_call(stack_id id) const noexcept {
+      constexpr std::size_t room = sizeof last_position::calls / sizeof(std::uintptr_t);
+      const call_node* nodes = state_.stacks.nodes();
+      std::size_t depth = 0;
+      for (stack_id each = id; nodes[each].callee != 0; each = nodes[each].callee) ++depth;
+      notes_.failed_from.size = depth < room ? depth : room;
+      for (; depth != 0; id = nodes[id].callee) {
+        if (--depth < room) notes_.failed_from.calls[depth] = nodes[id].pc;
+      }
+      std::snprintf(notes_.failed_call, sizeof notes_.failed_call, "%s", id != 0 ? pointer_to<char>(nodes[id].pc) : "");
+    }
+
+    registry& state_;
+    run_notes& notes_;
+    const std::uint64_t number_;
+    const bool and_later_, records_;
+    const int process_ = process_id();
+  };
+
+  __attribute__((noinline)) void enter_body() const {
+    notes_.boundary = address_of(__builtin_return_address(0));
+    body_.call(body_.holder);
+    TENURE_DETAIL_KEEP_FRAME();
+  }
+
+  thread_state& own_;
+  const any_body body_;
+  run_notes& notes_;
+  const std::uintptr_t resume_pc_;
+  std::uint64_t first_epoch_ = 0;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,144 @@
+// Gathers the findings of fail_each's runs. A mistake that many runs meet is one finding.
+#pragma once
+
+#include <tenure/detail/fail_each/failing_run.hpp>
+
+namespace tenure::detail {
+
+/// Use as internal work.
+class failure_findings {
+ public:
+  failure_findings(registry& state, const run_notes& notes) noexcept : state_(state), notes_(notes) {}
+
+  /// `number` is the acquisition that the latest run failed, or 0.
+  void add(report& draft, std::uint64_t number) {
+    for (finding& found : draft.findings) {
+      const std::uint64_t site = finding_fingerprint(found.name, found.stack, notes_.boundary);
+      add(found, site + static_cast<unsigned>(found.problem) + (found.fails ? 8 : 0), number);
+    }
+    for (const std::string& gap : draft.gaps) add_once(gathered_.gaps, gap);
+    for (const std::string& note : draft.notes) add_once(gathered_.notes, note);
+  }
+
+  void add_death(child_end end, double hang_seconds, std::uint64_t number) {
+    finding found;
+    found.problem = problem::crash;
+    found.fails = true;
+    found.name = "run";
+    found.detail =
+        end.how == child_end::way::hung ? join({"the run hung for ", fraction(hang_seconds, 3), " s"})
+        : end.how == child_end::way::signalled
+            ? join({"signal ", decimal(static_cast<unsigned>(end.number)), " (", describe_signal(end.number), ")"})
+        : end.how == child_end::way::exited
+            ? join({"the run called exit with status ", decimal(static_cast<unsigned>(end.number))})
+            : "the run ended early, and the program collected its status";
+    found.size = {1, 0};
+    found.stack = stack_at("", notes_.died_at);
+    // A loop is interrupted at any instruction, and an exit leaves no stack.
+    const bool by_cause = number != 0 && (end.how == child_end::way::hung || found.stack.empty());
+    add(found, finding_fingerprint(found.detail, by_cause ? failed_call() : found.stack, notes_.boundary), number);
+  }
+
+  void add_gap(const std::string& gap) { add_once(gathered_.gaps, gap); }
+  void add_error(const std::string& error) { add_once(gathered_.errors, error); }
+  void add_note(const std::string& note) { add_once(gathered_.notes, note); }
+
+  void move_to(report& result) {
+    for (std::size_t at = 0; at < gathered_.findings.size(); ++at) {
+      finding& found = gathered_.findings[at];
+      repeats& more = repeats_[at];
+      if (found.fails && found.replay == 0) {
+        found.reason = "this happens even when no acquisition is failed";
+      } else if (found.fails && more.count != 0) {
+        found.reason = join({"also in ", phrase::counted(more.count, "other run"), other_causes(more)});
+      }
+      if (found.problem != problem::leak) continue;
+      if (found.fails) add_to(gathered_.lost, found.size);
+      if (found.state == leak_state::possibly_lost) add_to(gathered_.possibly_lost, found.size);
+      add_to(gathered_.indirectly_lost, held_by(found));
+    }
+    gathered_.check = result.check;
+    result = std::move(gathered_);
+  }
+
+ private:
+  struct repeats {
+    std::uint64_t latest, count;
+    std::vector<std::uint64_t> numbers;
+    std::vector<call_stack> failed_calls;
+  };
+
+  /// Two early returns may leak one resource, so each line of the user's at which a call failed is named once.
+  std::string other_causes(repeats& more) {
+    constexpr unsigned most_listed = 8;
+    std::vector<call_stack*> stacks;
+    for (call_stack& each : more.failed_calls) stacks.push_back(&each);
+    name_stacks(stacks, state_.options, gathered_.notes);
+    std::string text;
+    unsigned listed = 0;
+    for (std::size_t at = 0; at < stacks.size(); ++at) {
+      const call_stack& stack = *stacks[at];
+      if (stack.empty()) continue;
+      const std::string place = " in " + phrase::site(stack[lead_of(stack, {{}, state_.options.third_party})]);
+      if (contains(text, place)) continue;
+      if (listed++ == most_listed) return text + ", ...";
+      append(text, {text.empty() ? ", such as " : ", ", decimal(more.numbers[at]), place});
+    }
+    return text;
+  }
+
+  void add(finding& found, std::uint64_t key, std::uint64_t number) {
+    constexpr std::uint64_t most_kept = 1000;
+    const std::size_t place = places_.number(key);
+    if (place < repeats_.size()) {
+      repeats& more = repeats_[place];
+      if (more.latest == number) return merge_into(gathered_.findings[place], found, number);
+      more.latest = number;
+      if (++more.count > most_kept || !found.fails || number == 0) return;
+      more.numbers.push_back(number);
+      more.failed_calls.push_back(failed_call());
+      return;
+    }
+    found.replay = number;
+    // Misuse has a second stack of its own.
+    if (number != 0 && found.other_stack.empty()) {
+      found.other_role = "failed call";
+      found.other_stack = failed_call();
+    }
+    gathered_.findings.push_back(std::move(found));
+    repeats_.push_back({number, 0, {}, {}});
+  }
+
+  /// One run may have two findings for a site, when only some of its blocks are in a cycle.
+  static void merge_into(finding& kept, finding& twin, std::uint64_t number) {
+    if (kept.replay != number || kept.cycle == twin.cycle) return;
+    add_to(kept.size, twin.size);
+    for (finding& each : twin.held) kept.held.push_back(std::move(each));
+  }
+
+  [[nodiscard]] call_stack failed_call() const {
+    const std::string label(notes_.failed_call, strnlen(notes_.failed_call, sizeof notes_.failed_call));
+    return stack_at(label.c_str(), notes_.failed_from);
+  }
+
+  /// A child has this process's modules at the same addresses.
+  [[nodiscard]] call_stack stack_at(const char* label, const last_position& position) const {
+    call_tree& tree = state_.stacks;
+    stack_id id = tree.root(label);
+    for (unsigned depth = 0; id != 0 && depth < smaller(position.size, std::size(position.calls)); ++depth) {
+      stack_id next = next_node(tree, tree.nodes(), id, position.calls[depth], depth);
+      if ((tree.nodes()[next].rule & call_node::unloadable) != 0) next = tree.current(next, depth);
+      if (next == 0) break;
+      id = next;
+    }
+    return unnamed_stack(id);
+  }
+
+  registry& state_;
+  const run_notes& notes_;
+  report gathered_;
+  key_index places_;
+  std::vector<repeats> repeats_;  // In the order of the findings.
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,181 @@
+// Starts interception at the first hooked call, or stands down and lets every call through.
+#pragma once
+
+#include <new>
+#include <tenure/detail/process/descriptors.hpp>
+#include <tenure/detail/process/real_calls.hpp>
+#include <tenure/detail/registry/wrapped.hpp>
+
+#ifndef __cpp_sized_deallocation
+// clang before 19 does not declare it, though the libraries in the process call it.
+void operator delete(void* block, std::size_t size) noexcept;
+#endif
+
+namespace tenure::detail {
+
+struct real_allocator {
+  void* (*malloc)(std::size_t);
+  void (*free)(void*);
+  void* (*calloc)(std::size_t, std::size_t);
+  void* (*realloc)(void*, std::size_t);
+  std::size_t (*usable_size)(void*);
+  int (*posix_memalign)(void**, std::size_t, std::size_t);
+  std::size_t least_size;  // Keeps blocks 32 bytes apart, as glibc does by itself.
+};
+TENURE_DETAIL_PER_MODULE inline real_allocator real_heap{};
+
+enum hook_stage : unsigned { not_started, starting, tracking, standing_down };
+TENURE_DETAIL_PER_MODULE inline unsigned hooks_stage = not_started;
+
+// Any other model of thread-local storage may allocate.
+TENURE_DETAIL_PER_MODULE inline thread_local thread_state* hooked_thread __attribute__((tls_model("initial-exec"))) =
+    nullptr;
+
+/// Records a descriptor, or with an empty entry forgets it.
+inline void set_descriptor(const section& inside, int descriptor, raw_entry entry) noexcept {
+  std::uint64_t* slot = inside.state().descriptors.slot(descriptor);
+  if (slot == nullptr) return inside.state().note_gap(lost_records);
+  if (entry.has(raw_entry::live)) inside.count(entry.cohort(), raw_tally, 1);
+  const raw_entry before{exchange_atomically(*slot, entry.word)};
+  if (before.has(raw_entry::live)) inside.count(before.cohort(), raw_tally, -1);
+}
+
+/// The kernel's list is the truth: adds the descriptors that no hook saw, and drops those that are closed.
+inline void reconcile_descriptors(const section& inside) noexcept {
+  const cohort_id cohort = inside.thread().group_id;
+  descriptor_table& table = inside.state().descriptors;
+  page_vector<int> open;
+  list_open_descriptors(open);
+  const int* listed = open.begin();
+  // Other threads open and close meanwhile, so an entry changes only if it is still as it was seen.
+  table.for_each([&](int descriptor, raw_entry entry) {
+    while (listed != open.end() && *listed < descriptor) ++listed;
+    if ((listed != open.end() && *listed == descriptor) || is_open(descriptor)) return;
+    if (replace_if(*table.slot(descriptor), entry.word, 0)) inside.count(entry.cohort(), raw_tally, -1);
+  });
+  for (const int descriptor : open) {
+    std::uint64_t* slot = table.at(descriptor).word == 0 && is_open(descriptor) ? table.slot(descriptor) : nullptr;
+    if (slot != nullptr && replace_if(*slot, 0, raw_entry::make(0, cohort, 0).word)) inside.count(cohort, raw_tally, 1);
+  }
+}
+
+/// What is open when a process starts, or is forked, is not its own.
+inline void note_inherited_descriptors(registry& state) noexcept {
+  page_vector<int> open;
+  list_open_descriptors(open);
+  for (const int number : open) {
+    if (std::uint64_t* slot = state.descriptors.slot(number))
+      replace_if(*slot, 0, raw_entry::make(0, own_cohort, 0).word);
+  }
+  if (open.failed()) state.note_gap(lost_records);
+}
+
+inline bool valgrind_is_present() noexcept {
+  const char* preloaded = host::variable("LD_PRELOAD");
+  return preloaded != nullptr && std::strstr(preloaded, "/vgpreload_") != nullptr;
+}
+
+/// True if this module is the one to track the process.
+inline bool claim_process(registry& state) noexcept {
+#ifdef TENURE_DETAIL_PRELOAD
+  state.preloaded = true;
+  const char* wanted = state.options.children ? nullptr : host::variable("TENURE_RUN_PID");
+  if (wanted != nullptr) state.only_process = static_cast<int>(take_number(wanted, 10));
+  if (state.only_process != 0 && state.only_process != process_id()) return false;
+#endif
+  if (sanitizer_is_present() || valgrind_is_present() || !state.options.detect_leaks) return false;
+  if (!state.stacks.modules().is_permanent(address_of(&hooks_stage))) return false;
+  return !exchange_atomically(state.intercepting, true);
+}
+
+/// Whether the program has replaced some form of new or delete, so that families may mix legally.
+TENURE_DETAIL_PER_MODULE inline bool operators_replaced = false;
+
+inline bool any_operator_is_replaced() noexcept {
+  using std::align_val_t, std::size_t;
+  const auto foreign = [](auto* function) { return !own_hook_code().contains(address_of(function)); };
+  return foreign(static_cast<void* (*)(size_t)>(::operator new)) ||
+         foreign(static_cast<void* (*)(size_t)>(::operator new[])) ||
+         foreign(static_cast<void* (*)(size_t, align_val_t)>(::operator new)) ||
+         foreign(static_cast<void* (*)(size_t, align_val_t)>(::operator new[])) ||
+         foreign(static_cast<void (*)(void*) noexcept>(::operator delete)) ||
+         foreign(static_cast<void (*)(void*) noexcept>(::operator delete[])) ||
+         foreign(static_cast<void (*)(void*, size_t) noexcept>(::operator delete)) ||
+         foreign(static_cast<void (*)(void*, align_val_t) noexcept>(::operator delete)) ||
+         foreign(static_cast<void (*)(void*, align_val_t) noexcept>(::operator delete[]));
+}
+
+inline void find_real_heap() noexcept {
+  const auto find = [](auto& function, const char* name) {
+    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(hooked_call{name}.find());
+  };
+  find(real_heap.free, "free");
+  find(real_heap.calloc, "calloc");
+  find(real_heap.realloc, "realloc");
+  find(real_heap.usable_size, "malloc_usable_size");
+  find(real_heap.posix_memalign, "posix_memalign");
+  find(real_heap.malloc, "malloc");
+}
+
+/// Whether the hooks stood down for want of memory, so that no check can be complete.
+TENURE_DETAIL_PER_MODULE inline bool hooks_starved = false;
+
+inline hook_stage choose_stage() noexcept {
+  find_real_heap();
+  operators_replaced = any_operator_is_replaced();
+  if (sanitizer_is_present())
+    return standing_down;  // It calls hooks while it starts, when little else is safe to call.
+  registry* state = the_registry();
+  hooks_starved = state == nullptr;
+  if (state == nullptr || !claim_process(*state)) return standing_down;
+  runtime.find(reinterpret_cast<void*>(real_heap.malloc));
+  real_heap.least_size = runtime.allocator.end != 0 ? 32 : 0;
+  state->hook_code = own_hook_code();
+  (state->after_fork = note_inherited_descriptors)(*state);
+  return tracking;
+}
+
+__attribute__((noinline)) inline thread_state* start_hooks() noexcept {
+  if (load_acquire(hooks_stage) == standing_down || hooks_are_bypassed) return nullptr;
+  const errno_keeper keep_errno;
+  if (load_acquire(hooks_stage) == not_started && replace_if(hooks_stage, not_started, starting)) {
+    hooks_are_bypassed = true;
+    store_release(hooks_stage, choose_stage());
+    hooks_are_bypassed = false;
+  }
+  for (unsigned round = 0; load_acquire(hooks_stage) == starting;) back_off(round);
+  return load_acquire(hooks_stage) == tracking ? hooked_thread = attach_thread() : nullptr;
+}
+
+/// Null if the call is to be passed on unrecorded.
+TENURE_DETAIL_HOT thread_state* tracked_thread() noexcept {
+  thread_state* own = hooked_thread;
+  return TENURE_DETAIL_LIKELY(own != nullptr) ? own : start_hooks();
+}
+
+/// The same for all but the heap. The real allocator's own resources are not the program's, and a child of vfork
+/// shares the registry but not the descriptors.
+inline thread_state* tracked_thread_for(const origin& from) noexcept {
+  thread_state* own = tracked_thread();
+  if (own == nullptr || own->descriptors_apart || runtime.allocator.contains(from.pc)) return nullptr;
+  return load_relaxed(*own->clock) == 0 || own->home->process == process_id() ? own : nullptr;
+}
+
+TENURE_DETAIL_HOT stack_id capture_call(const section& inside, hooked_call& call, const origin& from) noexcept {
+  stack_id root = load_acquire(call.root);
+  if (TENURE_DETAIL_UNLIKELY(root == 0)) store_release(call.root, root = inside.state().stacks.root(call.name));
+  return inside.capture(root, from, !runtime.is_own_caller(from.pc));  // So a remembered stack is never one of those.
+}
+
+/// Whether fail_each wants this call to fail.
+inline bool injects_failure(thread_state* own, hooked_call& call, const origin& from, type_id type) noexcept {
+  if (own == nullptr || own->watcher == nullptr) return false;
+  const section inside(*own);
+  return inside.should_fail(type, 0, capture_call(inside, call, from));
+}
+
+inline raw_entry new_raw_entry(const section& inside, stack_id stack) noexcept {
+  return raw_entry::make(stack, inside.cohort(), inside.thread().keep_depth > 0 ? std::uint64_t{raw_entry::kept} : 0);
+}
+
+}  // namespace tenure::detail

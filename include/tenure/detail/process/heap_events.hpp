@@ -1,0 +1,284 @@
+// What allocating and freeing do to the registry.
+#pragma once
+
+#include <tenure/detail/process/stale_addresses.hpp>
+
+namespace tenure::detail {
+
+constexpr std::size_t any_size = ~std::size_t{0};
+constexpr std::size_t fresh_pages_size = std::size_t{128} * 1024;  // From here on, calloc often need clear nothing.
+
+/// Serves the few blocks that dlsym may ask for before the real allocator is known.
+class early_heap {
+ public:
+  void* allocate(std::size_t size) noexcept {
+    if (size > sizeof space_) return nullptr;
+    const std::size_t rounded = (size + 16) & ~std::size_t{15}, end = add_atomically(used_, rounded);
+    return end <= sizeof space_ ? space_ + end - rounded : nullptr;
+  }
+  [[nodiscard]] TENURE_DETAIL_HOT bool owns(const void* block) const noexcept {
+    return address_of(block) - address_of(+space_) < sizeof space_;
+  }
+  [[nodiscard]] std::size_t room_after(const void* block) const noexcept {
+    return address_of(space_ + sizeof space_) - address_of(block);
+  }
+
+ private:
+  std::size_t used_;
+  alignas(16) char space_[4096];
+};
+TENURE_DETAIL_PER_MODULE inline early_heap early_blocks{};
+
+/// Recycled memory holds old pointers, which would hide leaks. Whole pages of a large range are dropped, not touched.
+TENURE_DETAIL_HOT void clear_block(void* block, std::size_t size) noexcept {
+  constexpr std::uintptr_t step = 65536;  // A multiple of every page size.
+  const std::uintptr_t begin = address_of(block), end = begin + size;
+  if (TENURE_DETAIL_UNLIKELY(size >= 16 * step)) {
+    const std::uintptr_t first = (begin + step - 1) & ~(step - 1), last = end & ~(step - 1);
+    if (system_call(SYS_madvise, first, last - first, MADV_DONTNEED) == 0) {
+      std::memset(block, 0, first - begin);
+      std::memset(pointer_to(last), 0, end - last);
+      return;
+    }
+  }
+  std::memset(block, 0, size);
+}
+
+/// An allocation from the moment before the real call to its record.
+class allocation {
+ public:
+  TENURE_DETAIL_HOT allocation(thread_state& own, hooked_call& call, const origin& from) noexcept : inside_(own) {
+    flags_ = runtime.is_own_caller(from.pc) || own.keep_depth > 0 ? block_bits::kept : 0;
+    if (TENURE_DETAIL_UNLIKELY(inside_.nested() || own.internal_depth != 0)) return;
+    cohort_ = own.group_id;
+    stack_ = capture_call(inside_, call, from);
+  }
+
+  [[nodiscard]] TENURE_DETAIL_HOT bool refused(std::size_t size) const noexcept {
+    if (TENURE_DETAIL_LIKELY(inside_.thread().watcher == nullptr) || !inside_.should_fail(block_type, size, stack_))
+      return false;
+    errno = ENOMEM;
+    return true;
+  }
+
+  TENURE_DETAIL_HOT void record(void* block, std::size_t size, block_family family, std::uint64_t flags = 0,
+                                std::size_t already_covered = 0) const noexcept {
+    const std::uint64_t word = flags_ | flags | block_word(family, stack_, cohort_);
+    if (TENURE_DETAIL_UNLIKELY(!inside_.state().heap.insert(address_of(block), size, word, already_covered))) {
+      return inside_.state().note_gap(lost_blocks);
+    }
+    inside_.count(cohort_, block_tally, 1);
+    if (TENURE_DETAIL_UNLIKELY(inside_.thread().watcher != nullptr)) {
+      inside_.tell(&observer::acquired, {block_type, address_of(block), size, stack_, inside_.thread().epoch});
+    }
+  }
+
+  template <class Allocate>
+  [[nodiscard]] TENURE_DETAIL_HOT void* obtain(Allocate allocate) const noexcept {
+    void* block = allocate();
+    while (cohort_ != own_cohort && inside_.thread().avoids_stale && block != nullptr &&
+           withholds(inside_.thread(), block))
+      block = allocate();
+    return block;
+  }
+
+  [[nodiscard]] TENURE_DETAIL_HOT const section& inside() const noexcept { return inside_; }
+
+ private:
+  section inside_;
+  std::uint64_t flags_;
+  cohort_id cohort_ = own_cohort;
+  stack_id stack_ = 0;
+};
+
+TENURE_DETAIL_HOT std::size_t padded(std::size_t size) noexcept {
+  return size > real_heap.least_size ? size : real_heap.least_size;
+}
+
+__attribute__((noinline)) inline void* allocate_block(hooked_call& call, const origin& from, std::size_t size,
+                                                      block_family family) noexcept {
+  thread_state* const own = tracked_thread();
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr))
+    return real_heap.malloc != nullptr ? real_heap.malloc(size) : early_blocks.allocate(size);
+  const allocation event(*own, call, from);
+  if (event.refused(size)) return nullptr;
+  void* block = event.obtain(
+      [&] { return size < fresh_pages_size ? real_heap.malloc(padded(size)) : real_heap.calloc(size, 1); });
+  if (TENURE_DETAIL_UNLIKELY(block == nullptr)) return nullptr;
+  if (size < fresh_pages_size) std::memset(block, 0, size);
+  event.record(block, size, family);
+  return block;
+}
+
+/// For the rarer allocators. `real(size)` makes the call.
+template <class Real>
+void* allocate_with(hooked_call& call, const origin& from, std::size_t size, block_family family, bool clears,
+                    Real real) noexcept {
+  thread_state* const own = tracked_thread();
+  if (own == nullptr) return real(size);
+  const allocation event(*own, call, from);
+  void* block = event.refused(size) ? nullptr : event.obtain([&] { return real(padded(size)); });
+  if (block == nullptr) return nullptr;
+  if (!clears) clear_block(block, size);
+  event.record(block, size, family);
+  return block;
+}
+
+/// A block is being freed with live owners in it. Their records stay, with the pointers that they held.
+__attribute__((noinline)) inline void orphan_owners(const section& inside, const heap_block& block) noexcept {
+  constexpr std::size_t most_probes = 4096;
+  registry& state = inside.state();
+  if (inside.nested()) return;
+  const address_range storage{block.address, block.address + block.size()};
+  const auto orphan = [&](record& each) {
+    const resource_form form = state.types[each.type].form;
+    if (each.type <= key_type || !is_in_place(form) || each.has(record::orphaned) ||
+        !storage.contains(each.value.address()))
+      return false;
+    const std::uintptr_t first = (each.value.address() + 7) & ~std::uintptr_t{7},
+                         end = each.value.address() + each.bytes;
+    const auto for_each_pointer = [&](auto visit) {
+      for (std::uintptr_t at = first; at + 8 <= end && at + 8 <= storage.end; at += 8) {
+        const std::uintptr_t word = *pointer_to<std::uintptr_t>(at);
+        if (!storage.contains(word) && state.heap.containing(word)) visit(word);
+      }
+    };
+    std::size_t count = 0;
+    for_each_pointer([&](std::uintptr_t) { ++count; });
+    each.set(record::orphaned);
+    each.remains =
+        count != 0 ? static_cast<owner_remains*>(state.memory.allocate(sizeof(owner_remains) + count * 8)) : nullptr;
+    for_each_pointer([&](std::uintptr_t word) {
+      if (each.remains != nullptr && each.remains->count < count)
+        each.remains->words()[each.remains->count++].set(word);
+    });
+    return false;
+  };
+  const record_access access(inside);
+  if (block.size() / 4 > most_probes) return state.records.for_each(orphan);
+  for (std::uintptr_t at = storage.begin; at < storage.end; at += 4) {
+    record_shard& shard = state.records.shard(at);
+    const locked guard(shard.lock);
+    // Newest first, so all that follow an orphan at this address are orphans already.
+    shard.find(at,
+               [&](record& each) { return each.value.get() == at && (each.has(record::orphaned) || orphan(each)); });
+  }
+}
+
+/// `pointer` is no live block. Returns true if that is misuse, and false if tenure may just have missed its allocation.
+__attribute__((noinline)) inline bool reports_bad_free(const section& inside, hooked_call& call, const origin& from,
+                                                       std::uintptr_t pointer) noexcept {
+  registry& state = inside.state();
+  if (early_blocks.owns(pointer_to(pointer))) return true;
+  if (inside.nested() || state.has_gap(lost_blocks)) return false;
+  const auto report = [&](const char* what, const heap_block& block, std::size_t bytes) {
+    inside.log_misuse(what, block_type, bytes, capture_call(inside, call, from), "allocated",
+                      block ? block.stack() : 0);
+    return true;
+  };
+  if (const heap_block around = state.heap.containing(pointer))
+    return report("freed by a pointer into its middle", around, around.size());
+  const heap_block last = state.heap.word_at(pointer);
+  if ((last.word & block_bits::identity) == (block_bits::live_at(pointer) ^ block_bits::state) && pointer % 8 == 0) {
+    return report("freed twice", last, last.size());
+  }
+  loaded_module module;
+  const bool foreign =
+      pointer % 8 != 0 || pointer < 65536 || inside.thread().stack.contains(pointer) || find_module(pointer, module);
+  return foreign && report("freed, but was never allocated", {}, 0);
+}
+
+__attribute__((noinline)) inline void check_pairing(const section& inside, hooked_call& call, const origin& from,
+                                                    const heap_block& block, block_family family,
+                                                    std::size_t size) noexcept {
+  const char* const makers[] = {"malloc", "new", "new[]", "malloc"};
+  const char* const freers[] = {"free", "delete", "delete[]"};
+  const bool same =
+      block.family() == family || (block.family() == block_family::malloc_with_slack && family == block_family::malloc);
+  if (operators_replaced || inside.nested() || block.cohort() == own_cohort || (same && size == any_size)) return;
+  const errno_keeper keep_errno;
+  char what[96];
+  if (same) {
+    std::snprintf(what, sizeof what, "deleted as %zu bytes, but has %zu", size, block.size());
+  } else {
+    std::snprintf(what, sizeof what, "allocated with %s, but released with %s",
+                  makers[static_cast<int>(block.family())], freers[static_cast<int>(family)]);
+  }
+  inside.log_misuse(what, block_type, block.size(), capture_call(inside, call, from), "allocated", block.stack());
+}
+
+/// Comes before the real call, after which another thread may be given the same address.
+TENURE_DETAIL_HOT void mark_freed(const heap_block& block) noexcept {
+  store_release(*block.slot, block.word ^ block_bits::state);
+}
+
+TENURE_DETAIL_HOT void count_freed(const section& inside, const heap_block& block, std::size_t size) noexcept {
+  if (TENURE_DETAIL_UNLIKELY(inside.thread().watcher != nullptr) && block.cohort() != own_cohort) {
+    inside.tell(&observer::released,
+                {block_type, block.address, size, block.stack(), inside.state().cohorts[block.cohort()].epoch});
+  }
+  inside.count(block.cohort(), block_tally, -1);
+}
+
+__attribute__((noinline)) inline void free_block(hooked_call& call, const origin& from, void* pointer,
+                                                 block_family family, std::size_t size = any_size) noexcept {
+  if (pointer == nullptr) return;
+  thread_state* const own = tracked_thread();
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr)) {
+    if (!early_blocks.owns(pointer) && real_heap.free != nullptr) real_heap.free(pointer);
+    return;
+  }
+  const section inside(*own);
+  const heap_block block = inside.state().heap.find(address_of(pointer));
+  if (TENURE_DETAIL_LIKELY(block)) {
+    if (TENURE_DETAIL_UNLIKELY(block.family() != family || (size != any_size && size != block.size()))) {
+      check_pairing(inside, call, from, block, family, size);
+    }
+    if (TENURE_DETAIL_UNLIKELY(block.has(block_bits::claim)) && block.claim() != block_claim::wrapped)
+      orphan_owners(inside, block);
+    mark_freed(block);
+    count_freed(inside, block, block.size());
+  } else if (reports_bad_free(inside, call, from, address_of(pointer))) {
+    return;  // The real allocator would abort, or corrupt its heap.
+  }
+  real_heap.free(pointer);
+}
+
+inline void* resize_block(hooked_call& call, const origin& from, void* pointer, std::size_t size) noexcept {
+  if (pointer == nullptr || early_blocks.owns(pointer)) {
+    void* block = allocate_block(call, from, size, block_family::malloc);
+    const std::size_t room = pointer != nullptr ? early_blocks.room_after(pointer) : 0;
+    if (block != nullptr && room != 0) std::memcpy(block, pointer, size < room ? size : room);
+    return block;
+  }
+  thread_state* const own = tracked_thread();
+  if (own == nullptr) return real_heap.realloc(pointer, size);
+  const allocation event(*own, call, from);
+  const section& inside = event.inside();
+  const heap_block old = inside.state().heap.find(address_of(pointer));
+  if (!old && reports_bad_free(inside, call, from, address_of(pointer))) return errno = ENOMEM, nullptr;
+  if (size != 0 && event.refused(size)) return nullptr;
+  const std::size_t old_size = old ? old.size() : 0;
+  const bool has_slack = !old || old.family() == block_family::malloc_with_slack;
+  const std::size_t in_use = has_slack ? real_heap.usable_size(pointer) : old_size;
+  if (old && !has_slack && old.family() != block_family::malloc)
+    check_pairing(inside, call, from, old, block_family::malloc, any_size);
+  if (old) mark_freed(old);
+
+  void* block = real_heap.realloc(pointer, size != 0 ? padded(size) : 0);
+  if (block == nullptr && size != 0) {
+    if (old) store_release(*old.slot, old.word);
+    return nullptr;
+  }
+  if (old) count_freed(inside, old, old_size);
+  if (block == nullptr) return nullptr;
+  if (size > in_use) clear_block(static_cast<char*>(block) + in_use, size - in_use);
+  const bool in_place = block == pointer;
+  event.record(
+      block, size, has_slack ? block_family::malloc_with_slack : block_family::malloc,
+      old.word & (block_bits::kept | (in_place && old.claim() != block_claim::wrapped ? block_bits::claim : 0)),
+      in_place ? (old_size < size ? old_size : size) : 0);
+  return block;
+}
+
+}  // namespace tenure::detail

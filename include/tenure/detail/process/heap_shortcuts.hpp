@@ -1,0 +1,88 @@
+// The usual malloc and free, with everything unusual left to heap_events.hpp. Only plain numbers are passed around
+// here: a struct whose address is taken lives in memory, and the stalls on reloading it were a third of the cost.
+#pragma once
+
+#include <tenure/detail/process/heap_events.hpp>
+
+namespace tenure::detail {
+
+/// Begins a section by hand, if there is nothing to catch up with and nobody is watching.
+TENURE_DETAIL_HOT bool enter_quickly(thread_state* own) noexcept {
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr || load_relaxed(own->busy) || own->watcher != nullptr)) return false;
+  store_relaxed(own->busy, true);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (TENURE_DETAIL_LIKELY(load_acquire(*own->clock) == own->epoch && own->group_id != ageless_cohort)) return true;
+  store_release(own->busy, false);
+  return false;
+}
+
+TENURE_DETAIL_HOT void count_own_block(thread_state& own, std::int64_t step) noexcept {
+  store_release(own.group->held[block_tally], load_relaxed(own.group->held[block_tally]) + step);
+}
+
+TENURE_DETAIL_HOT void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
+                                         std::size_t size, block_family family) noexcept {
+  constexpr std::size_t least_usable = 24;
+  thread_state* const own = hooked_thread;
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr || size >= fresh_pages_size ||
+                             (own->keep_depth | own->internal_depth) != 0 || own->memo == nullptr ||
+                             !enter_quickly(own))) {
+    return allocate_block(call, {pc, sp, fp}, size, family);
+  }
+  stack_id stack = own->memo->first_guess({pc, sp, fp, load_relaxed(call.root)});
+  if (TENURE_DETAIL_UNLIKELY(stack == 0)) {
+    const stack_id root = load_acquire(call.root);
+    if (root == 0 || runtime.is_own_caller(pc)) {
+      store_release(own->busy, false);
+      return allocate_block(call, {pc, sp, fp}, size, family);
+    }
+    stack = capture_unexpected(*own, own->memo, root, pc, sp, fp);
+  }
+  const std::uint64_t word = block_word(family, stack, own->group_id);
+  void* block = real_heap.malloc(padded(size));
+  while (TENURE_DETAIL_UNLIKELY(own->avoids_stale) && block != nullptr && withholds(*own, block))
+    block = real_heap.malloc(padded(size));
+  if (TENURE_DETAIL_LIKELY(block != nullptr)) {
+    if (size <= least_usable) {
+      __builtin_memset(block, 0, least_usable);
+    } else {
+      std::memset(block, 0, size);
+    }
+    if (TENURE_DETAIL_LIKELY(own->home->heap.insert(address_of(block), size, word))) {
+      count_own_block(*own, 1);
+    } else {
+      own->home->note_gap(lost_blocks);
+    }
+  }
+  store_release(own->busy, false);
+  return block;
+}
+
+/// False if free_block has to do it.
+TENURE_DETAIL_HOT bool free_quickly(void* pointer, block_family family, std::size_t size = any_size) noexcept {
+  if (pointer == nullptr) return true;
+  thread_state* const own = hooked_thread;
+  const std::uintptr_t address = address_of(pointer);
+
+  if (TENURE_DETAIL_UNLIKELY(address % 8 != 0 || !enter_quickly(own))) return false;
+  heap_table::leaf* const home = own->home->heap.leaf_at(address);
+  std::uint64_t* const slot = home != nullptr ? &home->words[heap_table::granule_of(address)] : nullptr;
+  const std::uint64_t word = slot != nullptr ? load_acquire(*slot) : 0;
+  const bool plain =
+      (word & 0xff) == (block_bits::live_at(address) | block_word(family, 0, 0)) &&
+      (size == any_size || (size == (word >> block_bits::size_shift & block_bits::large) && size != block_bits::large));
+  if (TENURE_DETAIL_LIKELY(plain)) {
+    store_release(*slot, word ^ block_bits::state);
+    const auto cohort = static_cast<cohort_id>(word >> block_bits::cohort_shift);
+    if (TENURE_DETAIL_LIKELY(cohort == own->group_id)) {
+      count_own_block(*own, -1);
+    } else {
+      add_atomically(own->home->cohorts[cohort].adjusted[block_tally], -1);
+    }
+    real_heap.free(pointer);
+  }
+  store_release(own->busy, false);
+  return plain;
+}
+
+}  // namespace tenure::detail

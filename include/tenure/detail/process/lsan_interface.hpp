@@ -1,0 +1,96 @@
+// LeakSanitizer's annotations, so that a program keeps the ones it has. With a real sanitizer they are passed on to it.
+#pragma once
+
+#include <tenure/detail/check/exit_check.hpp>
+#include <tenure/detail/process/activation.hpp>
+#include <tenure/detail/registry/kept.hpp>
+
+namespace tenure::detail {
+
+/// Runs `work(thread)` if tenure tracks the process, whichever module does the intercepting.
+template <class Work>
+TENURE_DETAIL_HOT long annotate(hooked_call& call, const any_arguments& with, Work work) {
+  if (sanitizer_is_present()) return call.find() != nullptr ? forward(call, with) : 0;
+  thread_state* own = this_thread_state();
+  return own != nullptr ? work(*own) : 0;
+}
+
+inline void complain_of_annotation(thread_state& own, hooked_call& call, const origin& from,
+                                   const char* what) noexcept {
+  const section inside(own);
+  inside.log_misuse(what, block_type, 0, capture_call(inside, call, from));
+}
+
+inline long on_ignore_object(hooked_call& call, const origin&, const any_arguments& with) {
+  return annotate(call, with, [&](thread_state& own) { return keep_raw_memory(section(own), with.number(0)), 0; });
+}
+
+template <int Step>
+long on_disable(hooked_call& call, const origin& from, const any_arguments& with) {
+  return annotate(call, with, [&](thread_state& own) {
+    if (own.keep_depth + Step < 0)
+      return complain_of_annotation(own, call, from, "__lsan_enable without __lsan_disable"), 0;
+    return own.keep_depth += Step;
+  });
+}
+
+TENURE_DETAIL_PER_MODULE inline hooked_call real_unregister{"__lsan_unregister_root_region"};
+
+template <bool Present>
+long on_root_region(hooked_call& call, const origin& from, const any_arguments& with) {
+  // A sanitizer registers what dlsym allocates, and unregisters it at a moment when dlsym must not be called again.
+  if (sanitizer_is_present()) real_unregister.find();
+  return annotate(Present ? call : real_unregister, with, [&](thread_state& own) {
+    const section inside(own);
+    record_access access(inside);
+    if (!set_range(access, *own.home, {with.number(0), with.number(0) + with.number(1)}, 0, Present)) {
+      complain_of_annotation(own, call, from, "a root region was unregistered that is not registered");
+    }
+    return 0;
+  });
+}
+
+/// Runs once, in place of the check at exit, and a failure ends the program.
+inline long on_leak_check(hooked_call& call, const origin& from, const any_arguments& with) {
+  return annotate(call, with, [&](thread_state& own) {
+    registry& state = *own.home;
+    if (exchange_atomically(state.exit_check_done, true) || !make_final_check(state, from.pc) ||
+        state.options.exitcode == 0)
+      return 0;
+    std::fflush(stdout);
+    std::_Exit(static_cast<int>(state.options.exitcode));
+  });
+}
+
+inline long on_recoverable_leak_check(hooked_call& call, const origin& from, const any_arguments& with) {
+  return annotate(call, with, [&](thread_state& own) {
+    const report result = run_check({"exit", {1, 0}, from.pc, false, check_rules::running});
+    if (!result.check.empty()) as_internal_work([&] { deliver_text(result, own.home->options); });
+    return result.verdict() == verdict::failed ? 1 : 0;
+  });
+}
+
+TENURE_DETAIL_GENERIC_HOOK(__lsan_ignore_object, on_ignore_object)
+TENURE_DETAIL_GENERIC_HOOK(__lsan_disable, on_disable<1>)
+TENURE_DETAIL_GENERIC_HOOK(__lsan_enable, on_disable<-1>)
+TENURE_DETAIL_GENERIC_HOOK(__lsan_register_root_region, on_root_region<true>)
+TENURE_DETAIL_GENERIC_HOOK(__lsan_unregister_root_region, on_root_region<false>)
+TENURE_DETAIL_GENERIC_HOOK(__lsan_do_leak_check, on_leak_check)
+TENURE_DETAIL_GENERIC_HOOK(__lsan_do_recoverable_leak_check, on_recoverable_leak_check)
+
+// The program may define these.
+__attribute__((weak, visibility("default"))) const char* lsan_default_options() __asm__("__lsan_default_options");
+__attribute__((weak, visibility("default"))) const char* lsan_default_suppressions() __asm__(
+    "__lsan_default_suppressions");
+__attribute__((weak, visibility("default"))) int lsan_is_turned_off() __asm__("__lsan_is_turned_off");
+
+inline void adopt_lsan_defaults(registry& state) {
+  state.default_suppressions = lsan_default_suppressions;
+  state.turned_off = lsan_is_turned_off;
+  const char* (*const volatile defaults)() = lsan_default_options;
+  if (defaults == nullptr) return;
+  parse_lsan_settings(state.options, defaults());
+  load_settings(state.options);  // The environment comes last.
+}
+
+}  // namespace tenure::detail

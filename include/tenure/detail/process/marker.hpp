@@ -1,0 +1,273 @@
+// Follows pointers from the roots, and marks the blocks and mappings that it reaches. Allocates nothing and takes no
+// lock, so other threads may be stopped anywhere outside the registry.
+#pragma once
+
+#include <algorithm>
+#include <tenure/detail/check/check_context.hpp>
+#include <tenure/detail/process/activation.hpp>
+
+namespace tenure::detail {
+
+enum class reach : std::uint8_t { none, possible, certain };
+
+/// Programs keep tags in the top 16 bits of a pointer.
+TENURE_DETAIL_HOT std::uintptr_t untagged(std::uintptr_t word) noexcept { return word << 16 >> 16; }
+
+/// Calls `visit(address, words, count)` for the contents of a block.
+template <class Visit>
+TENURE_DETAIL_HOT void read_block(memory_reader& reader, const heap_block& block, Visit&& visit) noexcept {
+  const std::size_t size = TENURE_DETAIL_UNLIKELY(block.family() == block_family::malloc_with_slack)
+                               ? real_heap.usable_size(pointer_to(block.address))
+                               : block.size();
+  // Only a block that may have a page to itself can have been protected.
+  if (TENURE_DETAIL_LIKELY(size < smallest_page && block.address % smallest_page != 0)) {
+    visit(block.address, pointer_to<const std::uintptr_t>(block.address), size / sizeof(std::uintptr_t));
+  } else {
+    reader.for_each_run({block.address, block.address + size}, visit);
+  }
+}
+
+/// Which pointers do not count.
+class weak_pointers {
+ public:
+  /// The words in a failing wrapper, so that what only it points at is lost with it. Sorted by their start.
+  page_vector<address_range> barriers;
+
+  explicit weak_pointers(registry& state) noexcept : state_(state) {}
+
+  [[nodiscard]] TENURE_DETAIL_HOT bool may_apply(const heap_block& block) const noexcept {
+    return !barriers.empty() || block.claim() == block_claim::wrapped;
+  }
+
+  [[nodiscard]] bool behind_barrier(std::uintptr_t source) const noexcept {
+    const address_range* after =
+        std::upper_bound(barriers.begin(), barriers.end(), source,
+                         [](std::uintptr_t at, const address_range& range) { return at < range.begin; });
+    return after != barriers.begin() && after[-1].contains(source);
+  }
+
+  /// glibc links all streams together, so a FILE counts as lost if only libc or another FILE points at it.
+  [[nodiscard]] bool in_list_of_streams(const heap_block& block, std::uintptr_t source) const noexcept {
+    if (stream_record(block) == nullptr) return false;
+    if (source == address_of(&stdin) || source == address_of(&stdout) || source == address_of(&stderr)) return false;
+    if (runtime.libc.contains(source)) return true;
+    const heap_block holder = state_.heap.containing(source);
+    return holder && stream_record(holder) != nullptr;
+  }
+
+  /// glibc points at chunk headers: the next one overlaps the last word of a block, and an old one may be anywhere in
+  /// it.
+  static bool is_chunk_header(std::uintptr_t word, std::uintptr_t source) noexcept {
+    return runtime.libc.contains(source) && word % 16 == 0;
+  }
+
+  [[nodiscard]] record* stream_record(const heap_block& block) const noexcept {
+    if (block.claim() != block_claim::wrapped) return nullptr;
+    record** link = state_.records.shard(block.address).find(block.address, [&](const record& each) {
+      return (each.type == file_type || each.type == dir_type) && each.value.get() == block.address;
+    });
+    return link != nullptr ? *link : nullptr;
+  }
+
+ private:
+  registry& state_;
+};
+
+/// Where the pointer was that first led to a block or mapping.
+struct traced_pointer {
+  std::uintptr_t target, source;
+};
+
+class marker {
+ public:
+  marker(check_context& context, const weak_pointers& weak, page_vector<traced_pointer>* trace = nullptr) noexcept
+      : context_(context),
+        state_(context.state),
+        weak_(weak),
+        trace_(trace),
+        base_(fresh_marks(context.state)),
+        scoped_(context.scope.first_epoch > context.state.first_epoch || trace != nullptr) {
+    mapping_marks_.resize(static_cast<std::size_t>(state_.mappings.end() - state_.mappings.begin()));
+    for (const mapping& each : state_.mappings) wanted_ += context.covers(each.entry.cohort()) ? 1 : 0;
+    wanted_ += context.left.count[block_tally];
+    if (trace != nullptr) wanted_ = INT64_MAX;
+  }
+
+  /// Whether all that the check is about has been reached, so that the scan can stop.
+  [[nodiscard]] TENURE_DETAIL_HOT bool satisfied() const noexcept { return wanted_ <= 0; }
+  [[nodiscard]] bool failed() const noexcept {
+    return urgent_.failed() || later_.failed() || doubtful_.failed() || mapping_marks_.failed();
+  }
+  [[nodiscard]] amount reachable() const noexcept { return reachable_; }
+
+  [[nodiscard]] TENURE_DETAIL_HOT reach reach_of(std::uint8_t mark) const noexcept {
+    return (mark & ~3U) == base_ ? static_cast<reach>(mark & 3) : reach::none;
+  }
+  [[nodiscard]] reach reach_of(const mapping& each) const noexcept {
+    return mapping_marks_.failed() ? reach::certain
+                                   : mapping_marks_[static_cast<std::size_t>(&each - state_.mappings.begin())];
+  }
+
+  void add_root(address_range range) noexcept {
+    if (satisfied()) return;
+    context_.reader.for_each_run(
+        range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) { scan(at, words, count); });
+    drain(false);
+  }
+
+  /// `source` is where the word was, or 0.
+  void add_word(std::uintptr_t word, std::uintptr_t source = 0) noexcept { scan(source, &word, 1); }
+
+  /// When tracing, follows the roots so far to their end, so that a chain starts at one of them if it can.
+  void prefer_roots_so_far() noexcept { drain(trace_ != nullptr); }
+
+  /// Follows all that the roots lead to: start pointers first, and then the rest.
+  void finish() noexcept {
+    drain(true);
+    if (satisfied()) return;
+    state_.heap.for_each([&](const heap_block& block, std::uint8_t& mark) {
+      if (block.has(block_bits::kept) && reach_of(mark) != reach::certain) mark_block(block, mark, 0, reach::certain);
+    });
+    for (const mapping& each : state_.mappings) {
+      if (each.entry.has(raw_entry::kept)) add_word(each.range.begin);
+    }
+    drain(true);
+    strength_ = reach::possible;
+    while (!doubtful_.empty() && !satisfied()) {
+      const std::uintptr_t address = doubtful_.pop_back();
+      const heap_table::leaf* home = state_.heap.leaf_at(address);
+      const bool upgraded =
+          state_.heap.find(address) && reach_of(home->marks[heap_table::granule_of(address)]) == reach::certain;
+      if (!upgraded) read(address);
+    }
+  }
+
+ private:
+  /// Marks carry the number of their scan, so they need clearing only once in 63 scans.
+  static std::uint8_t fresh_marks(registry& state) noexcept {
+    if (++state.scan_number == 64) {
+      state.scan_number = 1;
+      state.heap.for_each_leaf([](heap_table::leaf& home, std::uintptr_t) {
+        for (std::size_t page = 0; page < heap_table::pages; ++page) {
+          if (home.used[page] != 0)
+            std::memset(home.marks + page * heap_table::granules_in_page, 0, heap_table::granules_in_page);
+        }
+      });
+    }
+    return static_cast<std::uint8_t>(state.scan_number << 2);
+  }
+
+  /// A scoped check takes its own blocks first and the rest breadth first, to meet its survivors early.
+  void drain(bool all) noexcept {
+    while (!satisfied()) {
+      if (!urgent_.empty()) {
+        read(urgent_.pop_back());
+      } else if (all && next_later_ < later_.size()) {
+        read(later_[next_later_++]);
+      } else {
+        return;
+      }
+    }
+  }
+
+  TENURE_DETAIL_HOT void read(std::uintptr_t address) noexcept {
+    const auto visit = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+      scan(at, words, count);
+    };
+    if (const heap_block block = state_.heap.find(address)) return read_block(context_.reader, block, visit);
+    const mapping* found = state_.mappings.containing(address);
+    if (found != nullptr && found->scanned) context_.reader.for_each_run(found->range, visit);
+  }
+
+  TENURE_DETAIL_OPTIMISED void scan(std::uintptr_t source, const std::uintptr_t* words, std::size_t count) noexcept {
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::uintptr_t word = untagged(words[i]);
+      if (word < smallest_page) continue;
+      if (heap_table::leaf* home = state_.heap.leaf_at(word)) {
+        const std::size_t index = heap_table::granule_of(word);
+        const heap_block block{&home->words[index], load_relaxed(home->words[index]), word};
+        if ((block.word & block_bits::identity) == block_bits::live_at(word) && word % 8 == 0) {
+          if (home->marks[index] != (base_ | 2)) hit(block, home->marks[index], source + i * sizeof *words, strength_);
+          continue;
+        }
+      } else if (!state_.heap.may_cover(word) && state_.mappings.containing(word) == nullptr) {
+        continue;
+      }
+      scan_inner(word, source + i * sizeof *words);
+    }
+  }
+
+  __attribute__((noinline)) void scan_inner(std::uintptr_t word, std::uintptr_t source) noexcept {
+    if (const heap_block block = state_.heap.containing(word)) {
+      std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[heap_table::granule_of(block.address)];
+      if (reach_of(mark) == reach::certain || weak_pointers::is_chunk_header(word, source)) return;
+      return hit(block, mark, source, stands_for_start(block, word - block.address) ? strength_ : reach::possible);
+    }
+    const mapping* found = state_.mappings.containing(word);
+    if (found == nullptr || reach_of(*found) >= strength_ || weak_.behind_barrier(source)) return;
+    if (trace_ != nullptr && reach_of(*found) == reach::none) trace_->push_back({found->range.begin, source});
+    mapping_marks_[static_cast<std::size_t>(found - state_.mappings.begin())] = strength_;
+    if (strength_ == reach::certain && context_.covers(found->entry.cohort())) --wanted_;
+    (strength_ == reach::certain ? later_ : doubtful_).push_back(found->range.begin);
+  }
+
+  /// Interior pointers that are the normal way to hold a block: with a tag in the low bits, past a count or a length,
+  /// past an old string's header, or to a second base class.
+  [[nodiscard]] bool stands_for_start(const heap_block& block, std::size_t offset) const noexcept {
+    const std::size_t size = block.size();
+    if (offset < 8 || (offset <= 16 && block.family() == block_family::new_array && offset % 8 == 0)) return true;
+    if (offset % 8 != 0 || offset + 8 > size) return false;
+    const bool plain = size < smallest_page && block.address % smallest_page != 0;
+    if (!plain && offset != 8 && offset != 24 && block.family() != block_family::new_object) return false;
+    const auto at = [&](std::size_t where) {
+      return plain ? *pointer_to<std::uintptr_t>(block.address + where)
+                   : context_.reader.word_at(block.address + where);
+    };
+    const std::uintptr_t first = at(0);
+    if (offset == 8 && first != 0 && first < size && (size - 8) % first == 0) return true;
+    if (offset == 24 && at(8) == size - 25 && first <= size - 25) return true;
+    const module_table& modules = state_.stacks.modules();
+    return first >= smallest_page && first % 8 == 0 && modules.is_permanent(first) && modules.is_permanent(at(offset));
+  }
+
+  TENURE_DETAIL_HOT void hit(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
+                             reach strength) noexcept {
+    if (reach_of(mark) >= strength) return;
+    if (TENURE_DETAIL_UNLIKELY(weak_.may_apply(block)) &&
+        (weak_.behind_barrier(source) || weak_.in_list_of_streams(block, source)))
+      return;
+    mark_block(block, mark, source, strength);
+  }
+
+  TENURE_DETAIL_HOT void mark_block(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
+                                    reach strength) noexcept {
+    if (TENURE_DETAIL_UNLIKELY(trace_ != nullptr) && reach_of(mark) == reach::none)
+      trace_->push_back({block.address, source});
+    mark = static_cast<std::uint8_t>(base_ | static_cast<std::uint8_t>(strength));
+    if (TENURE_DETAIL_UNLIKELY(strength != reach::certain))
+      return static_cast<void>(doubtful_.push_back(block.address));
+    const bool covered = context_.covers(block.cohort());
+    if (covered) {
+      --wanted_;
+      ++reachable_.count;
+      reachable_.bytes += block.size();
+    }
+    __builtin_prefetch(pointer_to(block.address));
+    (scoped_ && (!covered || trace_ != nullptr) ? later_ : urgent_).push_back(block.address);
+  }
+
+  check_context& context_;
+  registry& state_;
+  const weak_pointers& weak_;
+  page_vector<traced_pointer>* trace_;
+  const std::uint8_t base_;
+  const bool scoped_;
+  reach strength_ = reach::certain;
+  std::int64_t wanted_ = 0;
+  amount reachable_;
+  std::size_t next_later_ = 0;
+  page_vector<std::uintptr_t> urgent_, later_, doubtful_;
+  page_vector<reach> mapping_marks_;
+};
+
+}  // namespace tenure::detail

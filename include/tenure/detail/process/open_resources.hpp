@@ -1,0 +1,156 @@
+// Judges descriptors, threads and keys, which need no scan.
+#pragma once
+
+#include <algorithm>
+#include <tenure/detail/check/check_context.hpp>
+#include <tenure/detail/process/activation.hpp>
+#include <tenure/detail/symbols/origin.hpp>
+
+namespace tenure::detail {
+
+/// Whether the first caller outside the C and C++ libraries is in a third party's.
+inline bool made_by_third_party(const registry& state, stack_id id) noexcept {
+  const call_node* nodes = state.stacks.nodes();
+  const char* innermost = nullptr;
+  for (; nodes[id].callee != 0; id = nodes[id].callee) {
+    const char* path = state.stacks.modules()[nodes[id].module].path;
+    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(nodes[id].pc)) innermost = path;
+  }
+  return innermost != nullptr && is_third_party(innermost, state.options.third_party);
+}
+
+inline bool is_open_record(const check_context& context, const record& each, type_id type) noexcept {
+  return each.type == type && context.covers(each.cohort) && !each.has(record::kept | record::reported);
+}
+
+/// A thread that was started in a scope may be about to end.
+inline void wait_for_threads(check_context& context) noexcept {
+  registry& state = context.state;
+  const std::uint64_t deadline = milliseconds_now() + state.options.thread_grace;
+  for (bool running = !context.at_exit; running && milliseconds_now() < deadline;) {
+    running = false;
+    {
+      const section inside(context.thread);
+      if (state.cohorts.count(context.scope).count[raw_tally] == 0) return;
+      const record_access access(inside);
+      state.records.for_each([&](const record& each) {
+        running = running || (is_open_record(context, each, thread_type) && !each.has(record::ended) &&
+                              !made_by_third_party(state, each.stack));
+        return false;
+      });
+    }
+    if (running) sleep_microseconds(1000);
+  }
+}
+
+/// A descriptor with no stack may be one that another thread is about to record, or that glibc has open for a moment.
+inline void wait_for_passing_descriptors(check_context& context) noexcept {
+  descriptor_table& table = context.state.descriptors;
+  for (const std::uint64_t deadline = milliseconds_now() + context.state.options.thread_grace;;
+       sleep_microseconds(200)) {
+    bool doubtful = false;
+    {
+      const section inside(context.thread);
+      table.for_each([&](int number, raw_entry entry) {
+        if (entry.stack() != 0 || entry.has(raw_entry::reported) || !context.covers(entry.cohort())) return;
+        if (is_open(number)) {
+          doubtful = doubtful || !descriptor_name(number).is_of_the_runtime();
+        } else if (replace_if(*table.slot(number), entry.word, 0)) {
+          inside.count(entry.cohort(), raw_tally, -1);
+        }
+      });
+    }
+    if (!doubtful || is_only_thread() || milliseconds_now() >= deadline) return;
+  }
+}
+
+/// The registry is paused.
+class open_resources {
+ public:
+  open_resources(check_context& context, snapshot& taken) noexcept
+      : context_(context), state_(context.state), taken_(taken) {}
+
+  void collect() noexcept {
+    for (const judged_record& each : context_.wrapped) note_wrapper(each);
+    state_.records.for_each([&](record& each) {
+      if (each.type == file_type || each.type == dir_type) owned_descriptors_.push_back(each.number);
+      return false;
+    });
+    std::sort(owned_descriptors_.begin(), owned_descriptors_.end());
+    std::sort(owned_words_.begin(), owned_words_.end());
+    state_.descriptors.for_each([&](int descriptor, raw_entry entry) { add_descriptor(descriptor, entry); });
+    state_.records.for_each([&](record& each) {
+      if (is_open_record(context_, each, thread_type)) add_thread(each);
+      if (is_open_record(context_, each, key_type)) add(each, excuse::key, "");
+      return false;
+    });
+    taken_.out_of_memory |= owned_descriptors_.failed() || owned_words_.failed();
+  }
+
+ private:
+  /// What a wrapper has counts once, under the wrapper's name.
+  void note_wrapper(const judged_record& each) noexcept {
+    const record& entry = *each.entry;
+    const resource_form form = state_.types[entry.type].form;
+    stack_holds_wrappers_ = stack_holds_wrappers_ || each.why == excuse::on_live_stack;
+    if (form == resource_form::integer) {
+      owned_descriptors_.push_back(entry.value.get());
+      owned_words_.push_back(entry.value.get());
+      const bool is_descriptor =
+          entry.value.get() < INT32_MAX && std::strstr(state_.types[entry.type].name, "descriptor") != nullptr;
+      if (each.why == excuse::none && is_descriptor) {
+        taken_.items[each.item].detail = taken_.add_text(descriptor_name(static_cast<int>(entry.value.get())).text);
+      }
+    } else if (form == resource_form::in_place && entry.bytes == sizeof(pthread_t) && !entry.has(record::orphaned)) {
+      owned_words_.push_back(context_.reader.word_at(entry.value.address()));
+    }
+  }
+
+  static bool has(const page_vector<std::uint64_t>& sorted, std::uint64_t value) noexcept {
+    return std::binary_search(sorted.begin(), sorted.end(), value);
+  }
+
+  void add_descriptor(int descriptor, raw_entry entry) noexcept {
+    if (descriptor <= STDERR_FILENO || !context_.covers(entry.cohort()) ||
+        entry.has(raw_entry::kept | raw_entry::reported) ||
+        has(owned_descriptors_, static_cast<std::uint64_t>(descriptor)) || !is_open(descriptor)) {
+      return;
+    }
+    const descriptor_name name(descriptor);
+    if (entry.stack() == 0 && name.is_of_the_runtime()) return;
+    // Nothing says which descriptors a wrapper on the stack has opened inside its library.
+    const bool lenient = (!context_.at_exit || stack_holds_wrappers_) && made_by_third_party(state_, entry.stack());
+    snapshot_item item = context_.item_for(descriptor_type, static_cast<std::uintptr_t>(descriptor), 0, entry.stack(),
+                                           lenient ? excuse::third_party : excuse::none);
+    item.detail = taken_.add_text(name.text);
+    taken_.items.push_back(item);
+    if (context_.marks_reported(item))
+      replace_if(*state_.descriptors.slot(descriptor), entry.word, entry.word | raw_entry::reported);
+  }
+
+  void add_thread(record& thread) noexcept {
+    if (has(owned_words_, thread.value.get()) || thread.value.get() == context_.thread.key) return;
+    if (thread.has(record::ended)) return add(thread, excuse::none, "ended without being joined");
+    const bool lenient = made_by_third_party(state_, thread.stack);
+    add(thread,
+        context_.at_exit ? excuse::running_at_exit
+        : lenient        ? excuse::third_party
+                         : excuse::none,
+        "still running");
+  }
+
+  void add(record& entry, excuse why, const char* detail) noexcept {
+    snapshot_item item = context_.item_for(entry.type, 0, 0, entry.stack, why);
+    item.detail = taken_.add_text(detail);
+    taken_.items.push_back(item);
+    if (context_.marks_reported(item)) entry.set(record::reported);
+  }
+
+  check_context& context_;
+  registry& state_;
+  snapshot& taken_;
+  page_vector<std::uint64_t> owned_descriptors_, owned_words_;
+  bool stack_holds_wrappers_ = false;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,107 @@
+// Makes the `report_signal` setting work: each signal writes all that is live to a numbered file.
+#pragma once
+
+#include <cstdlib>
+#include <tenure/detail/check/inventory.hpp>
+#include <tenure/detail/process/request_signal.hpp>
+
+namespace tenure::detail {
+
+/// "heap.json" gives "heap.1.json". A forked child puts its id before the number, unless the pattern has it.
+inline std::string numbered_report_path(std::string_view pattern, bool forked, std::uint64_t number) {
+  if (pattern.empty()) pattern = "tenure-%p.json";
+  const std::size_t name_size = base_name(pattern).size(), dot = base_name(pattern).rfind('.');
+  const std::size_t end = dot == not_found || dot == 0 ? pattern.size() : pattern.size() - name_size + dot;
+  return join({pattern.substr(0, end), forked && !contains(pattern, "%p") ? ".%p." : ".", decimal(number),
+               pattern.substr(end)});
+}
+
+inline void write_numbered_report(registry& state, std::uint64_t number) {
+  const report listed = counted_check("snapshot", [&](registry&, report& result) {
+    inventory counted;
+    counted.count();
+    result.rss_before = result.rss_after = memory_in_use().resident;
+    list_sites(state, counted, result);
+  });
+  const settings& options = state.options;
+  const bool written = as_internal_work([&] {
+    const bool is_stream = options.json[0] != '\0' && host::is_special(options.json);
+    const std::string path = is_stream ? options.json : numbered_report_path(options.json, state.forked, number);
+    deliver_json(listed, path.c_str(), options.error_descriptor, options.write_timeout);
+  });
+  constexpr char line[] = "tenure: no report was written for the signal: out of memory\n";
+  if (!written) host::write_line(options.error_descriptor, line, sizeof line - 1);
+}
+
+/// A process whose own threads have all ended must not be kept alive by tenure's.
+inline bool only_background_threads_are_left(const registry& state) noexcept {
+  const std::size_t left = threads_after_main();
+  std::size_t background = 0;
+  for (const thread_state* each = load_acquire(state.threads); left != 0 && each != nullptr; each = each->next) {
+    const int id = load_relaxed(each->id);
+    background += each->background && id != 0 && thread_is_alive(id) ? 1U : 0U;
+  }
+  return left != 0 && left <= larger(background, 1);
+}
+
+TENURE_DETAIL_PER_MODULE inline int process_with_report_thread = 0;
+
+TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
+  const internal_scope internal;
+  registry& state = *the_registry();
+  for (std::uint64_t number = 0; !only_background_threads_are_left(state);) {
+    if (!the_request_signal.wait()) continue;
+    write_numbered_report(state, ++number);
+    the_request_signal.answered();
+  }
+  store_release(process_with_report_thread, 0);
+  return nullptr;
+}
+
+inline void say_signal_is_unused(const registry& state, const char* cause) noexcept {
+  char line[200];
+  const int size = std::snprintf(line, sizeof line, "tenure: report_signal has no effect: %.150s\n", cause);
+  host::write_line(state.options.error_descriptor, line, static_cast<unsigned>(size));
+}
+
+TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
+  const errno_keeper keep_errno;
+  const registry& state = *the_registry();
+  if (state.only_process != 0 && state.only_process != process_id()) return;
+  const internal_scope internal;
+  const int error = the_request_signal.start_thread(answer_report_signals);
+  if (error != 0) return say_signal_is_unused(state, std::strerror(error));
+  store_release(process_with_report_thread, process_id());
+}
+
+/// A report that was asked for just before the program ends is still written.
+TENURE_DETAIL_PER_MODULE inline void finish_asked_reports() noexcept {
+  const std::uint64_t deadline = milliseconds_now() + the_registry()->options.write_timeout;
+  while (load_acquire(process_with_report_thread) == process_id() && the_request_signal.has_open_request() &&
+         milliseconds_now() < deadline) {
+    sleep_microseconds(1000);
+  }
+}
+
+TENURE_DETAIL_PER_MODULE inline bool start_reports_on_signal() noexcept {
+  registry* const state = the_registry();
+  if (state == nullptr || state->options.report_signal == 0) return false;
+  if (state->only_process != 0 && state->only_process != process_id()) return false;
+  const errno_keeper keep_errno;
+  const auto refuse = [&](const char* cause) { return say_signal_is_unused(*state, cause), false; };
+  if (!state->stacks.modules().is_permanent(address_of(&the_request_signal)))
+    return refuse("<tenure/process.hpp> is in a library that can be unloaded");
+  // Every module that tracks the process comes here, and the first one answers for all.
+  const unsigned number = exchange_atomically(state->options.report_signal, 0U);
+  if (number == (state->options.stop_signal != 0 ? state->options.stop_signal : unsigned{SIGURG}))
+    return refuse("that signal is also stop_signal");
+  if (const int error = the_request_signal.take(static_cast<int>(number))) return refuse(std::strerror(error));
+  start_report_thread();
+  const internal_scope internal;
+  on_fork_in_child(start_report_thread);
+  return std::atexit(finish_asked_reports) == 0;
+}
+
+TENURE_DETAIL_PER_MODULE inline const bool reports_on_signal = start_reports_on_signal();
+
+}  // namespace tenure::detail

@@ -1,0 +1,117 @@
+// The whole-process part of a check.
+#pragma once
+
+#include <tenure/detail/process/lost_memory.hpp>
+#include <tenure/detail/process/open_resources.hpp>
+#include <tenure/detail/process/roots.hpp>
+#include <tenure/detail/process/stale_addresses.hpp>
+
+namespace tenure::detail {
+
+inline void refresh_descriptors(thread_state& own) noexcept { reconcile_descriptors(section(own)); }
+
+inline void prepare_for_scope(thread_state& own) noexcept {
+  refresh_descriptors(own);
+  const section inside(own);
+  if (!inside.nested()) note_stale_addresses(inside);
+}
+
+inline void settle_down(check_context& context) noexcept {
+  wait_for_threads(context);
+  refresh_descriptors(context.thread);
+  wait_for_passing_descriptors(context);
+}
+
+/// A signal cuts sleep and poll short, so other threads are stopped only to confirm what a first scan suspects.
+inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
+  lost_memory lost(context, taken);
+  page_vector<thread_view> views;
+  add_thread_views(context, views);  // Without /proc it has those that pthread_create made.
+  const auto collect = [&](const marker& marks, bool confirmed) {
+    taken.out_of_memory |= marks.failed() || context.reader.failed() || context.areas.failed();
+    const bool blind = taken.out_of_memory || context.state.has_gap(lost_blocks);
+    lost.collect(marks, confirmed && !blind ? excuse::none : excuse::unconfirmed);
+  };
+  {
+    marker marks(context, lost.weak());
+    mark_from_roots(context, views, false, marks);
+    if (views.empty() || !lost.has_suspects(marks)) return collect(marks, true);
+  }
+  const unsigned signal = context.state.options.stop_signal;
+  thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, runtime.libc);
+  views.clear();
+  const unsigned unstopped = stop_threads(context, stopper, views);
+  marker marks(context, lost.weak());
+  mark_from_roots(context, views, true, marks);
+  const bool confirmed = unstopped == 0 || !lost.has_suspects(marks);
+  if (!confirmed) taken.unstopped_threads = unstopped;
+  collect(marks, confirmed);
+}
+
+inline void inspect_process(check_context& context, snapshot& taken) noexcept {
+  const bool has_any = context.left.count[raw_tally] != 0 || !context.wrapped.empty();
+  if (has_any && !context.memory_only) open_resources(context, taken).collect();
+  inspect_memory(context, taken);
+}
+
+/// The root that has the word at `source`.
+inline chain_step root_at(check_context& context, const page_vector<thread_view>& views,
+                          std::uintptr_t source) noexcept {
+  for (const static_area& area : context.areas) {
+    if (area.per_thread || !area.range.contains(source)) continue;
+    char path[2048];
+    module_path({area.range, area.bias, 0, area.module}, path, sizeof path);
+    const char* module = context.state.intern(path);
+    return {0, chain_step::place::global, module != nullptr ? module : "", source - area.bias, 0};
+  }
+  for (const thread_view& view : views) {
+    const auto id = static_cast<std::uint64_t>(view.id);
+    if (view.known != nullptr && runtime.thread_storage(view.known->key).contains(source))
+      return {0, chain_step::place::thread_storage, nullptr, id, 0};
+    if (view.live_stack(context.reader.map()).contains(source)) return {0, chain_step::place::stack, nullptr, id, 0};
+  }
+  return {0, chain_step::place::marked, nullptr, 0, 0};
+}
+
+/// Searches breadth first, so each chain is a shortest one.
+inline void explain_targets(check_context& context, const page_vector<std::uintptr_t>& targets,
+                            page_vector<chain_step>& steps) noexcept {
+  registry& state = context.state;
+  page_vector<traced_pointer> trace;
+  page_vector<thread_view> views;
+  const weak_pointers weak(state);
+  add_thread_views(context, views);
+  marker marks(context, weak, &trace);
+  mark_from_roots(context, views, true, marks);
+  views.push_back({context.thread.id, &context.thread, 0, true});
+
+  const auto by_target = [](const traced_pointer& a, const traced_pointer& b) { return a.target < b.target; };
+  std::sort(trace.begin(), trace.end(), by_target);
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    for (std::uintptr_t target = targets[index];;) {
+      const traced_pointer* found = std::lower_bound(trace.begin(), trace.end(), traced_pointer{target, 0}, by_target);
+      if (found == trace.end() || found->target != target) break;
+      const mapping* pages = state.mappings.containing(found->source);
+      if (const heap_block block = state.heap.containing(found->source)) {
+        steps.push_back({index, chain_step::place::block, nullptr, block.size(), block.stack()});
+        target = block.address;
+        continue;
+      }
+      chain_step root = root_at(context, views, found->source);
+      if (root.where == chain_step::place::marked && pages != nullptr && pages->range.begin != target) {
+        steps.push_back(
+            {index, chain_step::place::mapping, nullptr, pages->range.end - pages->range.begin, pages->entry.stack()});
+        target = pages->range.begin;
+        continue;
+      }
+      root.target = index;
+      steps.push_back(root);
+      break;
+    }
+  }
+}
+
+TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{
+    refresh_descriptors, prepare_for_scope, settle_down, inspect_process, explain_targets};
+
+}  // namespace tenure::detail

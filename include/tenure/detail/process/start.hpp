@@ -1,0 +1,75 @@
+// Finishes starting whole-process tracking before the program's own constructors, or says why it stands down.
+#pragma once
+
+#include <tenure/detail/check/exit_check.hpp>
+#include <tenure/detail/process/scan.hpp>
+
+#if !TENURE_DETAIL_SANITIZED
+#include <tenure/detail/process/heap_hooks.hpp>
+#include <tenure/detail/process/lsan_interface.hpp>
+#include <tenure/detail/process/stream_hooks.hpp>
+#include <tenure/detail/process/thread_hooks.hpp>
+#endif
+
+namespace tenure::detail {
+
+#ifdef TENURE_DETAIL_PRELOAD
+
+/// Such a program has run no destructor, so a check would cry wolf. But `tenure run` must not seem to have passed it.
+inline long on_sudden_exit(hooked_call& call, const origin&, const any_arguments& with) {
+  const registry* state = the_registry();
+  if (state != nullptr && state->only_process == process_id() && state->options.check_at_exit &&
+      !state->exit_check_done) {
+    constexpr char line[] = "tenure: leaks were not checked: the program ended without calling exit\n";
+    host::write_line(state->options.error_descriptor, line, sizeof line - 1);
+  }
+  return forward(call, with);
+}
+
+TENURE_DETAIL_GENERIC_HOOK(_exit, on_sudden_exit)
+TENURE_DETAIL_GENERIC_HOOK(_Exit, on_sudden_exit)
+TENURE_DETAIL_GENERIC_HOOK(quick_exit, on_sudden_exit)
+
+#endif
+
+/// Null if tracking is on, here or in another module, or is not wanted.
+inline const char* reason_to_stand_down(registry& state) {
+  if (sanitizer_is_present()) return "a sanitizer is watching this process";
+  if (valgrind_is_present()) return "Valgrind is watching this process";
+#if !TENURE_DETAIL_SANITIZED
+  if (tracked_thread() == nullptr) {
+    if (hooks_starved) state.note_gap(lost_blocks);
+    const bool is_plugin = !state.stacks.modules().is_permanent(address_of(&hooks_stage));
+    return is_plugin && !state.intercepting ? "it is in a library that was loaded after the program started" : nullptr;
+  }
+  void* (*const volatile allocate)(std::size_t) = std::malloc;
+  void* probe = allocate(1);
+  const bool seen = probe == nullptr || state.heap.find(address_of(probe)) || state.has_gap(lost_blocks);
+  std::free(probe);
+  if (!seen) {
+    store_release(hooks_stage, standing_down);
+    store_release(state.intercepting, false);
+    hooked_thread = nullptr;
+    return "the program has a malloc of its own, or the C library comes before tenure in its link order";
+  }
+  store_release(state.whole_process, &whole_process_checks);
+  adopt_lsan_defaults(state);
+#endif
+  static_cast<void>(state);
+  return nullptr;
+}
+
+__attribute__((constructor(101))) static void start_whole_process() {
+  const errno_keeper keep_errno;
+  const internal_scope internal;
+  find_all_real_calls();
+  registry* state = the_registry();
+  const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr;
+  if (reason == nullptr || exchange_atomically(state->stood_down, true)) return;
+  char line[256];
+  const int size = std::snprintf(line, sizeof line,
+                                 "tenure: whole-process tracking is off: %s; wrappers are still checked\n", reason);
+  host::write_line(state->options.error_descriptor, line, static_cast<unsigned>(size));
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,135 @@
+// Live resources in, one frame of a recording out.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <tenure/detail/base/key_index.hpp>
+#include <tenure/detail/record/heap_frame.hpp>
+#include <tenure/detail/record/heap_layout.hpp>
+#include <vector>
+
+namespace tenure::detail {
+
+/// Numbers the sites of a recording, from 1.
+class site_register {
+ public:
+  /// The number of the kind with this class and name.
+  std::uint32_t kind(resource_class resource, std::string_view name) {
+    std::uint32_t at = 0;
+    while (at < kinds_.size() && (kinds_[at].resource != resource || kinds_[at].name != name)) ++at;
+    if (at == kinds_.size()) kinds_.push_back(kind_total{resource, std::string(name), {}});
+    return at;
+  }
+
+  TENURE_DETAIL_HOT std::uint32_t site(std::uint32_t kind, std::uint32_t stack) {
+    const std::uint64_t key = std::uint64_t{kind} << 32U | stack;
+    recent_site& recent = recent_[stack % recent_size];
+    if (recent.site == 0 || recent.key != key) recent = {key, look_up(key)};
+    return recent.site;
+  }
+
+  [[nodiscard]] std::uint32_t kind_of(std::uint32_t site) const noexcept {
+    return static_cast<std::uint32_t>(keys_[site - 1] >> 32U);
+  }
+  [[nodiscard]] std::uint32_t stack_of(std::uint32_t site) const noexcept {
+    return static_cast<std::uint32_t>(keys_[site - 1]);
+  }
+
+  /// By number, with nothing counted.
+  [[nodiscard]] const std::vector<kind_total>& kinds() const noexcept { return kinds_; }
+
+ private:
+  struct recent_site {
+    std::uint64_t key;
+    std::uint32_t site;
+  };
+  static constexpr std::size_t recent_size = 2048;
+
+  __attribute__((noinline)) std::uint32_t look_up(std::uint64_t key) {
+    if (keys_.size() == keys_.capacity()) keys_.reserve(2 * keys_.size() + 16);  // So that nothing fails half-way.
+    const std::size_t at = index_.number(key);
+    if (at == keys_.size()) keys_.push_back(key);
+    return static_cast<std::uint32_t>(at + 1);
+  }
+
+  std::vector<kind_total> kinds_;
+  key_index index_;
+  std::vector<std::uint64_t> keys_;
+  recent_site recent_[recent_size] = {};
+};
+
+class frame_builder {
+ public:
+  static constexpr std::size_t max_kinds = 32, sites_by_bytes = 96, sites_by_count = 32;
+
+  frame_builder(const site_register& sites, std::uint64_t page_size) noexcept : sites_(sites), layout_(page_size) {}
+
+  TENURE_DETAIL_HOT void count(std::uint32_t site, std::uint64_t bytes, bool young) {
+    if (site > size_) make_room(site);
+    site_total& total = first_[site - 1];
+    total.site = site;
+    ++total.count;
+    total.bytes += bytes;
+    total.young += bytes * static_cast<std::uint64_t>(young);
+  }
+
+  /// Takes the resources that belong on the map, which are counted too.
+  heap_layout& layout() noexcept { return layout_; }
+
+  /// Everything but the number, the time, the dropped frames and RSS.
+  [[nodiscard]] heap_frame finish() const {
+    heap_frame frame;
+    std::vector<kind_total> kinds = sites_.kinds();
+    for (const site_total& each : totals_) {
+      if (each.count == 0) continue;
+      frame.sites.push_back(each);
+      frame.live.count += each.count;
+      frame.live.bytes += each.bytes;
+      frame.live.young += each.young;
+      amount& kind = kinds[sites_.kind_of(each.site)].live;
+      kind.count += each.count;
+      kind.bytes += each.bytes;
+    }
+    frame.kinds = largest_kinds(kinds);
+    keep_largest(frame.sites);
+    frame.fragmentation = layout_.fragmentation();
+    frame.map = layout_.map();
+    return frame;
+  }
+
+ private:
+  __attribute__((noinline)) void make_room(std::uint32_t site) {
+    totals_.resize(2 * std::size_t{site});
+    first_ = totals_.data();
+    size_ = totals_.size();
+  }
+
+  static std::vector<kind_total> largest_kinds(const std::vector<kind_total>& kinds) {
+    std::vector<site_total> order;
+    for (std::uint32_t at = 0; at < kinds.size(); ++at) {
+      if (kinds[at].live.count != 0) order.push_back(site_total{at, kinds[at].live.count, kinds[at].live.bytes});
+    }
+    sort_totals<&site_total::bytes, &site_total::count>(order.data(), order.size());
+    std::vector<kind_total> largest;
+    for (std::size_t at = 0; at < order.size() && at < max_kinds; ++at) largest.push_back(kinds[order[at].site]);
+    return largest;
+  }
+
+  // Descriptors and threads have no bytes, so some places go by count.
+  static void keep_largest(std::vector<site_total>& sites) {
+    sort_totals<&site_total::bytes, &site_total::count>(sites.data(), sites.size());
+    if (sites.size() <= sites_by_bytes + sites_by_count) return;
+    sort_totals<&site_total::count, &site_total::bytes>(&sites[sites_by_bytes], sites.size() - sites_by_bytes);
+    sites.resize(sites_by_bytes + sites_by_count);
+    sort_totals<&site_total::bytes, &site_total::count>(&sites[sites_by_bytes], sites_by_count);
+  }
+
+  const site_register& sites_;
+  heap_layout layout_;
+  std::vector<site_total> totals_;  // By site.
+  site_total* first_ = nullptr;     // The vector's own accessors are calls in a debug build.
+  std::size_t size_ = 0;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,79 @@
+// Names a recording's stacks on a thread of its own. That opens files and runs a symbolizer at a moment that the
+// program cannot foresee, so the thread keeps its descriptors apart: no fork inherits them, no check lists them, and a
+// daemon that closes all its descriptors and reuses the numbers takes none of them.
+#pragma once
+
+#include <string>
+#include <tenure/detail/record/thread.hpp>
+#include <tenure/detail/registry/section.hpp>
+#include <tenure/detail/symbols/names.hpp>
+#include <vector>
+
+namespace tenure::detail {
+
+/// Takes the calling thread out of every check for good, since the C library allocates while a thread ends, too.
+inline void become_background() noexcept {
+  if (thread_state* own = this_thread_state()) {
+    own->background = true;
+    ++own->internal_depth;
+  }
+}
+
+/// False if memory ran out, which must not end the program.
+template <class Work>
+bool try_in_background(Work work) noexcept {
+#if TENURE_DETAIL_EXCEPTIONS
+  try {
+    work();
+  } catch (...) {
+    return false;
+  }
+#else
+  work();
+#endif
+  return true;
+}
+
+class site_namer {
+ public:
+  /// `probe` is as for take_own_descriptor_table.
+  bool start(int probe) noexcept {
+    probe_ = probe;
+    witness_ = thread_id();
+    if (thread_.start([](void* namer) -> void* { return static_cast<site_namer*>(namer)->run(), nullptr; }, this) !=
+        0) {
+      return false;
+    }
+    thread_.request();
+    return true;
+  }
+
+  /// Stacks that cannot be named keep their modules and offsets.
+  void name(const std::vector<call_stack*>& stacks) noexcept {
+    stacks_ = &stacks;
+    if (!stacks.empty()) thread_.request();
+  }
+
+  void stop() noexcept { thread_.stop(); }
+
+ private:
+  void run() noexcept {
+    become_background();
+    thread_state* const own = this_thread_state();
+    if (own != nullptr) own->descriptors_apart = take_own_descriptor_table(probe_, witness_);
+    for (recording_thread::news heard; (heard = thread_.wait(3600000)) != recording_thread::news::stop;) {
+      if (heard == recording_thread::news::none) continue;
+      try_in_background([&] {
+        std::vector<std::string> unheard_notes;
+        if (stacks_ != nullptr) name_stacks(*stacks_, current_settings(), unheard_notes);
+      });
+      thread_.serve(false);
+    }
+  }
+
+  recording_thread thread_;
+  const std::vector<call_stack*>* stacks_ = nullptr;
+  int probe_ = -1, witness_ = 0;
+};
+
+}  // namespace tenure::detail

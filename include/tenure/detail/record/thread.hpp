@@ -1,0 +1,175 @@
+// The recorder's threads, and what they ask the system about the process.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <string_view>
+#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/os/system.hpp>
+#include <tenure/detail/record/channel.hpp>
+
+#ifdef __linux__
+#include <pthread.h>
+
+#include <csignal>
+#include <ctime>
+#endif
+
+namespace tenure::detail {
+
+struct process_vitals {
+  std::uint64_t rss = 0;
+  bool abandoned = false;  // main has called pthread_exit, and only the recorder's two threads are left.
+};
+
+#ifdef __linux__
+
+inline std::uint64_t recorded_page_size() noexcept { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
+
+/// Gives the calling thread an empty descriptor table of its own, where the kernel can. `probe` is a descriptor that
+/// may be lost, and `witness` a thread that keeps the program's table.
+inline bool take_own_descriptor_table(int probe, int witness) noexcept {
+  constexpr long close_range = 436, unshare_first = 2;
+  // ThreadSanitizer knows descriptors by number alone.
+  if (TENURE_DETAIL_SANITIZED != 0 || probe < 0 || system_call(close_range, probe, probe, unshare_first) != 0)
+    return false;
+  // An emulator may ignore the flag, and what follows would then close the program's descriptors.
+  char path[64];
+  std::snprintf(path, sizeof path, "/proc/self/task/%d/fd/%d", witness, probe);
+  struct stat link {};
+  if (system_call(SYS_fcntl, probe, F_GETFD) != -EBADF || lstat(path, &link) != 0) return false;
+  system_call(close_range, 0, INT_MAX, 0);
+  return true;
+}
+
+class vitals_reader {
+ public:
+  void open() noexcept { file_.adopt(::open("/proc/self/stat", O_RDONLY | O_CLOEXEC)); }
+  void close() noexcept { file_.close(); }
+  int descriptor() noexcept { return file_.get(); }
+
+  process_vitals read() noexcept {
+    if (file_.get() < 0) open();
+    char buffer[1024];
+    const ssize_t size = pread(file_.get(), buffer, sizeof buffer, 0);
+    std::string_view rest(buffer, size > 0 ? static_cast<std::size_t>(size) : 0);
+    if (!contains(rest, ") ")) return {};
+    rest.remove_prefix(rest.rfind(") ") + 2);
+    std::string_view fields[25];  // Numbered as in proc(5).
+    for (unsigned at = 3; at < 25; ++at) fields[at] = take_until(rest, ' ');
+    std::uint64_t pages = 0;
+    read_decimal(fields[24], pages);
+    return {pages * recorded_page_size(), fields[3] == "Z" && fields[20] == "3"};
+  }
+
+ private:
+  side_descriptor file_;
+};
+
+/// A thread that no signal is delivered to, and the requests that other threads make of it.
+class recording_thread {
+ public:
+  /// Returns 0 or the error number.
+  int start(void* (*body)(void*), void* argument) noexcept {
+    pthread_condattr_t clock;
+    pthread_condattr_init(&clock);
+    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&changed_, &clock);
+    pthread_condattr_destroy(&clock);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const int error = pthread_create(&thread_, nullptr, body, argument);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    if (error == 0) pthread_setname_np(thread_, "tenure-record");
+    return error;
+  }
+
+  /// Returns once the thread has served the request, or has ended.
+  void request() noexcept {
+    const guarded hold(*this);
+    const std::uint64_t ticket = ++requested_;
+    pthread_cond_broadcast(&changed_);
+    while (served_ < ticket) pthread_cond_wait(&changed_, &mutex_);
+  }
+
+  void stop() noexcept {
+    const uncancellable meanwhile;
+    {
+      const guarded hold(*this);
+      stopping_ = true;
+      pthread_cond_broadcast(&changed_);
+    }
+    // The last thread to end is the one that calls exit, and that may be this one.
+    if (pthread_equal(thread_, pthread_self()) == 0) pthread_join(thread_, nullptr);
+  }
+
+  enum class news : std::uint8_t { none, request, stop };
+
+  /// On the thread: waits for news, but no longer than `wait_ms`.
+  news wait(std::uint64_t wait_ms) noexcept {
+    timespec until{};
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    const auto nanoseconds = static_cast<std::uint64_t>(until.tv_nsec) + wait_ms * 1000000;
+    until.tv_sec += static_cast<time_t>(nanoseconds / 1000000000);
+    until.tv_nsec = static_cast<long>(nanoseconds % 1000000000);
+    const guarded hold(*this);
+    while (!stopping_ && requested_ == served_ && pthread_cond_timedwait(&changed_, &mutex_, &until) == 0) {
+    }
+    serving_ = requested_;
+    return stopping_ ? news::stop : serving_ != served_ ? news::request : news::none;
+  }
+
+  /// On the thread: answers the requests that the last wait saw or, with `for_good`, all that will ever be made.
+  void serve(bool for_good) noexcept {
+    const guarded hold(*this);
+    served_ = for_good ? UINT64_MAX : serving_;
+    pthread_cond_broadcast(&changed_);
+  }
+
+ private:
+  // Cancellation would unwind through noexcept, which ends the program.
+  struct uncancellable {
+    uncancellable() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); }
+    ~uncancellable() { pthread_setcancelstate(before, nullptr); }
+    int before = 0;
+  };
+
+  struct guarded : uncancellable {
+    explicit guarded(recording_thread& owner) noexcept : mutex(owner.mutex_) { pthread_mutex_lock(&mutex); }
+    ~guarded() { pthread_mutex_unlock(&mutex); }
+    pthread_mutex_t& mutex;
+  };
+
+  pthread_t thread_{};
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  pthread_cond_t changed_{};
+  std::uint64_t requested_ = 0, serving_ = 0, served_ = 0;
+  bool stopping_ = false;
+};
+
+#else
+
+inline std::uint64_t recorded_page_size() noexcept { return 4096; }
+
+inline bool take_own_descriptor_table(int, int) noexcept { return false; }
+
+struct vitals_reader {
+  void open() noexcept {}
+  void close() noexcept {}
+  int descriptor() noexcept { return -1; }
+  process_vitals read() noexcept { return {}; }
+};
+
+struct recording_thread {
+  enum class news : std::uint8_t { none, request, stop };
+  int start(void* (*)(void*), void*) noexcept { return -1; }
+  void request() noexcept {}
+  void stop() noexcept {}
+  news wait(std::uint64_t) noexcept { return news::stop; }
+  void serve(bool) noexcept {}
+};
+
+#endif
+
+}  // namespace tenure::detail

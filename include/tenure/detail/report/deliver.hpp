@@ -1,0 +1,74 @@
+// Sends a report where the settings say. These functions keep errno, raise no signal, and wait only so long.
+#pragma once
+
+#include <cerrno>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <tenure/detail/os/files.hpp>
+#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/text.hpp>
+#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/settings/settings.hpp>
+
+namespace tenure::detail {
+
+inline std::string with_process_id(std::string_view pattern) {
+  std::string path = join({pattern});
+  replace_all(path, "%p", decimal(host::own_id()));
+  return path;
+}
+
+inline void fall_back_to_stderr(const std::string& path, const std::string& content, int descriptor,
+                                unsigned timeout_ms) {
+  const std::string cause = std::strerror(errno);
+  host::write_all(descriptor, join({"tenure: cannot write ", printable(path), ": ", cause, "\n", content}), timeout_ms);
+}
+
+inline bool has_something_to_say(const report& result, const settings& options) noexcept {
+  if (result.verdict() == verdict::not_checked) return false;
+  if (!result.clean() || is_one_of(result.check, "snapshot difference why_alive")) return true;
+  if (options.unused_rules && !result.suppressions.empty()) return true;
+  return options.show != show_level::failing;
+}
+
+/// To stderr, or appended to log_path.PID. A clean report is printed only if `show` or `unused_rules` asks for it.
+inline void deliver_text(const report& result, const settings& options) {
+  if (!has_something_to_say(result, options)) return;
+  const int saved_errno = errno;
+  text_options look = text_options_for(options);
+  const std::string_view log = options.log_path;
+  if (log.empty()) {
+    const char* no_colour = host::variable("NO_COLOR");
+    const char* terminal = host::variable("TERM");
+    look.colour = (no_colour == nullptr || *no_colour == '\0') && terminal != nullptr &&
+                  std::strcmp(terminal, "dumb") != 0 && host::is_terminal(options.error_descriptor);
+    host::write_all(options.error_descriptor, to_text(result, look), options.write_timeout);
+  } else {
+    const bool as_given = contains(log, "%p") || host::is_special(options.log_path);
+    const std::string path = with_process_id(join({log, as_given ? "" : ".%p"}));
+    const std::string text = to_text(result, look);
+    if (!host::append_to(path, text, options.write_timeout)) {
+      fall_back_to_stderr(path, text, options.error_descriptor, options.write_timeout);
+    }
+  }
+  errno = saved_errno;
+}
+
+/// Replaces the file at `pattern`, in which %p is the process id. Does nothing if `pattern` is empty.
+inline void deliver_json(const report& result, const char* pattern, int error_descriptor = 2,
+                         unsigned timeout_ms = 30000) {
+  if (*pattern == '\0') return;
+  const int saved_errno = errno;
+  const std::string path = with_process_id(pattern);
+  const std::string json = as_json(result);
+  if (!host::replace_content(path, json, timeout_ms)) fall_back_to_stderr(path, json, error_descriptor, timeout_ms);
+  errno = saved_errno;
+}
+
+inline void deliver(const report& result, const settings& options) {
+  deliver_json(result, options.json, options.error_descriptor, options.write_timeout);
+  deliver_text(result, options);
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/text.hpp>
+#include <tenure/report.hpp>
+
+namespace tenure {
+
+TENURE_DETAIL_API std::string to_string(const report& result) { return detail::to_text(result); }
+
+TENURE_DETAIL_API std::string to_string(verdict value) { return detail::join({detail::verdict_name(value)}); }
+
+TENURE_DETAIL_API std::string to_json(const report& result) { return detail::as_json(result); }
+
+}  // namespace tenure

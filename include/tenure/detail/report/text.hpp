@@ -1,0 +1,234 @@
+// A report as text.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <tenure/detail/report/text_finding.hpp>
+#include <tenure/detail/report/text_phrases.hpp>
+#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/settings/settings.hpp>
+
+namespace tenure::detail {
+
+inline text_options text_options_for(const settings& options) noexcept {
+  return {false, options.show, options.full_paths, options.print_suppressions, options.max_findings};
+}
+
+/// The lowest `show` that prints it.
+inline show_level level_of(const finding& found, const report& result) noexcept {
+  if (found.fails || found.problem != problem::leak || is_one_of(result.check, "snapshot difference why_alive")) {
+    return show_level::failing;
+  }
+  return found.state == leak_state::reachable && found.reason.empty() ? show_level::reachable : show_level::listed;
+}
+
+class report_text {
+ public:
+  report_text(const report& result, const text_options& options) noexcept
+      : result_(result), options_(options), lines_(options.colour) {}
+
+  std::string write() {
+    title();
+    for (const std::string& each : result_.errors) lines_.add(style::failure, {"error: ", each});
+    for (const std::string& each : result_.gaps) lines_.add(style::warning, {"not checked: ", each});
+    findings();
+    set_up();
+    libraries();
+    rules();
+    if (!result_.notes.empty()) lines_.blank();
+    for (const std::string& each : result_.notes) lines_.add({"note: ", each});
+    summary();
+    return lines_.text;
+  }
+
+ private:
+  using style = text_lines::style;
+
+  /// "2 leaks, 1 misuse".
+  [[nodiscard]] std::string failures() const {
+    std::string out;
+    std::string_view nouns = "leak,misuse,growing site,set-up site,site over budget,crash";
+    for (unsigned kind = 0; !nouns.empty(); ++kind) {
+      const std::string_view noun = take_until(nouns, ',');
+      std::uint64_t count = 0;
+      for (const finding& each : result_.findings) count += each.fails && static_cast<unsigned>(each.problem) == kind;
+      if (count == 0) continue;
+      if (!out.empty()) out += ", ";
+      if (count > 1 && kind >= static_cast<unsigned>(problem::budget)) {
+        append(out, {decimal(count), noun == "crash" ? " crashes" : " sites over budget"});
+      } else {
+        out += phrase::counted(count, noun);
+      }
+    }
+    if (!result_.errors.empty())
+      append(out, {out.empty() ? "" : ", ", phrase::counted(result_.errors.size(), "error")});
+    return out;
+  }
+
+  void title() {
+    const std::string process = result_.process != 0 ? join({"==", decimal(result_.process), "=="}) : "";
+    const std::string& check = result_.check;
+    switch (result_.verdict()) {
+      case verdict::failed: lines_.add(style::failure, {process, "ERROR: tenure: ", failures()}); break;
+      case verdict::incomplete:
+        lines_.add(style::warning, {process, "WARNING: tenure: nothing fails, but the check is incomplete"});
+        break;
+      case verdict::not_checked:
+        lines_.add({process, "tenure: not checked, because tracking is off; build with TENURE_TRACK=1"});
+        break;
+      case verdict::clean:
+        lines_.add({process, "tenure: ",
+                    check == "growth"       ? "nothing grows"
+                    : check == "budget"     ? "within the budget"
+                    : check == "snapshot"   ? "what is live"
+                    : check == "difference" ? "what has changed"
+                    : check == "why_alive"  ? "what keeps it alive"
+                                            : "no leaks"});
+        break;
+    }
+  }
+
+  void findings() {
+    finding_text writer(lines_, result_, options_);
+    std::uint64_t printed = 0, over_limit = 0, only_listed = 0;
+    for (const finding& each : result_.findings) {
+      if (each.problem == problem::setup) continue;
+      const show_level level = level_of(each, result_);
+      if (level > options_.show) {
+        only_listed += level == show_level::listed;
+      } else if (options_.max_findings != 0 && printed == options_.max_findings) {
+        ++over_limit;
+      } else {
+        ++printed;
+        lines_.blank();
+        writer.write(each);
+      }
+    }
+    if (over_limit + only_listed != 0) lines_.blank();
+    if (over_limit != 0) {
+      lines_.add({phrase::counted(over_limit, "more finding"), " left out by max_findings=", decimal(printed)});
+    }
+    if (only_listed != 0) {
+      lines_.add({phrase::counted(only_listed, "finding"), only_listed == 1 ? " does" : " do",
+                  " not fail; show=listed prints ", only_listed == 1 ? "it" : "them"});
+    }
+  }
+
+  void set_up() {
+    constexpr std::uint64_t most_sites = 10;
+    std::uint64_t sites = 0;
+    for (const finding& each : result_.findings) {
+      if (each.problem != problem::setup) continue;
+      if (sites == 0) {
+        lines_.blank();
+        lines_.add(style::strong, {"Set-up, which levelled off and does not fail:"});
+      }
+      if (++sites <= most_sites) lines_.add({"  ", phrase::what_is(each), ", from ", finding_text::origin(each)});
+    }
+    if (sites > most_sites) lines_.add({"  and ", phrase::counted(sites - most_sites, "smaller site")});
+  }
+
+  static std::string column(std::uint64_t value, std::size_t width) {
+    std::string digits = decimal(value);
+    return digits.insert(0, digits.size() < width ? width - digits.size() : 0, ' ');
+  }
+
+  void libraries() {
+    if (result_.libraries.size() < 2) return;
+    lines_.blank();
+    lines_.add(style::strong, {"Lost, by library:"});
+    lines_.add({"  count      bytes module"});
+    for (const library_total& each : result_.libraries) {
+      const std::string_view module = options_.full_paths ? each.module : base_name(each.module);
+      lines_.add({column(each.lost.count, 7), " ", column(each.lost.bytes, 10), " ",
+                  module.empty() ? "<unknown module>" : module});
+    }
+  }
+
+  void rules() {
+    bool any_used = false, any_unused = false;
+    for (const suppression_use& each : result_.suppressions) {
+      const bool used = each.matched.count != 0 || each.matched.bytes != 0;
+      if (!used || !options_.print_suppressions) continue;
+      if (!any_used) {
+        lines_.blank();
+        lines_.add(style::strong, {"Suppressions used:"});
+        lines_.add({"  count      bytes rule"});
+      }
+      any_used = true;
+      lines_.add({column(each.matched.count, 7), " ", column(each.matched.bytes, 10), " ", each.rule, source(each)});
+    }
+    for (const suppression_use& each : result_.suppressions) {
+      if (each.matched.count != 0 || each.matched.bytes != 0) continue;
+      if (!any_unused) {
+        lines_.blank();
+        lines_.add(style::strong, {"Suppressions not used:"});
+      }
+      any_unused = true;
+      lines_.add({"  ", each.rule, source(each)});
+    }
+  }
+
+  [[nodiscard]] std::string source(const suppression_use& use) const {
+    return use.source.empty() ? "" : join({" (", options_.full_paths ? use.source : base_name(use.source), ")"});
+  }
+
+  static std::string total(const amount& size) {
+    return size.count == 0 && size.bytes == 0 ? "0" : join({decimal(size.bytes), " in ", decimal(size.count)});
+  }
+
+  [[nodiscard]] std::string leak_totals() const {
+    std::string_view noun = "block";
+    for (const finding& each : result_.findings) {
+      if (each.problem == problem::leak && each.state == leak_state::lost && each.size.bytes == 0) noun = "resource";
+    }
+    return join({"lost ", result_.lost.count == 0 ? "0" : phrase::bytes_in(result_.lost, noun), ", indirectly lost ",
+                 total(result_.indirectly_lost), ", possibly lost ", total(result_.possibly_lost), ", still reachable ",
+                 total(result_.reachable), ", suppressed ", total(result_.suppressed)});
+  }
+
+  static std::string mebibytes(std::uint64_t bytes) {
+    return join({fraction(static_cast<double>(bytes) / (1 << 20), 1), " MiB"});
+  }
+
+  void summary() {
+    const std::string& check = result_.check;
+    std::string line;
+    if (check == "growth") {
+      line = join({"the verdict rests on ", phrase::counted(result_.cycles, "cycle")});
+    } else if (check == "fail_each") {
+      line = join({"the verdict rests on ", phrase::counted(result_.cycles, "run")});
+    } else if (check == "exit" || check == "scope") {
+      line = leak_totals();
+    } else if (is_one_of(check, "budget snapshot difference")) {
+      amount sum;
+      for (const finding& each : result_.findings) {
+        add_to(sum, each.size);
+        add_to(sum, held_by(each));
+      }
+      if (sum.count != 0 || sum.bytes != 0) {
+        line = join({phrase::bytes_in(sum, "resource"), " from ", phrase::counted(result_.findings.size(), "site")});
+      }
+    }
+    if (line.empty()) return;
+    if (check != "exit" && check != "scope" && result_.suppressed.count != 0) {
+      append(line, {", suppressed ", phrase::bytes_in(result_.suppressed, "resource")});
+    }
+    if (result_.rss_after != 0) {
+      append(line, {"; RSS, as context only, went from ", mebibytes(result_.rss_before), " to ",
+                    mebibytes(result_.rss_after)});
+    }
+    lines_.blank();
+    lines_.add(style::strong, {"SUMMARY: tenure: ", line});
+  }
+
+  const report& result_;
+  const text_options& options_;
+  text_lines lines_;
+};
+
+inline std::string to_text(const report& result, const text_options& options = {}) {
+  return report_text(result, options).write();
+}
+
+}  // namespace tenure::detail

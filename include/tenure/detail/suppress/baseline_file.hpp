@@ -1,0 +1,176 @@
+// Reads what a saved JSON report allows.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/report/merge.hpp>
+#include <tenure/detail/suppress/input_file.hpp>
+
+namespace tenure::detail {
+
+/// For each failing finding: its id, then what is compared. The index is that of the report in the file.
+using baseline_list = plain_list<ranked>;
+
+inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
+  id = 0;
+  for (const char c : text) {
+    const std::size_t digit = std::string_view("0123456789abcdef").find(c);
+    if (digit == not_found) return false;
+    id = id << 4 | digit;
+  }
+  return text.size() == 16;
+}
+
+/// Follows all of the JSON, and keeps the few fields that matter.
+class baseline_reader {
+ public:
+  baseline_reader(std::string_view text, baseline_list& entries) noexcept
+      : text_(text), rest_(text), entries_(entries) {}
+
+  /// Returns the first error, with its place, or nothing. Several reports may follow each other.
+  std::string read(std::string_view path) {
+    do {
+      is_report_ = has_version_ = has_findings_ = false;
+      const std::string_view start = trimmed(rest_);
+      if (!starts_with(start, "{")) fail("this is not a report: save one with save_baseline=PATH");
+      if (fault_ == nullptr && value(place::report, 0) && !(is_report_ && has_version_ && has_findings_)) {
+        rest_ = start;
+        fail(is_report_ && !has_version_ ? "this report's format_version is not 1"
+                                         : "this is not a report: save one with save_baseline=PATH");
+      }
+      ++reports_;
+    } while (fault_ == nullptr && !trimmed(rest_).empty());
+    if (fault_ == nullptr) return {};
+    std::size_t line = 1;
+    for (const char* at = text_.data(); at < rest_.data() && at + 1 < text_.data() + text_.size(); ++at) {
+      if (*at == '\n') ++line;
+    }
+    return join({path, ":", decimal(line), ": ", fault_});
+  }
+
+ private:
+  enum class place : std::uint8_t { report, findings, finding, size, elsewhere };
+
+  bool fail(const char* fault) noexcept {
+    if (fault_ == nullptr) fault_ = trimmed(rest_).empty() && !trimmed(text_).empty() ? "the JSON is cut short" : fault;
+    return false;
+  }
+
+  bool take(std::string_view sign) noexcept {
+    while (!rest_.empty() && is_blank(rest_[0])) rest_.remove_prefix(1);
+    return consume(rest_, sign);
+  }
+
+  /// A string without its quotes, still escaped, or a number or a word. It is left in `token_`.
+  bool scalar() noexcept {
+    const bool quoted = take("\"");
+    std::size_t size = 0;
+    if (quoted) {
+      while (size < rest_.size() && rest_[size] != '"' && rest_[size] != '\n') size += rest_[size] == '\\' ? 2U : 1U;
+    } else {
+      while (size < rest_.size() && (is_word_character(rest_[size]) || contains("+-.", rest_.substr(size, 1)))) ++size;
+    }
+    token_ = rest_.substr(0, size);
+    const bool is_number = size != 0 && token_.find_first_not_of("0123456789+-.eE") == not_found;
+    if (!quoted && !is_number && !is_one_of(token_, "true false null")) return fail("expected a JSON value");
+    rest_.remove_prefix(token_.size());
+    return !quoted || consume(rest_, "\"") || fail("a string is not closed");
+  }
+
+  bool value(place here, unsigned depth) {
+    if (depth > 32) return fail("the JSON is nested too deeply");
+    const bool is_object = take("{");
+    if (!is_object && !take("[")) return scalar();
+    const std::string_view close = is_object ? "}" : "]";
+    has_findings_ = has_findings_ || (here == place::findings && !is_object);
+    // A last comma is allowed, since deleting the line of a fixed leak leaves one.
+    while (!take(close)) {
+      if (!(is_object ? member(here, depth) : element(here, depth))) return false;
+      if (take(close)) break;
+      if (!take(",")) return fail(is_object ? "expected ',' or '}'" : "expected ',' or ']'");
+    }
+    token_ = {};
+    return true;
+  }
+
+  bool element(place here, unsigned depth) {
+    if (here != place::findings) return value(place::elsewhere, depth + 1);
+    entry_ = {{0, 0, 0}, reports_};
+    has_id_ = has_count_ = grows_ = false;
+    fails_ = true;
+    if (!value(place::finding, depth + 1)) return false;
+    if (!has_id_ || !has_count_) return fail("a finding needs an id of 16 hexadecimal digits and a size with a count");
+    if (grows_) entry_.keys[1] = entry_.keys[2];
+    if (fails_) entries_.push_back(entry_);
+    return true;
+  }
+
+  bool member(place here, unsigned depth) {
+    take("");
+    if (!starts_with(rest_, "\"") || !scalar() || !take(":")) return fail("expected a name in quotes and a colon");
+    const std::string_view key = token_;
+    const place inner = here == place::report && key == "findings" ? place::findings
+                        : here == place::finding && key == "size"  ? place::size
+                                                                   : place::elsewhere;
+    if (!value(inner, depth + 1)) return false;
+    if (ends_with(token_, ".0")) token_.remove_suffix(2);
+    if (here == place::report) {
+      if (key == "format") is_report_ = token_ == "tenure-report";
+      if (key == "format_version") has_version_ = token_ == "1";
+    } else if (here == place::finding) {
+      if (key == "id") has_id_ = read_id(token_, entry_.keys[0]);
+      if (key == "fails") fails_ = token_ != "false";
+      if (key == "problem") grows_ = token_ == "growth";
+      if (key == "count_per_cycle") entry_.keys[2] = thousandths(token_);
+    } else if (here == place::size && key == "count") {
+      has_count_ = read_decimal(token_, entry_.keys[1]);
+    }
+    return true;
+  }
+
+  static std::uint64_t thousandths(std::string_view number) {
+    const std::string_view whole = take_until(number, '.');
+    std::uint64_t result = 0;
+    return read_decimal(join({whole, join({number, "000"}).substr(0, 3)}), result) ? result : 0;
+  }
+
+  std::string_view text_, rest_, token_;
+  baseline_list& entries_;
+  const char* fault_ = nullptr;
+  ranked entry_ = {};
+  std::size_t reports_ = 0;
+  bool is_report_ = false, has_version_ = false, has_findings_ = false;
+  bool has_id_ = false, has_count_ = false, grows_ = false, fails_ = false;
+};
+
+/// Leaves one entry for each id, in order: the most that any one report in the file has of it. Returns the first error.
+inline std::string parse_baseline(std::string_view bytes, std::string_view path, baseline_list& allowed) {
+  const std::string text = plain_text(bytes);
+  baseline_list entries;
+  std::string error = baseline_reader(text, entries).read(path);
+  for (ranked& each : entries) each = {{each.keys[0], each.index, each.keys[1]}, 0};
+  sort_ranked(entries);
+  std::uint64_t in_report = 0;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const std::uint64_t* keys = entries[i].keys;
+    const bool new_id = i == 0 || entries[i - 1].keys[0] != keys[0];
+    if (new_id) allowed.push_back({{keys[0], 0, 0}, 0});
+    in_report = (new_id || entries[i - 1].keys[1] != keys[1] ? 0 : in_report) + keys[2];
+    if (in_report > allowed.back().keys[1]) allowed.back().keys[1] = in_report;
+  }
+  return error;
+}
+
+/// Null if the baseline does not have the id.
+inline const std::uint64_t* allowance_for(const baseline_list& allowed, std::uint64_t id) noexcept {
+  const ranked* found = allowed.find(&id, [](const void* a, const void* b) {
+    const std::uint64_t wanted = *static_cast<const std::uint64_t*>(a);
+    const std::uint64_t here = static_cast<const ranked*>(b)->keys[0];
+    return wanted < here ? -1 : wanted > here ? 1 : 0;
+  });
+  return found != nullptr ? &found->keys[1] : nullptr;
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,127 @@
+// Takes out of a report what suppression rules cover.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/report/merge.hpp>
+#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/settings/settings.hpp>
+#include <tenure/detail/suppress/rule_file.hpp>
+#include <utility>
+#include <vector>
+
+namespace tenure::detail {
+
+constexpr unsigned suppression_file_limit_mib = 16;
+
+TENURE_DETAIL_PER_MODULE inline lasting_list<input_file<rule_list>> suppression_files;
+
+/// Moves one entry, without what it holds, from its total to `suppressed` and `use`.
+inline void take_out(report& result, const finding& found, amount& use) noexcept {
+  add_to(use, found.size);
+  add_to(result.suppressed, found.size);
+  if (found.problem != problem::leak) return;
+  amount& total = found.state == leak_state::lost              ? result.lost
+                  : found.state == leak_state::indirectly_lost ? result.indirectly_lost
+                  : found.state == leak_state::possibly_lost   ? result.possibly_lost
+                                                               : result.reachable;
+  total.count -= found.size.count < total.count ? found.size.count : total.count;
+  total.bytes -= found.size.bytes < total.bytes ? found.size.bytes : total.bytes;
+}
+
+inline void take_out_with_held(report& result, const finding& found, amount& use) noexcept {
+  take_out(result, found, use);
+  for (const finding& each : found.held) take_out(result, each, use);
+}
+
+/// The rules in force for one report. Loading them adds an error to the report for each file that cannot be used.
+class suppressor {
+ public:
+  suppressor(report& result, const settings& options, const char* extra_rules) : result_(result) {
+    for (std::string_view paths = options.suppressions; !paths.empty();) {
+      std::string error;
+      const rule_list* rules = load_input(suppression_files, join({take_until(paths, '\n')}), "suppression file",
+                                          suppression_file_limit_mib, parse_suppressions, error);
+      add(rules, error);
+    }
+    if (extra_rules != nullptr && *extra_rules != '\0') {
+      const input_file<rule_list>& built_in = rules_in_program(extra_rules);
+      add(built_in.error.empty() ? &built_in.content : nullptr, built_in.error);
+    }
+  }
+
+  void apply(bool list_unused) {
+    if (!tallies_.empty()) filter(result_.findings);
+    for (const tally& each : tallies_) {
+      if (each.used) result_.suppressions.push_back({each.rule->name, each.matched, each.rule->source});
+    }
+    for (const tally& each : tallies_) {
+      if (!list_unused || __atomic_load_n(&each.rule->ever_used, __ATOMIC_RELAXED)) continue;
+      result_.suppressions.push_back({each.rule->name, {}, each.rule->source});
+    }
+  }
+
+ private:
+  struct tally {
+    const suppression_rule* rule;
+    amount matched;
+    bool used;
+  };
+
+  static const input_file<rule_list>& rules_in_program(std::string_view text) {
+    constexpr std::string_view origin = "__lsan_default_suppressions";
+    text_hash hash;
+    hash.add(text);
+    for (const input_file<rule_list>* each = suppression_files.first(); each != nullptr; each = each->next) {
+      if (each->version == hash.value() && each->path.empty()) return *each;
+    }
+    auto* file = new input_file<rule_list>;
+    file->version = hash.value();
+    file->error = parse_suppressions(text, origin, file->content);
+    return suppression_files.add(file);
+  }
+
+  void add(const rule_list* rules, const std::string& error) {
+    if (rules == nullptr) {
+      result_.errors.push_back(error);
+    } else if (!result_.findings.empty() || result_.check == "exit") {
+      for (const suppression_rule& rule : *rules) tallies_.push_back({&rule, {}, false});
+    }
+  }
+
+  amount* first_match(const finding& found) {
+    for (tally& each : tallies_) {
+      if (!matches(*each.rule, found)) continue;
+      each.used = true;
+      __atomic_store_n(&each.rule->ever_used, true, __ATOMIC_RELAXED);
+      return &each.matched;
+    }
+    return nullptr;
+  }
+
+  void filter(std::vector<finding>& findings) {
+    std::string taken(findings.size(), 0);
+    for (std::size_t i = 0; i < findings.size(); ++i) {
+      finding& found = findings[i];
+      amount* use = first_match(found);
+      // Each member of a cycle holds all of it.
+      for (const finding& each : found.held) {
+        if (use == nullptr && each.cycle && found.cycle) use = first_match(each);
+      }
+      if (use != nullptr) {
+        take_out_with_held(result_, found, *use);
+        taken[i] = 1;
+      } else if (!found.held.empty()) {
+        filter(found.held);
+      }
+    }
+    remove_taken(findings, taken);
+  }
+
+  report& result_;
+  plain_list<tally> tallies_;
+};
+
+}  // namespace tenure::detail

@@ -1,0 +1,197 @@
+// Turns modules and offsets into functions, files and lines.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tenure/detail/base/plain_list.hpp>
+#include <tenure/detail/os/spawn.hpp>
+#include <tenure/detail/symbols/cache.hpp>
+#include <tenure/detail/symbols/frame.hpp>
+#include <tenure/detail/symbols/origin.hpp>
+#include <tenure/detail/symbols/spelling.hpp>
+#include <tenure/detail/symbols/symbolizer.hpp>
+#include <vector>
+
+namespace tenure::detail {
+
+inline void add_once(std::vector<std::string>& lines, const std::string& line) {
+  for (const std::string& each : lines) {
+    if (each == line) return;
+  }
+  lines.push_back(line);
+}
+
+namespace naming {
+
+struct question {
+  named_module* module;
+  std::uintptr_t offset;
+};
+
+inline bool needs_name(const frame& call) noexcept {
+  return !call.module.empty() && call.function.empty() && call.symbol.empty() && call.file.empty();
+}
+
+/// Completes a symbolizer's answer, which may be empty, from the symbol table.
+inline void complete(const question& asked, call_stack& frames) {
+  if (frames.empty()) frames.resize(1);
+  frame& outermost = frames.back();
+  // addr2line gives the innermost function the outermost's name when it has no mangled one of its own.
+  if (frames.size() > 1 && frames[0].symbol == outermost.symbol) frames[0].symbol.clear();
+  const symbol_table::symbol* covering = asked.module->table.at(asked.offset);
+  if (outermost.line == 0) outermost.file.clear();
+  if (covering != nullptr && covering->is_function) {
+    outermost.symbol = covering->name;
+  } else if (outermost.line == 0) {
+    outermost.symbol.clear();
+  }
+  for (frame& call : frames) {
+    call.function = demangle(call.symbol);
+    call.inlined = &call != &outermost;
+  }
+}
+
+/// Asks `program` about questions from `first` on, as many as one round takes, and returns where it stopped.
+inline std::size_t ask(const std::string& program, const plain_list<question>& questions, std::size_t first,
+                       unsigned timeout_ms, host::run_result& result) {
+  constexpr std::size_t most_offsets = 8192;  // Well inside the limit on a command line.
+  host::command commands[host::most_commands];
+  std::size_t bounds[host::most_commands + 1] = {first};
+  std::size_t count = 0;
+  for (std::size_t at = first; at < questions.size() && count < host::most_commands; bounds[++count] = at) {
+    const named_module* module = questions[at].module;
+    commands[count] = symbolizer::command_for(program, module->path);
+    for (; at < questions.size() && questions[at].module == module && at - bounds[count] < most_offsets; ++at) {
+      symbolizer::add_argument(commands[count], join({"0x", in_base(questions[at].offset, 16)}));
+    }
+    symbolizer::add_argument(commands[count], "0x0");  // Ends the last answer.
+  }
+  result = host::run_together(commands, count, timeout_ms);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::string_view output = commands[i].output;
+    for (std::size_t at = bounds[i]; at < bounds[i + 1]; ++at) {
+      const question& asked = questions[at];
+      call_stack frames;
+      if (!symbolizer::take_answer(output, asked.offset, frames)) break;
+      complete(asked, frames);
+      asked.module->bucket(asked.offset).add(new named_call{nullptr, asked.offset, frames});
+    }
+  }
+  return bounds[count];
+}
+
+/// Sorts by module and offset, and drops what is repeated or answered.
+inline void keep_open(plain_list<question>& questions) {
+  questions.sort([](const void* left, const void* right) {
+    const question& a = *static_cast<const question*>(left);
+    const question& b = *static_cast<const question*>(right);
+    if (a.module != b.module) return a.module->path.compare(b.module->path);
+    return a.offset < b.offset ? -1 : a.offset > b.offset ? 1 : 0;
+  });
+  question previous = {};
+  std::size_t kept = 0;
+  for (const question each : questions) {
+    const bool repeated = each.module == previous.module && each.offset == previous.offset;
+    if (!repeated && each.module->find(each.offset) == nullptr) questions[kept++] = each;
+    previous = each;
+  }
+  questions.truncate(kept);
+}
+
+inline void answer(plain_list<question>& questions, const char* setting, unsigned timeout_ms,
+                   std::vector<std::string>& notes) {
+  keep_open(questions);
+  if (questions.empty()) return;
+  std::string cause = *setting == '\0'                      ? "neither llvm-symbolizer nor addr2line is on PATH"
+                      : std::string_view(setting) == "none" ? "symbolizer=none is set"
+                                                            : join({"the symbolizer ", setting, " was not found"});
+  for (const std::string& program : symbolizer::find(setting)) {
+    host::run_result result = host::run_result::finished;
+    for (std::size_t at = 0; at < questions.size() && result == host::run_result::finished;) {
+      at = ask(program, questions, at, timeout_ms, result);
+    }
+    keep_open(questions);
+    if (questions.empty()) return;
+    cause = result == host::run_result::timed_out
+                ? join({program, " took longer than symbolizer_timeout=", decimal(timeout_ms), " ms"})
+                : join({program, result == host::run_result::finished ? " gave no answer" : " could not be started"});
+  }
+  add_once(notes, join({"files and lines are missing because ", cause,
+                        "; to get them, set symbolizer=PATH, or run"
+                        " `addr2line -Cfie MODULE OFFSET`"}));
+}
+
+/// Looks each path up once in a batch, since that takes a system call.
+class module_finder {
+ public:
+  named_module& operator()(const std::string& path) {
+    for (const question& each : seen_) {
+      if (each.module->path == path) return *each.module;
+    }
+    seen_.push_back({&names_in(path), 0});
+    return *seen_.back().module;
+  }
+
+ private:
+  plain_list<question> seen_;
+};
+
+inline void rewrite(call_stack& stack, module_finder& module_of) {
+  call_stack named;
+  named.reserve(stack.size());
+  for (frame& call : stack) {
+    if (!needs_name(call)) {
+      if (call.function.empty()) call.function = demangle(call.symbol);
+      if (!is_tenure_frame(call)) named.push_back(call);
+      continue;
+    }
+    const question asked = {&module_of(call.module), call.offset};
+    const named_call* known = asked.module->find(call.offset);
+    call_stack from_table;
+    if (known == nullptr) complete(asked, from_table);
+    const std::size_t first = named.size();
+    for (const frame& each : known != nullptr ? known->frames : from_table) {
+      if (is_tenure_frame(each)) continue;
+      named.push_back(each);
+      named.back().module = call.module;
+      named.back().offset = call.offset;
+      named.back().address = call.address;
+    }
+    if (named.size() > first) named.back().inlined = false;  // What it was inlined into may have been tenure's.
+  }
+  mark_start_up(named);
+  stack.swap(named);
+}
+
+}  // namespace naming
+
+/// Names every frame that has only a module and an offset, adds inlined frames, removes tenure's own and marks the
+/// start-up frames. `symbolizer` and `timeout_ms` are the settings of those names. What is missing is said in `notes`.
+inline void name_stacks(const std::vector<call_stack*>& stacks, const char* symbolizer, unsigned timeout_ms,
+                        std::vector<std::string>& notes) {
+  naming::module_finder module_of;
+  plain_list<naming::question> questions;
+  for (const call_stack* stack : stacks) {
+    for (const frame& call : *stack) {
+      if (!host::can_run_programs || !naming::needs_name(call)) continue;
+      named_module& module = module_of(call.module);
+      if (!module.table.readable() && contains(module.path, "/")) {
+        add_once(notes, join({"frames in ", module.path, " have no names because that file cannot be read"}));
+      }
+      if (!module.table.has_lines() || module.find(call.offset) != nullptr) continue;
+      // Nobody reads these lines, and loading libc's would cost more than all the rest.
+      const symbol_table::symbol* covering = module.table.at(call.offset);
+      if (covering == nullptr || !is_start_up_symbol(covering->name)) questions.push_back({&module, call.offset});
+    }
+  }
+  naming::answer(questions, symbolizer, timeout_ms, notes);
+  for (call_stack* stack : stacks) naming::rewrite(*stack, module_of);
+}
+
+/// The same, with the two taken from `settings`, which is a layer above.
+template <class Settings>
+void name_stacks(const std::vector<call_stack*>& stacks, const Settings& settings, std::vector<std::string>& notes) {
+  name_stacks(stacks, settings.symbolizer, settings.symbolizer_timeout, notes);
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,87 @@
+// Demangling, and shorter ways to write a function's name.
+#pragma once
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <string>
+#include <string_view>
+#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/os/threads.hpp>
+
+namespace tenure::detail {
+
+/// libstdc++'s demangler takes some 72 bytes of stack for each character, and more as it recurses, which for a long
+/// name is more than a small thread has.
+inline bool has_stack_to_demangle(std::size_t length) noexcept {
+  if (length <= 160) return true;
+  const address_range stack = thread_stack();
+  const std::uintptr_t here = address_of(__builtin_frame_address(0));
+  return stack.contains(here) && here - stack.begin > 256 * length;
+}
+
+/// Leaves out what an optimiser appends to its copies of a function, such as ".cold" and ".isra.0".
+inline std::string demangle(std::string_view symbol) {
+  std::string name = join({symbol.substr(0, symbol.find('.', 1))});
+  if (!starts_with(name, "_Z") || !has_stack_to_demangle(name.size())) return name;
+  int status = 0;
+  if (char* plain = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, &status)) {
+    name = plain;
+    std::free(plain);
+  }
+  return name;
+}
+
+/// The size of "operator<<", "operator()" or "operator new" if one starts at `at`, else 0.
+inline std::size_t operator_size(std::string_view name, std::size_t at) noexcept {
+  std::string_view rest = name.substr(at);
+  if ((at != 0 && is_word_character(name[at - 1])) || !consume(rest, "operator")) return 0;
+  if (!rest.empty() && is_word_character(rest[0])) return 0;
+  if (consume(rest, " ")) {
+    while (!rest.empty() && rest[0] != '(' && rest[0] != '<') rest.remove_prefix(1);
+    return name.size() - at - rest.size();
+  }
+  for (std::string_view signs = "() [] <=> <<= >>= ->* << >> <= >= -> < >"; !signs.empty();) {
+    if (consume(rest, take_until(signs, ' '))) break;
+  }
+  return name.size() - at - rest.size();
+}
+
+/// The name without return type, template arguments, parameters and anonymous namespaces: "cache::add".
+inline std::string short_name(std::string_view name) {
+  std::string out;
+  unsigned depth = 0;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const char c = name[at];
+    std::string_view rest = name.substr(at);
+    if (const std::size_t size = c == 'o' ? operator_size(name, at) : 0) {
+      if (depth == 0) append(out, {name.substr(at, size)});
+      at += size - 1;
+    } else if (depth == 0 && consume(rest, "(anonymous namespace)::")) {
+      at = name.size() - rest.size() - 1;
+    } else if (c == '<' || c == '(' || starts_with(rest, "[abi:")) {
+      ++depth;
+    } else if (depth != 0) {
+      if (c == '[') ++depth;
+      if ((c == '>' && name[at - 1] != '-') || c == ')' || c == ']') --depth;
+    } else if (c != ' ') {
+      out += c;
+    } else if (is_one_of(rest.substr(1), "const volatile") || starts_with(rest, " const ") ||
+               starts_with_one_of(rest.substr(1), "& < const::")) {
+      while (at + 1 < name.size() && (name[at + 1] == '&' || is_word_character(name[at + 1]))) ++at;
+    } else {
+      out.clear();  // That was the return type.
+    }
+  }
+  return out.empty() ? join({name}) : out;
+}
+
+/// The last part of short_name: "add".
+inline std::string unqualified_name(std::string_view name) {
+  std::string out = short_name(name);
+  const std::size_t scope = out.rfind("::", out.find("operator "));
+  if (scope != not_found) out.erase(0, scope + 2);
+  return out;
+}
+
+}  // namespace tenure::detail
