@@ -7,7 +7,7 @@ project(tenure VERSION ${version} DESCRIPTION "Resource lifetimes and leak check
 option(TENURE_BUILD_TESTS "Build tenure's tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(TENURE_BUILD_TOOLS "Build the tenure command and its preload library" ${PROJECT_IS_TOP_LEVEL})
 option(TENURE_INSTALL "Add tenure's install rules" ${PROJECT_IS_TOP_LEVEL})
-set(TENURE_AREAS "" CACHE STRING "Configure only these folders, such as tests/core;examples/first;tools")
+set(TENURE_AREAS "" CACHE STRING "Configure only these folders, such as tests/check;examples/first;tools")
 
 include(GNUInstallDirs)
 include(cmake/tracking.cmake)

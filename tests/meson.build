@@ -12,19 +12,19 @@ endforeach
 doctest_main = static_library('doctest_main', 'support/doctest_main.cpp')
 
 suites = {
-  'core': {'sources': ['core/fold_test.cpp', 'core/leak_check_test.cpp']},
+  'check': {'sources': ['check/fold_test.cpp', 'check/leak_check_test.cpp']},
   'growth': {'sources': ['growth/wrapped_test.cpp']},
-  'recorder': {'runtime': 'off', 'sources': ['recorder/frame_test.cpp']},
-  'reports': {
+  'record': {'runtime': 'off', 'sources': ['record/frame_test.cpp']},
+  'report': {
     'runtime': 'off',
-    'sources': ['reports/settings_test.cpp', 'reports/finish_test.cpp', 'reports/output_test.cpp'],
-    'arguments': '-DEXPECTED_FOLDER="@0@"'.format(meson.current_source_dir() / 'reports/expected'),
+    'sources': ['settings/settings_test.cpp', 'check/finish_test.cpp', 'report/output_test.cpp'],
+    'arguments': '-DEXPECTED_FOLDER="@0@"'.format(meson.current_source_dir() / 'report/expected'),
   },
-  'wrappers': {
-    'sources': ['wrappers/owner_test.cpp', 'wrappers/handle_test.cpp', 'wrappers/transfer_test.cpp',
-                'wrappers/guard_test.cpp', 'wrappers/memory_test.cpp', 'wrappers/kinds_test.cpp'],
+  'wrap': {
+    'sources': ['wrap/owner_test.cpp', 'wrap/handle_test.cpp', 'wrap/transfer_test.cpp',
+                'wrap/guard_test.cpp', 'wrap/memory_test.cpp', 'wrap/kinds_test.cpp'],
   },
-  'wrappers_untracked': {'runtime': 'off', 'sources': ['wrappers/untracked_test.cpp']},
+  'wrap_untracked': {'runtime': 'off', 'sources': ['wrap/untracked_test.cpp']},
 }
 foreach name, suite : suites
   program = executable(name + '_suite', suite['sources'], cpp_args: suite.get('arguments', []), link_with: doctest_main,

@@ -3,8 +3,4 @@ tenure_doctest(growth_verdicts SOURCES verdict_test.cpp untracked_test.cpp RUNTI
 tenure_doctest(growth_planted SOURCES planted_test.cpp RUNTIME off OPTIONS -O2)
 tenure_doctest(growth_wrapped SOURCES wrapped_test.cpp PORTABLE)
 tenure_program(growth_cycles SOURCES cycles.cpp RUNTIME process)
-tenure_program(growth_failures SOURCES failures.cpp RUNTIME process)
-tenure_program(growth_signalled SOURCES signalled.cpp RUNTIME process)
 tenure_python_test(growth_cycles test_cycles.py)
-tenure_python_test(growth_failures test_failures.py)
-tenure_python_test(growth_signal test_signal.py)

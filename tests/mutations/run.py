@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
-AREAS = "tests/core;tests/process"
+AREAS = "tests/check;tests/registry;tests/stack;tests/process"
 
 # What is broken, the file under include/tenure/detail, its text, the replacement, and the test that must then fail.
 MUTATIONS = [
@@ -89,7 +89,7 @@ MUTATIONS = [
         "registry/cohort_table.hpp",
         "group.live(record_tally) |",
         "",
-        "core_test",
+        "check_test",
     ),
     (
         "a refused close makes the resource young",
@@ -103,14 +103,14 @@ MUTATIONS = [
         "registry/cohort_table.hpp",
         "(thread == 0 || thread == by)",
         "(thread == 0 || by != 0)",
-        "core_test",
+        "check_test",
     ),
     (
         "a cycle's members are not found",
         "check/fold.hpp",
         "return folded[from].in_cycle = true;",
         "return false;",
-        "core_test",
+        "check_test",
     ),
     (
         "a remembered stack ignores frame pointers",

@@ -20,3 +20,6 @@ tenure_program(process_optimised RUNTIME header_only SOURCES beside_checkers.cpp
 tenure_python_test(process_lifecycle test_lifecycle.py)
 tenure_python_test(process_storms test_storms.py)
 tenure_python_test(process_faults test_faults.py)
+
+tenure_program(process_signalled SOURCES signalled.cpp RUNTIME process)
+tenure_python_test(process_signal test_signal.py)

@@ -19,7 +19,7 @@ class Routes(Workshop):
             shutil.copytree(SOURCE / name, cls.library / name)
         for name in ("CMakeLists.txt", "meson.build", "meson_options.txt", "LICENSE"):
             shutil.copy(SOURCE / name, cls.library)
-        for name in ("tests/core", "examples/first", "tools", "benchmarks"):
+        for name in ("tests/check", "examples/first", "tools", "benchmarks"):
             (cls.library / name).mkdir(parents=True)
             (cls.library / name / "CMakeLists.txt").write_text(f'message(FATAL_ERROR "a consumer configured {name}")')
         git = ["git", "-C", cls.library, "-c", "user.name=test", "-c", "user.email=test@example.org"]

@@ -12,7 +12,7 @@ def functions(stack):
 
 class Failures(unittest.TestCase):
     def check(self, *args, status=0):
-        process = run("growth_failures", *args)
+        process = run("fail_each_failures", *args)
         self.assertEqual(process.returncode, status, process.stderr)
         self.assertTrue(process.stdout.startswith(" {"))
         self.text = process.stderr

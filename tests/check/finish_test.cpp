@@ -5,7 +5,7 @@
 #include <tenure/detail/settings/parse.hpp>
 #include <tenure/report.hpp>
 
-#include "samples.hpp"
+#include "../support/samples.hpp"
 
 using namespace samples;
 using namespace tenure;

@@ -5,7 +5,7 @@
 #include <string>
 #include <tenure/detail/settings/parse.hpp>
 
-#include "samples.hpp"
+#include "../support/samples.hpp"
 
 using namespace tenure::detail;
 

@@ -94,7 +94,7 @@ class CompileErrors(unittest.TestCase):
 
 def instructions(compiler, *flags):
     """The instructions of each function in machine_code.cpp, with any cold part."""
-    command = [compiler, *FLAGS, "-O2", *flags, "-S", "-o", "-", SOURCE / "tests/wrappers/machine_code.cpp"]
+    command = [compiler, *FLAGS, "-O2", *flags, "-S", "-o", "-", SOURCE / "tests/wrap/machine_code.cpp"]
     assembly = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
     functions, current = {}, []
     for line in assembly.splitlines():

@@ -25,7 +25,7 @@ class Signal(unittest.TestCase):
         self.folder = Path(folder.name)
 
     def play(self, commands, options="json=heap.json"):
-        process = run("growth_signalled", options="report_signal=USR1:" + options, input=commands, cwd=self.folder)
+        process = run("process_signalled", options="report_signal=USR1:" + options, input=commands, cwd=self.folder)
         self.assertEqual((process.returncode, process.stderr), (0, ""))
         return process.stdout
 
@@ -50,7 +50,7 @@ class Signal(unittest.TestCase):
 
     def test_a_program_that_blocks_every_signal_still_reports(self):
         environment = {**os.environ, "TENURE_OPTIONS": "report_signal=USR1:json=/dev/stdout:check_at_exit=0"}
-        with subprocess.Popen([BIN / "growth_signalled"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
+        with subprocess.Popen([BIN / "process_signalled"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
                               env=environment) as process:
             process.stdin.write(b"b")
             process.stdout.read(1)
@@ -68,5 +68,5 @@ class Signal(unittest.TestCase):
         self.assertEqual(self.play("me", "record=heap.jsonl"), "0")
 
     def test_the_signal_that_stops_threads_is_refused(self):
-        process = run("growth_signalled", options="report_signal=URG")
+        process = run("process_signalled", options="report_signal=URG")
         self.assertIn("report_signal has no effect: that signal is also stop_signal", process.stderr)

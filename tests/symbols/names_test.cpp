@@ -12,7 +12,7 @@
 #include <tenure/detail/symbols/names.hpp>
 #include <thread>
 
-#include "samples.hpp"
+#include "../support/samples.hpp"
 
 using namespace tenure;
 

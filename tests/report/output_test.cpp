@@ -9,7 +9,7 @@
 #include <tenure/detail/report/text.hpp>
 #include <tenure/report.hpp>
 
-#include "samples.hpp"
+#include "../support/samples.hpp"
 
 using namespace samples;
 using namespace tenure;

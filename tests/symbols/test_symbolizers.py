@@ -9,7 +9,7 @@ from pathlib import Path
 
 from programs import BIN, SOURCE, report, run
 
-HERE = SOURCE / "tests/reports"
+HERE = SOURCE / "tests"
 
 
 def line_of(file, text):
@@ -36,11 +36,11 @@ class Symbolizers(unittest.TestCase):
     def assert_named(self, found):
         lead = lead_of(found)
         self.assertEqual((lead["function"], lead["symbol"], Path(lead["file"]).name, lead["line"]),
-                         ("lose_block()", "_Z10lose_blockv", "host.cpp", line_of("host.cpp", "malloc(48)")))
+                         ("lose_block()", "_Z10lose_blockv", "host.cpp", line_of("report/host.cpp", "malloc(48)")))
         self.assertEqual(found["notes"], [])
 
     def test_each_tool_names_a_program_in_an_awkward_folder(self):
-        copy = shutil.copy(BIN / "reports_host", self.folder)
+        copy = shutil.copy(BIN / "symbols_host", self.folder)
         for tool in ("", "addr2line"):
             self.assert_named(report(copy, options=f"symbolizer={tool}")[1])
 
@@ -49,33 +49,33 @@ class Symbolizers(unittest.TestCase):
         ids = set()
         for compiler, flags in (("g++", "-O0 -no-pie"), ("g++", "-O1 -pie -fPIE"), ("clang++", "-O0 -pie -fPIE")):
             program = self.folder / "program"
-            subprocess.run([compiler, "-std=c++17", "-g", *flags.split(), HERE / "leaks.cpp",
-                            HERE / "leaks_library.cpp", runtime, "-pthread", "-o", program], check=True)
+            subprocess.run([compiler, "-std=c++17", "-g", *flags.split(), HERE / "suppress/leaks.cpp",
+                            HERE / "suppress/leaks_library.cpp", runtime, "-pthread", "-o", program], check=True)
             for tool in ("addr2line", ""):
                 with self.subTest(compiler=compiler, flags=flags, tool=tool):
                     finding, = report(program, "inlined", options=f"symbolizer={tool}")[1]["findings"]
                     inner, outer = finding["stack"][1:3]
-                    self.assertEqual((inner["inlined"], inner["line"]), (True, line_of("leaks.cpp", "void folded")))
+                    self.assertEqual((inner["inlined"], inner["line"]), (True, line_of("suppress/leaks.cpp", "void folded")))
                     self.assertEqual(inner["function"], "ns::folded(unsigned long)")
                     self.assertEqual(outer["function"], "ns::caller(unsigned long)")
             ids.add(finding["id"])
         self.assertEqual(len(ids), 1)
 
     def test_the_program_cannot_tell_that_a_tool_ran(self):
-        self.assertEqual(run("reports_host", "children").stdout, "named=1 signals=1 own=1 others=0\n")
+        self.assertEqual(run("symbols_host", "children").stdout, "named=1 signals=1 own=1 others=0\n")
 
     def test_valgrind_does_not_repeat_the_programs_output(self):
-        result = subprocess.run(["valgrind", "-q", BIN / "reports_names", "-tc=threads*"],
+        result = subprocess.run(["valgrind", "-q", BIN / "symbols_names", "-tc=threads*"],
                                 capture_output=True, text=True)
         self.assertEqual((result.returncode, result.stderr, result.stdout.count("doctest version")), (0, "", 1))
 
     def test_ignored_sigchld_and_closed_streams(self):
         for way in ("ignore_sigchld", "close_stdio"):
-            self.assert_named(report("reports_host", way)[1])
+            self.assert_named(report("symbols_host", way)[1])
 
     def test_start_up_frames_are_only_in_the_json(self):
         for way, last in (("plain", "main host.cpp"), ("thread", "lose_block() host.cpp")):
-            result, found = report("reports_host", way)
+            result, found = report("symbols_host", way)
             self.assertIn(last, [line for line in result.stderr.splitlines() if line.startswith("    #")][-1])
             self.assertTrue(found["findings"][0]["stack"][-1]["start_up"])
 
@@ -87,24 +87,24 @@ class Symbolizers(unittest.TestCase):
                 (f"symbolizer='{self.script('dies', 'kill -9 $$')}'", {}, "gave no answer"),
                 (f"symbolizer='{self.script('babbles', 'yes 0x | head -1000')}'", {}, "gave no answer"),
                 (f"symbolizer='{self.script('hangs', 'exec sleep 600')}':symbolizer_timeout=100", {}, "took longer")):
-            result = run("reports_host", options=options, env=environment)
+            result = run("symbols_host", options=options, env=environment)
             self.assertEqual(result.returncode, 23)
-            self.assertRegex(result.stderr, r"#1 lose_block\(\) reports_host\+0x[0-9a-f]+\n")
+            self.assertRegex(result.stderr, r"#1 lose_block\(\) symbols_host\+0x[0-9a-f]+\n")
             self.assertIn(cause, result.stderr)
 
     def test_addr2line_stands_in_for_a_broken_llvm_symbolizer(self):
         self.script("llvm-symbolizer", "exit 1")
-        self.assert_named(report("reports_host", env={"PATH": f"{self.folder}:{os.environ['PATH']}"})[1])
+        self.assert_named(report("symbols_host", env={"PATH": f"{self.folder}:{os.environ['PATH']}"})[1])
 
     def test_the_tool_gets_no_preload_and_no_settings(self):
         tool = self.script("addr2line", 'env > "$0.env"\nexec addr2line "$@"')
-        self.assert_named(report("reports_host", options=f"symbolizer='{tool}'", env={"LD_PRELOAD": "libm.so.6"})[1])
+        self.assert_named(report("symbols_host", options=f"symbolizer='{tool}'", env={"LD_PRELOAD": "libm.so.6"})[1])
         self.assertNotRegex(Path(f"{tool}.env").read_text(), "LD_PRELOAD|TENURE_OPTIONS")
 
     def test_a_stripped_program_gets_no_wrong_name_and_a_debug_file_brings_them_back(self):
         copy, debug = self.folder / "copy", self.folder / "copy.debug"
-        subprocess.run(["objcopy", "--only-keep-debug", BIN / "reports_host", debug], check=True)
-        subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", BIN / "reports_host", copy],
+        subprocess.run(["objcopy", "--only-keep-debug", BIN / "symbols_host", debug], check=True)
+        subprocess.run(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", BIN / "symbols_host", copy],
                        check=True)
         self.assert_named(report(copy)[1])
         debug.unlink()

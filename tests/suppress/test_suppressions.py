@@ -37,8 +37,8 @@ LSAN_RULES = [
     ("c", "leak:_foo$", True),
     ("new", "leak:operator new[]", True),
     ("inlined", "leak:folded", True),
-    ("library", "leak:libreports_leaks_library.so", True),
-    ("c", "leak:libreports_leaks_library.so", False),
+    ("library", "leak:libsuppress_leaks_library.so", True),
+    ("c", "leak:libsuppress_leaks_library.so", False),
     ("tree", "leak:make_parent", True),
     ("cycle", "leak:make_child", True),
 ]
@@ -56,8 +56,8 @@ VALGRIND_RULES = [
     ("owner", "...|fun:*scenario*", True),
     ("owner", "fun:calloc|fun:*scenario*", False),
     ("owner", "fun:calloc|...|...|fun:*owner*", True),
-    ("owner", "fun:calloc|obj:*/reports_leaks*", True),
-    ("owner", "fun:calloc|obj:reports_leaks*", False),
+    ("owner", "fun:calloc|obj:*/suppress_leaks*", True),
+    ("owner", "fun:calloc|obj:suppress_leaks*", False),
     ("owner", "obj:*/vgpreload_memcheck*|fun:*owner*", True),
     ("owner", "fun:calloc|src:leaks.cpp", True),
     ("owner", "fun:calloc|src:leaks.cpp:17", True),
@@ -70,7 +70,7 @@ VALGRIND_RULES = [
     ("aligned", "fun:memalign|fun:*scenario*", True),
     ("inlined", "fun:malloc|fun:*folded*|fun:*caller*", True),
     ("inlined", "fun:malloc|fun:*caller*", False),
-    ("library", "fun:malloc|obj:*/libreports_leaks_library.so", True),
+    ("library", "fun:malloc|obj:*/libsuppress_leaks_library.so", True),
     ("c", "match-leak-kinds: definite|fun:malloc", True),
     ("c", "match-leak-kinds:possible,reachable|fun:malloc", False),
     ("c", "match-leak-kinds: all|fun:malloc", True),
@@ -96,14 +96,14 @@ class Suppressions(unittest.TestCase):
 
     def both(self, scenario, path):
         environment = {"LSAN_OPTIONS": f"suppressions='{path}':fast_unwind_on_malloc=0"}
-        return [run(name, scenario, env=environment) for name in ("reports_leaks", "reports_leaks_lsan")]
+        return [run(name, scenario, env=environment) for name in ("suppress_leaks", "suppress_leaks_lsan")]
 
     def sizes_left(self, scenarios, path):
         """The sizes of the blocks that tenure and Valgrind still list."""
-        _, ours = report("reports_leaks", *scenarios, options=f"show=reachable:suppressions={path}")
+        _, ours = report("suppress_leaks", *scenarios, options=f"show=reachable:suppressions={path}")
         self.assertEqual(ours["errors"], [])
         theirs = subprocess.run(["valgrind", "-q", "--leak-check=full", "--show-leak-kinds=all", "--num-callers=48",
-                                 f"--suppressions={path}", BIN / "reports_leaks_plain", *scenarios],
+                                 f"--suppressions={path}", BIN / "suppress_leaks_plain", *scenarios],
                                 capture_output=True, text=True, check=True).stderr.replace(",", "")
         return ({each["size"]["bytes"] for found in ours["findings"] for each in [found, *found["held"]]},
                 set(map(int, re.findall(r"(\d+) (?:bytes|direct \d+ indirect\) bytes) in 1 blocks", theirs))))
@@ -147,7 +147,7 @@ class Suppressions(unittest.TestCase):
             self.assertIn("failed to parse suppressions", theirs.stderr)
 
     def test_ready_rules_work_in_all_three(self):
-        _, found = report("reports_leaks", "owner", options="print_rules=1")
+        _, found = report("suppress_leaks", "owner", options="print_rules=1")
         line, entry = found["findings"][0]["rule"].split("\n", 1)
         self.assertEqual([each.returncode for each in self.both("owner", self.file(line))], [0, 0])
         for sizes in self.sizes_left(["owner", "c"], self.file(entry)):
@@ -156,32 +156,32 @@ class Suppressions(unittest.TestCase):
     def test_a_relative_file_is_also_looked_for_beside_the_program(self):
         with tempfile.NamedTemporaryFile("w", dir=BIN, suffix=".supp") as beside:
             print("leak:owner", file=beside, flush=True)
-            result = run("reports_leaks", "owner", options=f"suppressions={Path(beside.name).name}", cwd=self.folder)
+            result = run("suppress_leaks", "owner", options=f"suppressions={Path(beside.name).name}", cwd=self.folder)
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_a_file_that_cannot_be_used_fails_a_correct_program(self):
         os.mkfifo(self.folder / "fifo")
         for name, cause in (("missing", "No such file"), (".", "it is a folder"), ("fifo", "not a regular file")):
             for key in ("suppressions", "baseline"):
-                result = run("reports_leaks", "fixed", options=f"{key}={self.folder / name}")
+                result = run("suppress_leaks", "fixed", options=f"{key}={self.folder / name}")
                 self.assertEqual(result.returncode, 23)
                 self.assertIn(cause, result.stderr)
 
     def test_tenure_options_replace_those_of_leaksanitizer(self):
         environment = {"LSAN_OPTIONS": f"exitcode=5:suppressions='{self.file('leak:owner')}'"}
-        self.assertEqual(run("reports_leaks", "c", env=environment).returncode, 5)
+        self.assertEqual(run("suppress_leaks", "c", env=environment).returncode, 5)
         options = f"exitcode=6:suppressions={self.file('leak:foo', 'other')}"
-        self.assertEqual(run("reports_leaks", "owner", options=options, env=environment).returncode, 6)
+        self.assertEqual(run("suppress_leaks", "owner", options=options, env=environment).returncode, 6)
 
     def test_unused_rules_are_listed_on_request(self):
         options = "suppressions=" + str(self.file("leak:owner\nleak:stale"))
-        result = run("reports_leaks", "owner", options=options + ":unused_rules=1")
+        result = run("suppress_leaks", "owner", options=options + ":unused_rules=1")
         self.assertEqual(result.returncode, 0)
         self.assertRegex(result.stderr, r"1 +1000 leak:owner \(rules:1\)\n\nSuppressions not used:\n  leak:stale")
 
     def test_distributed_files_load(self):
         for path in ("/usr/libexec/valgrind/default.supp", "/usr/share/glib-2.0/valgrind/glib.supp"):
-            _, found = report("reports_leaks", "owner", options=f"unused_rules=1:suppressions={path}")
+            _, found = report("suppress_leaks", "owner", options=f"unused_rules=1:suppressions={path}")
             self.assertEqual((found["errors"], len(found["findings"])), ([], 1))
             entries = re.findall(r"^\s*Memcheck:(?:Leak|Free)\s*$", Path(path).read_text(), re.M)
             self.assertEqual(len(found["suppressions"]), len(entries))
@@ -189,12 +189,12 @@ class Suppressions(unittest.TestCase):
     def test_a_baseline_fails_only_what_is_new(self):
         for key in ("json", "save_baseline"):
             saved = self.folder / key
-            self.assertEqual(run("reports_leaks", "owner", "tree", options=f"{key}={saved}").returncode, 23)
-            same = run("reports_leaks", "tree", "fixed", "owner", options=f"baseline={saved}")
+            self.assertEqual(run("suppress_leaks", "owner", "tree", options=f"{key}={saved}").returncode, 23)
+            same = run("suppress_leaks", "tree", "fixed", "owner", options=f"baseline={saved}")
             self.assertEqual((same.returncode, same.stderr), (0, ""))
-            _, found = report("reports_leaks", "owner", "tree", "c", options=f"baseline={saved}")
+            _, found = report("suppress_leaks", "owner", "tree", "c", options=f"baseline={saved}")
             self.assertEqual([each["size"]["bytes"] for each in found["findings"]], [SIZE + 2])
-            more = run("reports_leaks", "owner", "owner", options=f"baseline={saved}")
+            more = run("suppress_leaks", "owner", "owner", options=f"baseline={saved}")
             self.assertIn("the baseline allows 1 from here, and now there are 2", more.stderr)
 
     def test_ctest_memcheck_counts_findings_and_passes_its_suppressions(self):
@@ -204,8 +204,8 @@ project(consumer NONE)
 set(MEMORYCHECK_TYPE LeakSanitizer)
 set(MEMORYCHECK_SUPPRESSIONS_FILE "${{CMAKE_SOURCE_DIR}}/rules" CACHE FILEPATH "")
 include(CTest)
-add_test(NAME faulty COMMAND "{BIN}/reports_leaks" owner tree c possible)
-add_test(NAME fixed COMMAND "{BIN}/reports_leaks" fixed)""", "CMakeLists.txt")
+add_test(NAME faulty COMMAND "{BIN}/suppress_leaks" owner tree c possible)
+add_test(NAME fixed COMMAND "{BIN}/suppress_leaks" fixed)""", "CMakeLists.txt")
         build = self.folder / "build"
         subprocess.run(["cmake", "-G", "Ninja", "-S", self.folder, "-B", build], capture_output=True, check=True)
         result = subprocess.run(["ctest", "-T", "memcheck"], cwd=build, capture_output=True, text=True)
