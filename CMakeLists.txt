@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 
-file(STRINGS include/tenure/detail/base/config.hpp version_line REGEX "define TENURE_VERSION ")
+file(STRINGS include/tenure/detail/base/switches.h version_line REGEX "define TENURE_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(tenure VERSION ${version} DESCRIPTION "Resource lifetimes and leak checks for C++17" LANGUAGES CXX)
 

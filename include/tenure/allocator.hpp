@@ -6,7 +6,7 @@
 #include <tenure/detail/wrap/memory_block.hpp>
 #include <tenure/usage.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Tracks what `Upstream` allocates, under the name of `Tag`, and otherwise behaves as `Upstream` does.
 /// It is empty if `Upstream` is.
@@ -104,4 +104,4 @@ class allocator {
 template <class T, class Tag>
 using named_allocator = allocator<T, std::allocator<T>, Tag>;
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

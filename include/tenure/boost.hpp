@@ -5,7 +5,7 @@
 #include <tenure/detail/symbols/frame.hpp>
 #include <vector>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// One frame for each real call, innermost first: an inlined function and an intercepted call such as malloc have no
 /// address of their own. Each points into its call instruction, so that Boost finds the line of the call and not the
@@ -18,4 +18,4 @@ namespace tenure {
   return frames;
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

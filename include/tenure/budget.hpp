@@ -5,7 +5,7 @@
 #include <tenure/detail/check/tracking.hpp>
 #include <tenure/report.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// At most this many allocations, freed or not. A realloc is one.
 struct max_allocations {
@@ -21,12 +21,10 @@ namespace detail {
 
 class spending;
 
-#if TENURE_TRACK
-TENURE_DETAIL_API spending* begin_budget(amount allowed) noexcept;
-TENURE_DETAIL_API amount spent_so_far(const spending* spent) noexcept;
-TENURE_DETAIL_API report judge_budget(const spending* spent);
-TENURE_DETAIL_API void end_budget(spending* spent, bool was_read) noexcept;
-#endif
+spending* begin_budget(amount allowed) noexcept;
+amount spent_so_far(const spending* spent) noexcept;
+report judge_budget(const spending* spent);
+void end_budget(spending* spent, bool was_read) noexcept;
 
 }  // namespace detail
 
@@ -35,41 +33,36 @@ TENURE_DETAIL_API void end_budget(spending* spent, bool was_read) noexcept;
 /// Watches what its thread allocates from its construction on: through tracked allocators and, with
 /// <tenure/process.hpp>, by malloc and new. It makes no allocation fail. Budgets nest. One that ends without having
 /// been read checks by itself, and sends a failure to the failure handler. It must end on the thread that made it.
-class budget {
+class [[nodiscard]] budget {
  public:
-  __attribute__((always_inline)) explicit budget(max_allocations most) noexcept : budget(most, {unlimited}) {}
-  __attribute__((always_inline)) explicit budget(max_peak_bytes peak) noexcept : budget({unlimited}, peak) {}
+  [[nodiscard]] TENURE_DETAIL_INLINED explicit budget(max_allocations most) noexcept : budget(most, {unlimited}) {}
+  [[nodiscard]] TENURE_DETAIL_INLINED explicit budget(max_peak_bytes peak) noexcept : budget({unlimited}, peak) {}
   budget(const budget&) = delete;
   budget& operator=(const budget&) = delete;
 
-#if TENURE_TRACK
-  __attribute__((always_inline)) budget(max_allocations most, max_peak_bytes peak) noexcept
-      : spent_(detail::begin_budget({most.count, peak.bytes})) {}
-  __attribute__((always_inline)) ~budget() { detail::end_budget(spent_, was_read_); }
+  [[nodiscard]] TENURE_DETAIL_INLINED budget(max_allocations most, max_peak_bytes peak) noexcept
+      : spent_(TENURE_DETAIL_IF_TRACKED(detail::begin_budget({most.count, peak.bytes}))) {}
+  TENURE_DETAIL_INLINED ~budget() { TENURE_DETAIL_IF_TRACKED(detail::end_budget(spent_, was_read_)); }
 
   /// The allocations so far as `count`, and the peak as `bytes`. Both are 0 with tracking off.
-  [[nodiscard]] __attribute__((always_inline)) amount spent() const noexcept { return detail::spent_so_far(spent_); }
+  [[nodiscard]] TENURE_DETAIL_INLINED amount spent() const noexcept {
+    return TENURE_DETAIL_IF_TRACKED(detail::spent_so_far(spent_));
+  }
 
   /// Fails if a limit has been passed, with the sites that allocated or that made up the peak.
-  [[nodiscard]] __attribute__((always_inline)) tenure::report report() const {
+  [[nodiscard]] TENURE_DETAIL_INLINED tenure::report report() const {
     was_read_ = true;
-    return detail::judge_budget(spent_);
+    return TENURE_DETAIL_IF_TRACKED(detail::judge_budget(spent_));
   }
-#else
-  __attribute__((always_inline)) budget(max_allocations /*most*/, max_peak_bytes /*peak*/) noexcept {}
-  __attribute__((always_inline)) ~budget() {}  // NOLINT(modernize-use-equals-default): as when tracked.
-  [[nodiscard]] __attribute__((always_inline)) amount spent() const noexcept { return {}; }
-  [[nodiscard]] __attribute__((always_inline)) tenure::report report() const { return {}; }
-#endif
 
  private:
   static constexpr std::uint64_t unlimited = ~std::uint64_t{0};
 
-  [[maybe_unused]] detail::spending* spent_ = nullptr;
-  [[maybe_unused]] mutable bool was_read_ = false;
+  detail::spending* spent_;
+  mutable bool was_read_ = false;
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 #if TENURE_DETAIL_INLINE_RUNTIME
 #include <tenure/detail/check/budget.ipp>

@@ -4,7 +4,7 @@
 #include <tenure/detail/wrap/notify.hpp>
 #include <tenure/usage.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// An empty base: `class session : tenure::counted<session>`. Each instance, copies and moved-to ones included, is
 /// tracked under the name of `Tag` from its constructor to its destructor.
@@ -32,4 +32,4 @@ class counted {
   };
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

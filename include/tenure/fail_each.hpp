@@ -6,7 +6,7 @@
 #include <tenure/detail/check/tracking.hpp>
 #include <tenure/report.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Which calls fail_each fails, and where it runs the body.
 struct fail_each_options {
@@ -18,29 +18,22 @@ struct fail_each_options {
   double hang_seconds = 10;        ///< How long an isolated run may take.
 };
 
-#if TENURE_TRACK
 namespace detail {
-TENURE_DETAIL_API report run_failures(any_body body, const fail_each_options& options);
+report run_failures(any_body body, const fail_each_options& options);
 }
-#endif
 
 /// Calls `body()` again and again, failing the first acquisition that it makes on this thread, then the second, and so
 /// on, and checks for leaks and misuse after each run. The body may let the resulting exception out. One that acquires
 /// nothing, or does not repeat itself, makes the check `incomplete`. No later check repeats what this one failed on.
 /// With tracking off the body runs once, and the report is `not_checked`.
 template <class Body>
-[[nodiscard]] __attribute__((always_inline)) inline report fail_each(
-    Body&& body, [[maybe_unused]] const fail_each_options& options = {}) {
+[[nodiscard]] TENURE_DETAIL_INLINED report fail_each(Body&& body, const fail_each_options& options = {}) {
   detail::body_holder<Body> holder{body};
-#if TENURE_TRACK
-  return detail::run_failures({holder.call, &holder}, options);
-#else
-  holder.call(&holder);
-  return {};
-#endif
+  if constexpr (!TENURE_DETAIL_TRACKS) holder.call(&holder);
+  return TENURE_DETAIL_IF_TRACKED(detail::run_failures({holder.call, &holder}, options));
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 #if TENURE_DETAIL_INLINE_RUNTIME
 #include <tenure/detail/fail_each/fail_each.ipp>

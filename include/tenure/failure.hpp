@@ -3,9 +3,9 @@
 
 #include <cstdio>
 #include <exception>
-#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/atomic.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// What an owner's constructor throws when its init function fails.
 class init_error : public std::exception {
@@ -46,11 +46,11 @@ inline void print_failed_close(const failed_close& failure) {
                failure.error, failure.still_open ? "; it is still open" : "");
 }
 
-TENURE_DETAIL_PER_MODULE inline failed_close_handler current_failed_close_handler = print_failed_close;
+TENURE_DETAIL_PER_MODULE inline atomic_place<failed_close_handler> current_failed_close_handler{print_failed_close};
 
 // Acquire and release, so that a handler sees what was set up before it was installed.
 inline void send_failed_close(const failed_close& failure) noexcept {
-  __atomic_load_n(&current_failed_close_handler, __ATOMIC_ACQUIRE)(failure);
+  load_acquire(current_failed_close_handler)(failure);
 }
 
 }  // namespace detail
@@ -59,7 +59,7 @@ inline void send_failed_close(const failed_close& failure) noexcept {
 /// Null restores the default, which prints one line to stderr. Works with tracking on and off.
 TENURE_DETAIL_PER_MODULE inline failed_close_handler set_failed_close_handler(failed_close_handler handler) noexcept {
   if (handler == nullptr) handler = detail::print_failed_close;
-  return __atomic_exchange_n(&detail::current_failed_close_handler, handler, __ATOMIC_ACQ_REL);
+  return detail::exchange_atomically(detail::current_failed_close_handler, handler);
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <exception>
+#include <tenure/detail/check/tracking.hpp>
 #include <tenure/detail/wrap/armed_action.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
 namespace detail {
 
 struct exit_style {
@@ -36,8 +38,8 @@ template <class Action>
 class [[nodiscard]] scope_exit : public detail::armed_action<detail::exit_style, Action> {
  public:
   template <class Source, detail::unless_same<scope_exit, Source> = 0>
-  [[nodiscard]] explicit scope_exit(Source&& action, const char* file = __builtin_FILE(),
-                                    unsigned line = __builtin_LINE())
+  [[nodiscard]] explicit scope_exit(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
+                                    unsigned line = TENURE_DETAIL_CALLER_LINE())
       : scope_exit::armed_action(std::forward<Source>(action), file, line) {}
 
   scope_exit(scope_exit&&) noexcept(std::is_nothrow_move_constructible_v<Action>) = default;
@@ -51,8 +53,8 @@ template <class Action>
 class [[nodiscard]] rollback : public detail::armed_action<detail::rollback_style, Action> {
  public:
   template <class Source, detail::unless_same<rollback, Source> = 0>
-  [[nodiscard]] explicit rollback(Source&& action, const char* file = __builtin_FILE(),
-                                  unsigned line = __builtin_LINE())
+  [[nodiscard]] explicit rollback(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
+                                  unsigned line = TENURE_DETAIL_CALLER_LINE())
       : rollback::armed_action(std::forward<Source>(action), file, line) {}
 
   rollback(rollback&&) noexcept(std::is_nothrow_move_constructible_v<Action>) = default;
@@ -69,8 +71,8 @@ template <class Action>
 class [[nodiscard]] scope_fail : public detail::armed_action<detail::fail_style, Action> {
  public:
   template <class Source, detail::unless_same<scope_fail, Source> = 0>
-  [[nodiscard]] explicit scope_fail(Source&& action, const char* file = __builtin_FILE(),
-                                    unsigned line = __builtin_LINE())
+  [[nodiscard]] explicit scope_fail(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
+                                    unsigned line = TENURE_DETAIL_CALLER_LINE())
       : scope_fail::armed_action(std::forward<Source>(action), file, line) {
     static_assert(TENURE_DETAIL_EXCEPTIONS || detail::never<Action>,
                   "scope_fail never runs with exceptions off: use tenure::rollback, and commit() on success");
@@ -90,8 +92,8 @@ template <class Action>
 class [[nodiscard]] scope_success : public detail::armed_action<detail::success_style, Action> {
  public:
   template <class Source, detail::unless_same<scope_success, Source> = 0>
-  [[nodiscard]] explicit scope_success(Source&& action, const char* file = __builtin_FILE(),
-                                       unsigned line = __builtin_LINE())
+  [[nodiscard]] explicit scope_success(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
+                                       unsigned line = TENURE_DETAIL_CALLER_LINE())
       : scope_success::armed_action(std::forward<Source>(action), file, line) {
     static_assert(TENURE_DETAIL_EXCEPTIONS || detail::never<Action>,
                   "scope_success cannot see a failure with exceptions off: use tenure::scope_exit, and dismiss() on "
@@ -131,12 +133,11 @@ struct deferral {
 };
 
 }  // namespace detail
-}  // namespace tenure
-
-// __LINE__, since __COUNTER__ would give an inline function a different body in each source file.
-#define TENURE_DETAIL_PASTE(left, right) left##right
-#define TENURE_DETAIL_DEFER_NAME(line) TENURE_DETAIL_PASTE(tenure_deferred_, line)
+TENURE_DETAIL_END_NAMESPACE
 
 /// `TENURE_DEFER { ... };` is an unnamed scope_exit that captures by reference. One to a line.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): the block that follows completes the lambda.
-#define TENURE_DEFER auto TENURE_DETAIL_DEFER_NAME(__LINE__) = ::tenure::detail::deferral{__FILE__, __LINE__} + [&]()
+// __LINE__, since __COUNTER__ would give an inline function a different body in each source file.
+// NOLINTBEGIN(bugprone-macro-parentheses): the block that follows completes the lambda.
+#define TENURE_DEFER \
+  auto TENURE_DETAIL_PASTE(tenure_deferred_, __LINE__) = ::tenure::detail::deferral{__FILE__, __LINE__} + [&]()
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,10 +1,11 @@
 // Handles: a pointer, number or small struct that stands for a resource, and is closed exactly once.
 #pragma once
 
+#include <tenure/detail/check/tracking.hpp>
 #include <tenure/detail/wrap/output_adapter.hpp>
 #include <typeindex>  // The lightest header that declares std::hash.
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Owns a `T` and passes it to `Close` at the end. It moves, and has the size of `T` plus that of a parent, if any.
 ///
@@ -204,7 +205,7 @@ class handle {
   detail::held_value<kind> held_;
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 template <class T, auto Close, auto... Options>
 struct std::hash<tenure::handle<T, Close, Options...>> {

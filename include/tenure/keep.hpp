@@ -6,15 +6,13 @@
 #include <tenure/detail/check/tracking.hpp>
 #include <type_traits>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Keeps the `bytes` at `address`: the block that they are in, the wrappers in them, and all that those hold, now or
 /// later.
 template <class T>
-TENURE_DETAIL_BY_MODE void keep([[maybe_unused]] T* address, [[maybe_unused]] std::size_t bytes) noexcept {
-#if TENURE_TRACK
-  detail::keep_object(reinterpret_cast<std::uintptr_t>(address), bytes);
-#endif
+TENURE_DETAIL_BY_MODE void keep(T* address, std::size_t bytes) noexcept {
+  TENURE_DETAIL_IF_TRACKED(detail::keep_object(reinterpret_cast<std::uintptr_t>(address), bytes));
 }
 
 namespace detail {
@@ -35,24 +33,22 @@ T* keep(T* pointer) noexcept {
 /// Keeps a wrapper, or an object that holds wrappers, and returns it.
 template <class T, class = std::enable_if_t<!std::is_pointer_v<T> && !std::is_array_v<T>>>
 T& keep(T& object) noexcept {
-  keep(__builtin_addressof(object), sizeof object);
+  keep(TENURE_DETAIL_STD(addressof)(object), sizeof object);
   return object;
 }
 
 /// While one lives, all that its thread acquires is kept. Scopes nest.
-class keep_scope {
+class [[nodiscard]] keep_scope {
  public:
-  keep_scope() noexcept { adjust(1); }
+  [[nodiscard]] keep_scope() noexcept { adjust(1); }
   keep_scope(const keep_scope&) = delete;
   keep_scope& operator=(const keep_scope&) = delete;
   ~keep_scope() { adjust(-1); }
 
  private:
-  TENURE_DETAIL_BY_MODE static void adjust([[maybe_unused]] int step) noexcept {
-#if TENURE_TRACK
-    detail::adjust_keep_depth(step);
-#endif
+  TENURE_DETAIL_BY_MODE static void adjust(int step) noexcept {
+    TENURE_DETAIL_IF_TRACKED(detail::adjust_keep_depth(step));
   }
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

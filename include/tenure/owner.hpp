@@ -1,9 +1,10 @@
 // Owners: a C struct that is initialised in place, never moves, and is exited exactly once.
 #pragma once
 
+#include <tenure/detail/check/tracking.hpp>
 #include <tenure/detail/wrap/in_place.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Holds a `T`, zeroed and then passed to `Init`, and passes it to `Exit` at the end. It has the size of `T`.
 ///
@@ -224,4 +225,4 @@ class embedded_owner {
   pointer object_ = nullptr;
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

@@ -12,7 +12,7 @@
 #include <tenure/usage.hpp>
 #include <utility>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Tracks what `upstream` allocates. It is as thread-safe as `upstream`, which must outlive it.
 class tracked_resource : public std::pmr::memory_resource {
@@ -57,4 +57,4 @@ class tracked_resource : public std::pmr::memory_resource {
   std::pmr::memory_resource* upstream_;
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

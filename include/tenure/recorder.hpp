@@ -6,7 +6,8 @@
 #include <tenure/detail/check/tracking.hpp>
 #include <utility>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
 namespace detail {
 
 class recording_session;
@@ -15,14 +16,11 @@ struct recording_figures {
   std::uint64_t frames = 0, dropped = 0;
 };
 
-#if TENURE_TRACK
 /// Writes to `descriptor` if `path` is null. Returns null and sets `error` if it cannot.
-TENURE_DETAIL_API recording_session* start_recording(const char* path, int descriptor, unsigned interval_ms,
-                                                     std::string& error);
-TENURE_DETAIL_API void capture_frame(recording_session& session) noexcept;
-TENURE_DETAIL_API recording_figures figures_of(const recording_session& session) noexcept;
-TENURE_DETAIL_API recording_figures stop_recording(recording_session* session) noexcept;
-#endif
+recording_session* start_recording(const char* path, int descriptor, unsigned interval_ms, std::string& error);
+void capture_frame(recording_session& session) noexcept;
+recording_figures figures_of(const recording_session& session) noexcept;
+recording_figures stop_recording(recording_session* session) noexcept;
 
 }  // namespace detail
 
@@ -55,16 +53,13 @@ class recorder {
 
   /// Takes a frame now, and returns once that is done. Any thread may call it, but not during stop.
   TENURE_DETAIL_BY_MODE void capture() noexcept {
-#if TENURE_TRACK
-    if (session_ != nullptr) detail::capture_frame(*session_);
-#endif
+    if (session_ != nullptr) TENURE_DETAIL_IF_TRACKED(detail::capture_frame(*session_));
   }
 
   /// Takes a last frame, unless frames are taken on request, and ends the recording.
   TENURE_DETAIL_BY_MODE void stop() noexcept {
-#if TENURE_TRACK
-    if (session_ != nullptr) final_ = detail::stop_recording(std::exchange(session_, nullptr));
-#endif
+    if (session_ != nullptr)
+      final_ = TENURE_DETAIL_IF_TRACKED(detail::stop_recording(std::exchange(session_, nullptr)));
   }
 
   /// The frames so far, the dropped ones included.
@@ -74,19 +69,13 @@ class recorder {
   [[nodiscard]] TENURE_DETAIL_BY_MODE std::uint64_t dropped() const noexcept { return figures().dropped; }
 
  private:
-  TENURE_DETAIL_BY_MODE void start([[maybe_unused]] const char* path, [[maybe_unused]] int descriptor,
-                                   [[maybe_unused]] unsigned interval_ms) {
-#if TENURE_TRACK
-    session_ = detail::start_recording(path, descriptor, interval_ms, error_);
-#else
-    error_ = "tracking is off";
-#endif
+  TENURE_DETAIL_BY_MODE void start(const char* path, int descriptor, unsigned interval_ms) {
+    session_ = TENURE_DETAIL_IF_TRACKED(detail::start_recording(path, descriptor, interval_ms, error_));
+    if (!TENURE_DETAIL_TRACKS) error_ = "tracking is off";
   }
 
   [[nodiscard]] TENURE_DETAIL_BY_MODE detail::recording_figures figures() const noexcept {
-#if TENURE_TRACK
-    if (session_ != nullptr) return detail::figures_of(*session_);
-#endif
+    if (session_ != nullptr) return TENURE_DETAIL_IF_TRACKED(detail::figures_of(*session_));
     return final_;
   }
 
@@ -95,7 +84,7 @@ class recorder {
   std::string error_;
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 #if TENURE_DETAIL_INLINE_RUNTIME
 #include <tenure/detail/record/recorder.ipp>

@@ -3,7 +3,8 @@
 
 #include <tenure/handle.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
 namespace detail {
 
 template <class T, auto Retain, auto Release>
@@ -122,7 +123,7 @@ class reference {
   single single_;
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 template <class T, auto Retain, auto Release>
 struct std::hash<tenure::reference<T, Retain, Release>> {

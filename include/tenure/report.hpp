@@ -6,16 +6,16 @@
 #include <tenure/detail/base/config.hpp>
 #include <tenure/detail/report/value.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// Everything in the report, as the check at exit would print it, without colour. Ends in a newline.
-[[nodiscard]] TENURE_DETAIL_API std::string to_string(const report& result);
+[[nodiscard]] std::string to_string(const report& result);
 
 /// "clean", "failed", "incomplete" or "not_checked".
-[[nodiscard]] TENURE_DETAIL_API std::string to_string(verdict value);
+[[nodiscard]] std::string to_string(verdict value);
 
 /// The report in the format that docs/formats.md describes.
-[[nodiscard]] TENURE_DETAIL_API std::string to_json(const report& result);
+[[nodiscard]] std::string to_json(const report& result);
 
 /// Writes to_string(result).
 template <class Traits>
@@ -29,7 +29,7 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
   return out << to_string(value).c_str();
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 // A report can be printed with tracking off too.
 #ifndef TENURE_SEPARATE_COMPILATION

@@ -1,9 +1,11 @@
 // Success rules: how to read the status that a C function returns. Any `bool rule(status)` of your own works too.
 #pragma once
 
+#include <tenure/detail/base/config.hpp>
 #include <type_traits>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
 namespace detail {
 
 /// Lets a rule be one plain function, and so a template argument, whatever the type of the status.
@@ -42,4 +44,4 @@ constexpr bool success_is(detail::status_number status) noexcept {
 /// For a function that returns something but cannot fail. An owner with this rule never throws.
 constexpr std::true_type always_succeeds(detail::status_number /*status*/) noexcept { return {}; }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

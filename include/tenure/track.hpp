@@ -6,12 +6,13 @@
 #include <tenure/detail/wrap/memory_block.hpp>
 #include <tenure/usage.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
 namespace detail {
 
 inline resource_type memory_type(const char* name) noexcept {
   if (name == nullptr) name = unnamed::name;
-  return {name, __builtin_strlen(name), resource_form::memory};
+  return {name, TENURE_DETAIL_STD(strlen)(name), resource_form::memory};
 }
 
 }  // namespace detail
@@ -28,4 +29,4 @@ TENURE_DETAIL_BY_MODE inline void untrack(const void* block, std::size_t bytes, 
   if (block != nullptr) detail::note_released(detail::named_block{type, block, bytes, nullptr});
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

@@ -2,9 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <tenure/detail/check/tracking.hpp>
 #include <tenure/detail/wrap/naming.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// The figures of one name, over the whole process.
 struct usage {
@@ -24,20 +25,11 @@ struct unnamed {
 }  // namespace detail
 
 /// The figures of the allocators, memory resources, tracked blocks and counted classes that have this name.
-[[nodiscard]] TENURE_DETAIL_BY_MODE inline usage usage_of([[maybe_unused]] const char* name) noexcept {
-#if TENURE_TRACK
+[[nodiscard]] TENURE_DETAIL_BY_MODE inline usage usage_of(const char* name) noexcept {
   if (name == nullptr) name = detail::unnamed::name;
-  const detail::usage_figures found = detail::usage_of(name, __builtin_strlen(name));
-  return {true,
-          found.live_count,
-          found.live_bytes,
-          found.peak_count,
-          found.peak_bytes,
-          found.total_count,
-          found.total_bytes};
-#else
-  return {};
-#endif
+  const auto found = TENURE_DETAIL_IF_TRACKED(detail::usage_of(name, TENURE_DETAIL_STD(strlen)(name)));
+  return {TENURE_DETAIL_TRACKS, found.live_count,  found.live_bytes, found.peak_count,
+          found.peak_bytes,     found.total_count, found.total_bytes};
 }
 
 /// The same for a tag, whose name is its constant member `name` or else that of its type.
@@ -46,4 +38,4 @@ template <class Tag = detail::unnamed>
   return usage_of(detail::stored_name<detail::name_of_tag<Tag>>::value.text);
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

@@ -9,7 +9,7 @@ namespace tenure::kinds {
 
 /// For `handle`. Every negative number is invalid.
 /// A failed close is never retried: Linux has freed the number even after EINTR, and another thread may have it.
-struct descriptor {
+struct descriptor : detail::holds_descriptor {
   using value_type = int;
   static constexpr const char* name = "descriptor";
   static constexpr int invalid = -1;

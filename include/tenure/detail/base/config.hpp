@@ -1,52 +1,58 @@
-// The build switches and the compiler attributes that every other header relies on.
+// How the runtime is compiled, and the namespace that all of tenure is in.
 #pragma once
 
-#define TENURE_VERSION "0.1.0"
+#include <tenure/detail/base/switches.h>
 
-// Meson's and Debian's release builds define no NDEBUG, so optimisation also means "off".
-#ifndef TENURE_TRACK
-#if defined(TENURE_DETAIL_TRACK_DEFAULT)  // From the CMake target or the Meson dependency.
-#define TENURE_TRACK TENURE_DETAIL_TRACK_DEFAULT
-#elif defined(NDEBUG) || defined(__OPTIMIZE__)
-#define TENURE_TRACK 0
+#include <cstddef>  // Defines libstdc++'s switches.
+#include <tenure/detail/base/compiler.hpp>
+
+// Modules share a registry and code only if they agree in this number. Raise it when a release changes either.
+#define TENURE_DETAIL_LAYOUT 2
+
+// Two of libstdc++'s switches change the layout of a report. A file with one of them may differ in that from the
+// runtime that its build system has compiled, so it has code of its own unless it asks otherwise.
+#if defined(_GLIBCXX_DEBUG)
+#define TENURE_DETAIL_NAMESPACE TENURE_DETAIL_PASTE(debug_containers_v, TENURE_DETAIL_LAYOUT)
+#elif defined(_GLIBCXX_USE_CXX11_ABI) && !_GLIBCXX_USE_CXX11_ABI
+#define TENURE_DETAIL_NAMESPACE TENURE_DETAIL_PASTE(old_strings_v, TENURE_DETAIL_LAYOUT)
 #else
-#define TENURE_TRACK 1
+#define TENURE_DETAIL_NAMESPACE TENURE_DETAIL_PASTE(v, TENURE_DETAIL_LAYOUT)
+#if TENURE_TRACK && defined(TENURE_DETAIL_RUNTIME_LINKED) && !defined(TENURE_SEPARATE_COMPILATION)
+#define TENURE_SEPARATE_COMPILATION
 #endif
 #endif
 
-// TENURE_DETAIL_API marks a function that a .hpp declares and an .ipp defines. A header includes its .ipp when
+#define TENURE_DETAIL_BEGIN_NAMESPACE \
+  namespace tenure {                  \
+  inline namespace TENURE_DETAIL_NAMESPACE {
+#define TENURE_DETAIL_END_NAMESPACE \
+  }                                 \
+  }
+
+// From here on, `namespace tenure::detail` and `namespace tenure::kinds` reopen these.
+TENURE_DETAIL_BEGIN_NAMESPACE
+namespace detail {}
+namespace kinds {}
+TENURE_DETAIL_END_NAMESPACE
+
+// TENURE_DETAIL_API marks the definition, in an .ipp, of what a .hpp declares. A header includes its .ipp when
 // TENURE_DETAIL_INLINE_RUNTIME is 1, and <tenure/implementation.hpp> includes them all.
 #ifdef TENURE_SEPARATE_COMPILATION
-#define TENURE_DETAIL_API
+#define TENURE_DETAIL_API TENURE_DETAIL_MERGEABLE
 #define TENURE_DETAIL_INLINE_RUNTIME 0
 #else
 #define TENURE_DETAIL_API inline
 #define TENURE_DETAIL_INLINE_RUNTIME TENURE_TRACK
 #endif
 
-#if defined(__cpp_exceptions)
-#define TENURE_DETAIL_EXCEPTIONS 1
-#else
-#define TENURE_DETAIL_EXCEPTIONS 0
-#endif
-
-// Every inline variable and function-local static needs TENURE_DETAIL_PER_MODULE: with default visibility g++ makes it
-// a unique symbol, and a plugin that holds one can never be unloaded.
-#ifdef __ELF__
-#define TENURE_DETAIL_PER_MODULE __attribute__((visibility("hidden")))
-#else
-#define TENURE_DETAIL_PER_MODULE
-#endif
-
-// Gives a function whose body depends on the mode a different symbol in each, so a mixed build keeps both.
+// TENURE_DETAIL_BY_MODE gives a function whose body depends on the mode a different symbol in each, so a mixed build
+// keeps both. TENURE_DETAIL_IF_TRACKED makes a call into the runtime, or with tracking off gives an empty result.
 #if TENURE_TRACK
+#define TENURE_DETAIL_TRACKS true
 #define TENURE_DETAIL_BY_MODE __attribute__((abi_tag("tracked")))
+#define TENURE_DETAIL_IF_TRACKED(...) __VA_ARGS__
 #else
+#define TENURE_DETAIL_TRACKS false
 #define TENURE_DETAIL_BY_MODE
+#define TENURE_DETAIL_IF_TRACKED(...) decltype(__VA_ARGS__)()
 #endif
-
-// After a call, stops it from becoming a jump, which would take the caller's line off the stack.
-#define TENURE_DETAIL_KEEP_FRAME() __asm__ volatile("")
-
-#define TENURE_DETAIL_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
-#define TENURE_DETAIL_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)

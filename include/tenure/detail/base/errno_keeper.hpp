@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cerrno>
+#include <tenure/detail/base/config.hpp>
 
 #ifdef _WIN32
 // Declared here so that a wrapper's header need not include <windows.h>.

@@ -1,6 +1,8 @@
 // The shape of every cache that reports use.
 #pragma once
 
+#include <tenure/detail/base/config.hpp>
+
 namespace tenure::detail {
 
 /// Only grows and is never destroyed. It has no lock, so a fork cannot leave one held; two threads may both add the

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <string>
+#include <tenure/detail/base/config.hpp>
 
 namespace tenure::detail {
 

@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/config.hpp>
 
 namespace tenure::detail {
 

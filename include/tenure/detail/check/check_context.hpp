@@ -84,7 +84,9 @@ struct check_context {
   page_vector<judged_record> wrapped;
   memory_reader reader;
 
-  [[nodiscard]] TENURE_DETAIL_HOT bool covers(cohort_id id) const noexcept { return scope.covers(state.cohorts[id]); }
+  [[nodiscard]] TENURE_DETAIL_INLINED bool covers(cohort_id id) const noexcept {
+    return scope.covers(state.cohorts[id]);
+  }
 
   [[nodiscard]] bool marks_reported(const snapshot_item& item) const noexcept {
     return settles && (item.fails() || state.options.strict);

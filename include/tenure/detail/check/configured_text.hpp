@@ -8,7 +8,7 @@ namespace tenure::detail {
 
 #if TENURE_TRACK
 /// As to_string, but it honours the settings that shape the text, such as `show` and `max_findings`.
-TENURE_DETAIL_API std::string configured_text(const report& result);
+std::string configured_text(const report& result);
 #else
 __attribute__((abi_tag("untracked"))) inline std::string configured_text(const report& result) {
   return to_string(result);

@@ -127,7 +127,7 @@ class holdings {
     const std::uintptr_t value = wrapped.entry->value.address();
     if (form_of(wrapped) == resource_form::pointer) {
       follow(value);
-    } else if (form_of(wrapped) != resource_form::integer && !wrapped.entry->has(record::orphaned)) {
+    } else if (!is_number(form_of(wrapped)) && !wrapped.entry->has(record::orphaned)) {
       pending_.push_back({value, value + static_cast<std::uintptr_t>(wrapped.entry->bytes)});
     }
   }

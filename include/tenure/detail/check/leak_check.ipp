@@ -17,7 +17,7 @@ TENURE_DETAIL_API open_scope begin_scope(threads whose) noexcept {
 TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report check_scope_now(open_scope scope, bool settles) {
-  return run_check({"scope", {scope.first_epoch, scope.thread}, address_of(__builtin_return_address(0)), settles});
+  return run_check({"scope", {scope.first_epoch, scope.thread}, TENURE_DETAIL_RETURN_ADDRESS(), settles});
 }
 
 TENURE_DETAIL_ENTRY void end_scope(open_scope scope, bool was_read) noexcept {
@@ -25,8 +25,7 @@ TENURE_DETAIL_ENTRY void end_scope(open_scope scope, bool was_read) noexcept {
   if (state == nullptr) return;
   if (scope.first_epoch != 0) add_atomically(state->open_checks, -1);
   if (was_read) return;
-  const report result =
-      run_check({"scope", {scope.first_epoch, scope.thread}, address_of(__builtin_return_address(0)), true});
+  const report result = run_check({"scope", {scope.first_epoch, scope.thread}, TENURE_DETAIL_RETURN_ADDRESS(), true});
   if (result.verdict() == verdict::failed || result.verdict() == verdict::incomplete) handle_failure(*state, result);
 }
 

@@ -8,12 +8,12 @@
 #include <tenure/detail/registry/registry.hpp>
 #include <tenure/detail/settings/parse.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 TENURE_DETAIL_API bool configure(const char* options) noexcept {
   return detail::parse_settings(detail::current_settings(), options);
 }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE
 
 #endif

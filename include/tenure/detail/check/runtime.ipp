@@ -14,7 +14,7 @@ __attribute__((noinline)) inline type_id register_type(registry& state, resource
   return id;
 }
 
-TENURE_DETAIL_HOT type_id id_of(registry& state, resource_type& type) noexcept {
+TENURE_DETAIL_INLINED type_id id_of(registry& state, resource_type& type) noexcept {
   const auto id = static_cast<type_id>(load_acquire(type.id));
   return TENURE_DETAIL_LIKELY(id != 0) ? id : register_type(state, type);
 }
@@ -37,7 +37,7 @@ __attribute__((noinline)) inline void defer(const section& inside, wrapper_event
   later.event.subject = &later.subject;
 }
 
-TENURE_DETAIL_HOT void send(wrapper_event& event, const origin& from) noexcept {
+TENURE_DETAIL_INLINED void send(wrapper_event& event, const origin& from) noexcept {
   thread_state* const own = this_thread_state();
   if (TENURE_DETAIL_UNLIKELY(own == nullptr)) {
     if (registry* state = the_registry()) state->note_gap(lost_release);

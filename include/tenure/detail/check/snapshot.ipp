@@ -2,8 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <tenure/detail/check/inventory.hpp>
 #include <tenure/detail/check/runtime.ipp>
-#include <tenure/detail/growth/log.hpp>
+#include <tenure/detail/growth/trend.hpp>
 #include <tenure/snapshot.hpp>
 
 namespace tenure::detail {
@@ -11,11 +12,6 @@ namespace tenure::detail {
 struct counted_moment {
   inventory counted;
   std::uint64_t rss = memory_in_use().resident;
-};
-
-struct marked_cycles {
-  growth_log log;
-  bool has_memory;
 };
 
 TENURE_DETAIL_API counted_moment* count_moment() noexcept {
@@ -61,35 +57,5 @@ TENURE_DETAIL_API report compare_moments(const counted_moment* earlier, const co
     result.rss_after = later->rss;
   });
 }
-
-TENURE_DETAIL_API marked_cycles* begin_cycles(std::uint64_t warm_up) noexcept {
-  marked_cycles* cycles = nullptr;
-  if (thread_state* own = this_thread_state()) {
-    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): as_internal_work catches it.
-    as_internal_work([&] { cycles = new marked_cycles{{*own, warm_up}, true}; });
-  }
-  return cycles;
-}
-
-TENURE_DETAIL_API void discard(marked_cycles* cycles) noexcept { delete cycles; }
-
-TENURE_DETAIL_API void mark_cycle(marked_cycles* cycles) noexcept {
-  if (cycles == nullptr || !cycles->has_memory || !cycles->log.end_cycle()) return;
-  cycles->has_memory = as_internal_work([&] { cycles->log.count(); });
-}
-
-TENURE_DETAIL_BEGIN_ENTRIES
-
-TENURE_DETAIL_ENTRY report judge_cycles(marked_cycles* cycles) {
-  const std::uintptr_t resume_pc = address_of(__builtin_return_address(0));
-  return counted_check("growth", [&](registry&, report& result) {
-    if (cycles == nullptr || !cycles->has_memory)
-      return result.gaps.emplace_back("the check ran out of memory"), void();
-    cycles->log.count();
-    cycles->log.conclude(result, least_quiet_cycles, false, "mark more cycles", resume_pc);
-  });
-}
-
-TENURE_DETAIL_END_ENTRIES
 
 }  // namespace tenure::detail

@@ -184,7 +184,7 @@ TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& 
   result.check = "fail_each";
   const notes_pages notes(options.isolate);
   if (own == nullptr || notes.get() == nullptr) return give_up_for_memory(result), result;
-  failure_sweep sweep(*own, body, options, *notes.get(), address_of(__builtin_return_address(0)));
+  failure_sweep sweep(*own, body, options, *notes.get(), TENURE_DETAIL_RETURN_ADDRESS());
   sweep.sweep();
   const auto work = [&] {
     sweep.conclude(result);

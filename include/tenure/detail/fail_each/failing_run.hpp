@@ -172,7 +172,7 @@ class failing_run {
   };
 
   __attribute__((noinline)) void enter_body() const {
-    notes_.boundary = address_of(__builtin_return_address(0));
+    notes_.boundary = TENURE_DETAIL_RETURN_ADDRESS();
     body_.call(body_.holder);
     TENURE_DETAIL_KEEP_FRAME();
   }

@@ -15,7 +15,8 @@
 #include <tenure/detail/os/caller.hpp>
 #endif
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
 namespace detail {
 
 enum class leak_policy : std::uint8_t { forbid, ignore, expect };
@@ -167,4 +168,4 @@ inline void ignore_leaks() { detail::require_policy(detail::leak_policy::ignore,
 /// As ignore_leaks, and this run fails if a complete check finds no leak.
 inline void expect_leak() { detail::require_policy(detail::leak_policy::expect, "expect_leak"); }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

@@ -19,7 +19,7 @@ TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report run_cycles(any_body body, const growth_options& options) {
   constexpr double forever = 1e12;
-  const std::uintptr_t resume_pc = address_of(__builtin_return_address(0));
+  const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
   thread_state* own = this_thread_state();
   if (own != nullptr && !checks_are_on(*own->home)) return body.call(body.holder), report{};
   if (const char* fault = fault_in(options)) {
@@ -39,6 +39,41 @@ TENURE_DETAIL_ENTRY report run_cycles(any_body body, const growth_options& optio
   return counted_check("growth", [&](registry&, report& result) {
     if (has_memory) return run->conclude(result);
     result.gaps.emplace_back("the check ran out of memory");
+  });
+}
+
+TENURE_DETAIL_END_ENTRIES
+
+struct marked_cycles {
+  growth_log log;
+  bool has_memory;
+};
+
+TENURE_DETAIL_API marked_cycles* begin_cycles(std::uint64_t warm_up) noexcept {
+  marked_cycles* cycles = nullptr;
+  if (thread_state* own = this_thread_state()) {
+    // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): as_internal_work catches it.
+    as_internal_work([&] { cycles = new marked_cycles{{*own, warm_up}, true}; });
+  }
+  return cycles;
+}
+
+TENURE_DETAIL_API void discard(marked_cycles* cycles) noexcept { delete cycles; }
+
+TENURE_DETAIL_API void mark_cycle(marked_cycles* cycles) noexcept {
+  if (cycles == nullptr || !cycles->has_memory || !cycles->log.end_cycle()) return;
+  cycles->has_memory = as_internal_work([&] { cycles->log.count(); });
+}
+
+TENURE_DETAIL_BEGIN_ENTRIES
+
+TENURE_DETAIL_ENTRY report judge_cycles(marked_cycles* cycles) {
+  const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
+  return counted_check("growth", [&](registry&, report& result) {
+    if (cycles == nullptr || !cycles->has_memory)
+      return result.gaps.emplace_back("the check ran out of memory"), void();
+    cycles->log.count();
+    cycles->log.conclude(result, least_quiet_cycles, false, "mark more cycles", resume_pc);
   });
 }
 

@@ -22,9 +22,8 @@ struct origin {
 #else
 #define TENURE_DETAIL_CALLER_SP 0
 #endif
-#define TENURE_DETAIL_CALLER_REGISTERS                                                \
-  ::tenure::detail::address_of(__builtin_return_address(0)), TENURE_DETAIL_CALLER_SP, \
-      *static_cast<std::uintptr_t*>(__builtin_frame_address(0))
+#define TENURE_DETAIL_CALLER_REGISTERS \
+  TENURE_DETAIL_RETURN_ADDRESS(), TENURE_DETAIL_CALLER_SP, *static_cast<std::uintptr_t*>(__builtin_frame_address(0))
 #define TENURE_DETAIL_CALLER() (::tenure::detail::origin{TENURE_DETAIL_CALLER_REGISTERS})
 
 // Defines a TENURE_DETAIL_API function that looks at its caller, and so needs a frame of its own. g++ warns of inline
@@ -38,7 +37,7 @@ struct origin {
 #if TENURE_DETAIL_SANITIZED
 __attribute__((noinline, no_sanitize("address", "thread"))) inline
 #else
-TENURE_DETAIL_HOT
+TENURE_DETAIL_INLINED
 #endif
     std::uintptr_t
     stack_word(std::uintptr_t address) noexcept {

@@ -1,9 +1,9 @@
 // The program and its shared libraries, as they are loaded now.
 #pragma once
 
+#include <tenure/detail/base/mode_note.h>
 #include <cstdio>
 #include <cstring>
-#include <tenure/detail/base/mode_note.hpp>
 #include <tenure/detail/os/pages.hpp>
 #include <tenure/detail/os/threads.hpp>
 
@@ -16,6 +16,8 @@
 #endif
 
 namespace tenure::detail {
+
+enum class note_type : unsigned { untracked_file = 1, tracked_file = 2, registry_slot = 3 };
 
 struct loaded_module {
   address_range range;

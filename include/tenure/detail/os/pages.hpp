@@ -120,7 +120,7 @@ class page_buffer {
 template <class T>
 class page_vector : public page_buffer {
  public:
-  TENURE_DETAIL_HOT bool push_back(const T& value) noexcept {
+  TENURE_DETAIL_INLINED bool push_back(const T& value) noexcept {
     if ((size_ + 1) * sizeof(T) > capacity_ && !grow((size_ + 1) * sizeof(T), size_ * sizeof(T))) return false;
     begin()[size_++] = value;
     return true;
@@ -133,13 +133,13 @@ class page_vector : public page_buffer {
     return true;
   }
 
-  TENURE_DETAIL_HOT T pop_back() noexcept { return begin()[--size_]; }
+  TENURE_DETAIL_INLINED T pop_back() noexcept { return begin()[--size_]; }
   void clear() noexcept { size_ = 0; }
-  [[nodiscard]] TENURE_DETAIL_HOT std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] TENURE_DETAIL_HOT bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] TENURE_DETAIL_HOT T* begin() const noexcept { return static_cast<T*>(data_); }
-  [[nodiscard]] TENURE_DETAIL_HOT T* end() const noexcept { return begin() + size_; }
-  TENURE_DETAIL_HOT T& operator[](std::size_t index) const noexcept { return begin()[index]; }
+  [[nodiscard]] TENURE_DETAIL_INLINED std::size_t size() const noexcept { return size_; }
+  [[nodiscard]] TENURE_DETAIL_INLINED bool empty() const noexcept { return size_ == 0; }
+  [[nodiscard]] TENURE_DETAIL_INLINED T* begin() const noexcept { return static_cast<T*>(data_); }
+  [[nodiscard]] TENURE_DETAIL_INLINED T* end() const noexcept { return begin() + size_; }
+  TENURE_DETAIL_INLINED T& operator[](std::size_t index) const noexcept { return begin()[index]; }
 
  private:
   std::size_t size_ = 0;

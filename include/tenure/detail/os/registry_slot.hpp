@@ -14,7 +14,7 @@ TENURE_DETAIL_NOTE(3, 4, ".long tenure_registry_1 - .\n");
 
 namespace tenure::detail {
 
-TENURE_DETAIL_HOT void*& own_registry_slot() noexcept { return tenure_registry_1; }
+TENURE_DETAIL_INLINED void*& own_registry_slot() noexcept { return tenure_registry_1; }
 
 /// Pages with a name, so that a plugin which is unloaded and loaded again finds them instead of making more.
 inline void* find_or_map_named_pages(std::size_t bytes) noexcept {
@@ -57,7 +57,7 @@ TENURE_DETAIL_PER_MODULE inline void* join_registry(std::size_t bytes, bool unlo
 namespace tenure::detail {
 
 TENURE_DETAIL_PER_MODULE inline void* registry_slot = nullptr;
-TENURE_DETAIL_HOT void*& own_registry_slot() noexcept { return registry_slot; }
+TENURE_DETAIL_INLINED void*& own_registry_slot() noexcept { return registry_slot; }
 
 inline void* join_registry(std::size_t bytes, bool) noexcept {
   void* fresh = map_pages(bytes);

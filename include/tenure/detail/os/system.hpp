@@ -45,17 +45,17 @@ namespace tenure::detail {
 
 struct address_range {
   std::uintptr_t begin, end;
-  [[nodiscard]] TENURE_DETAIL_HOT bool contains(std::uintptr_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool contains(std::uintptr_t address) const noexcept {
     return address - begin < end - begin;
   }
 };
 
 template <class T>
-TENURE_DETAIL_HOT std::uintptr_t address_of(T* pointer) noexcept {
+TENURE_DETAIL_INLINED std::uintptr_t address_of(T* pointer) noexcept {
   return reinterpret_cast<std::uintptr_t>(pointer);
 }
 template <class T = void>
-TENURE_DETAIL_HOT T* pointer_to(std::uintptr_t address) noexcept {
+TENURE_DETAIL_INLINED T* pointer_to(std::uintptr_t address) noexcept {
   return reinterpret_cast<T*>(address);
 }
 
@@ -86,16 +86,16 @@ inline long call_kernel(long number, const long (&argument)[6]) noexcept {
 }
 
 template <class T>
-TENURE_DETAIL_HOT long kernel_argument(T* pointer) noexcept {
+TENURE_DETAIL_INLINED long kernel_argument(T* pointer) noexcept {
   return reinterpret_cast<long>(pointer);
 }
 template <class T>
-TENURE_DETAIL_HOT long kernel_argument(T number) noexcept {
+TENURE_DETAIL_INLINED long kernel_argument(T number) noexcept {
   return static_cast<long>(number);
 }
 
 template <class... Arguments>
-TENURE_DETAIL_HOT long system_call(long number, Arguments... arguments) noexcept {
+TENURE_DETAIL_INLINED long system_call(long number, Arguments... arguments) noexcept {
   return call_kernel(number, {kernel_argument(arguments)...});
 }
 

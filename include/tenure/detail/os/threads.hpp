@@ -129,13 +129,13 @@ inline void back_off(unsigned& round) noexcept {
 /// Unlocked when zero.
 class spin_lock {
  public:
-  TENURE_DETAIL_HOT void lock() noexcept {
+  TENURE_DETAIL_INLINED void lock() noexcept {
     for (unsigned round = 0; exchange_atomically(held_, true);) {
       while (load_relaxed(held_)) back_off(round);
     }
   }
   bool try_lock() noexcept { return !load_relaxed(held_) && !exchange_atomically(held_, true); }
-  TENURE_DETAIL_HOT void unlock() noexcept { store_release(held_, false); }
+  TENURE_DETAIL_INLINED void unlock() noexcept { store_release(held_, false); }
 
   /// In a forked child, takes the lock from a thread that no longer exists. True if one held it.
   bool break_open() noexcept { return load_relaxed(held_) && exchange_atomically(held_, false); }
@@ -195,11 +195,11 @@ class cancellation_deferred {
 
 class locked {
  public:
-  TENURE_DETAIL_HOT explicit locked(spin_lock& lock) noexcept : lock_(lock) { lock_.lock(); }
+  TENURE_DETAIL_INLINED explicit locked(spin_lock& lock) noexcept : lock_(lock) { lock_.lock(); }
   locked(spin_lock& lock, signals_blocked& blocked) noexcept : lock_(lock) { blocked.take(lock); }
   locked(const locked&) = delete;
   locked& operator=(const locked&) = delete;
-  TENURE_DETAIL_HOT ~locked() { lock_.unlock(); }
+  TENURE_DETAIL_INLINED ~locked() { lock_.unlock(); }
 
  private:
   spin_lock& lock_;

@@ -148,7 +148,7 @@ __attribute__((noinline)) inline thread_state* start_hooks() noexcept {
 }
 
 /// Null if the call is to be passed on unrecorded.
-TENURE_DETAIL_HOT thread_state* tracked_thread() noexcept {
+TENURE_DETAIL_INLINED thread_state* tracked_thread() noexcept {
   thread_state* own = hooked_thread;
   return TENURE_DETAIL_LIKELY(own != nullptr) ? own : start_hooks();
 }
@@ -161,7 +161,7 @@ inline thread_state* tracked_thread_for(const origin& from) noexcept {
   return load_relaxed(*own->clock) == 0 || own->home->process == process_id() ? own : nullptr;
 }
 
-TENURE_DETAIL_HOT stack_id capture_call(const section& inside, hooked_call& call, const origin& from) noexcept {
+TENURE_DETAIL_INLINED stack_id capture_call(const section& inside, hooked_call& call, const origin& from) noexcept {
   stack_id root = load_acquire(call.root);
   if (TENURE_DETAIL_UNLIKELY(root == 0)) store_release(call.root, root = inside.state().stacks.root(call.name));
   return inside.capture(root, from, !runtime.is_own_caller(from.pc));  // So a remembered stack is never one of those.

@@ -33,7 +33,7 @@ inline void forget_descriptor(thread_state* own, int descriptor) noexcept {
 
 /// `real()` returns a descriptor, or -1.
 template <class Real>
-TENURE_DETAIL_HOT long make_descriptor(hooked_call& call, const origin& from, Real real) {
+TENURE_DETAIL_INLINED long make_descriptor(hooked_call& call, const origin& from, Real real) {
   thread_state* const own = tracked_thread_for(from);
   if (injects_failure(own, call, from, descriptor_type)) return errno = EMFILE, -1;
   const int descriptor = static_cast<int>(real());

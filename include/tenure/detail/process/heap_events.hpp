@@ -16,7 +16,7 @@ class early_heap {
     const std::size_t rounded = (size + 16) & ~std::size_t{15}, end = add_atomically(used_, rounded);
     return end <= sizeof space_ ? space_ + end - rounded : nullptr;
   }
-  [[nodiscard]] TENURE_DETAIL_HOT bool owns(const void* block) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool owns(const void* block) const noexcept {
     return address_of(block) - address_of(+space_) < sizeof space_;
   }
   [[nodiscard]] std::size_t room_after(const void* block) const noexcept {
@@ -30,7 +30,7 @@ class early_heap {
 TENURE_DETAIL_PER_MODULE inline early_heap early_blocks{};
 
 /// Recycled memory holds old pointers, which would hide leaks. Whole pages of a large range are dropped, not touched.
-TENURE_DETAIL_HOT void clear_block(void* block, std::size_t size) noexcept {
+TENURE_DETAIL_INLINED void clear_block(void* block, std::size_t size) noexcept {
   constexpr std::uintptr_t step = 65536;  // A multiple of every page size.
   const std::uintptr_t begin = address_of(block), end = begin + size;
   if (TENURE_DETAIL_UNLIKELY(size >= 16 * step)) {
@@ -47,22 +47,22 @@ TENURE_DETAIL_HOT void clear_block(void* block, std::size_t size) noexcept {
 /// An allocation from the moment before the real call to its record.
 class allocation {
  public:
-  TENURE_DETAIL_HOT allocation(thread_state& own, hooked_call& call, const origin& from) noexcept : inside_(own) {
+  TENURE_DETAIL_INLINED allocation(thread_state& own, hooked_call& call, const origin& from) noexcept : inside_(own) {
     flags_ = runtime.is_own_caller(from.pc) || own.keep_depth > 0 ? block_bits::kept : 0;
     if (TENURE_DETAIL_UNLIKELY(inside_.nested() || own.internal_depth != 0)) return;
     cohort_ = own.group_id;
     stack_ = capture_call(inside_, call, from);
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT bool refused(std::size_t size) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool refused(std::size_t size) const noexcept {
     if (TENURE_DETAIL_LIKELY(inside_.thread().watcher == nullptr) || !inside_.should_fail(block_type, size, stack_))
       return false;
     errno = ENOMEM;
     return true;
   }
 
-  TENURE_DETAIL_HOT void record(void* block, std::size_t size, block_family family, std::uint64_t flags = 0,
-                                std::size_t already_covered = 0) const noexcept {
+  TENURE_DETAIL_INLINED void record(void* block, std::size_t size, block_family family, std::uint64_t flags = 0,
+                                    std::size_t already_covered = 0) const noexcept {
     const std::uint64_t word = flags_ | flags | block_word(family, stack_, cohort_);
     if (TENURE_DETAIL_UNLIKELY(!inside_.state().heap.insert(address_of(block), size, word, already_covered))) {
       return inside_.state().note_gap(lost_blocks);
@@ -74,7 +74,7 @@ class allocation {
   }
 
   template <class Allocate>
-  [[nodiscard]] TENURE_DETAIL_HOT void* obtain(Allocate allocate) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED void* obtain(Allocate allocate) const noexcept {
     void* block = allocate();
     while (cohort_ != own_cohort && inside_.thread().avoids_stale && block != nullptr &&
            withholds(inside_.thread(), block))
@@ -82,7 +82,7 @@ class allocation {
     return block;
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT const section& inside() const noexcept { return inside_; }
+  [[nodiscard]] TENURE_DETAIL_INLINED const section& inside() const noexcept { return inside_; }
 
  private:
   section inside_;
@@ -91,7 +91,7 @@ class allocation {
   stack_id stack_ = 0;
 };
 
-TENURE_DETAIL_HOT std::size_t padded(std::size_t size) noexcept {
+TENURE_DETAIL_INLINED std::size_t padded(std::size_t size) noexcept {
   return size > real_heap.least_size ? size : real_heap.least_size;
 }
 
@@ -208,11 +208,11 @@ __attribute__((noinline)) inline void check_pairing(const section& inside, hooke
 }
 
 /// Comes before the real call, after which another thread may be given the same address.
-TENURE_DETAIL_HOT void mark_freed(const heap_block& block) noexcept {
+TENURE_DETAIL_INLINED void mark_freed(const heap_block& block) noexcept {
   store_release(*block.slot, block.word ^ block_bits::state);
 }
 
-TENURE_DETAIL_HOT void count_freed(const section& inside, const heap_block& block, std::size_t size) noexcept {
+TENURE_DETAIL_INLINED void count_freed(const section& inside, const heap_block& block, std::size_t size) noexcept {
   if (TENURE_DETAIL_UNLIKELY(inside.thread().watcher != nullptr) && block.cohort() != own_cohort) {
     inside.tell(&observer::released,
                 {block_type, block.address, size, block.stack(), inside.state().cohorts[block.cohort()].epoch});

@@ -127,7 +127,7 @@ inline void* throwing_new(hooked_call& call, const origin& from, std::size_t siz
 }
 
 template <class Allocate>
-TENURE_DETAIL_HOT void* null_if_it_throws(Allocate allocate) noexcept {
+TENURE_DETAIL_INLINED void* null_if_it_throws(Allocate allocate) noexcept {
 #if TENURE_DETAIL_EXCEPTIONS
   try {
     return allocate();
@@ -141,8 +141,8 @@ TENURE_DETAIL_HOT void* null_if_it_throws(Allocate allocate) noexcept {
 
 /// `replacement()` calls the throwing form.
 template <class Replacement>
-TENURE_DETAIL_HOT void* quiet_new(hooked_call& call, const origin& from, std::size_t size, std::size_t alignment,
-                                  block_family family, Replacement replacement) noexcept {
+TENURE_DETAIL_INLINED void* quiet_new(hooked_call& call, const origin& from, std::size_t size, std::size_t alignment,
+                                      block_family family, Replacement replacement) noexcept {
   if (operators_replaced) return null_if_it_throws(replacement);
   if (void* block = try_new(call, from, size, alignment, family)) return block;
   return null_if_it_throws([&] { return retry_new(call, from, size, alignment, family); });

@@ -7,7 +7,7 @@
 namespace tenure::detail {
 
 /// Begins a section by hand, if there is nothing to catch up with and nobody is watching.
-TENURE_DETAIL_HOT bool enter_quickly(thread_state* own) noexcept {
+TENURE_DETAIL_INLINED bool enter_quickly(thread_state* own) noexcept {
   if (TENURE_DETAIL_UNLIKELY(own == nullptr || load_relaxed(own->busy) || own->watcher != nullptr)) return false;
   store_relaxed(own->busy, true);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -16,12 +16,12 @@ TENURE_DETAIL_HOT bool enter_quickly(thread_state* own) noexcept {
   return false;
 }
 
-TENURE_DETAIL_HOT void count_own_block(thread_state& own, std::int64_t step) noexcept {
+TENURE_DETAIL_INLINED void count_own_block(thread_state& own, std::int64_t step) noexcept {
   store_release(own.group->held[block_tally], load_relaxed(own.group->held[block_tally]) + step);
 }
 
-TENURE_DETAIL_HOT void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
-                                         std::size_t size, block_family family) noexcept {
+TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
+                                             std::size_t size, block_family family) noexcept {
   constexpr std::size_t least_usable = 24;
   thread_state* const own = hooked_thread;
   if (TENURE_DETAIL_UNLIKELY(own == nullptr || size >= fresh_pages_size ||
@@ -59,7 +59,7 @@ TENURE_DETAIL_HOT void* allocate_quickly(hooked_call& call, std::uintptr_t pc, s
 }
 
 /// False if free_block has to do it.
-TENURE_DETAIL_HOT bool free_quickly(void* pointer, block_family family, std::size_t size = any_size) noexcept {
+TENURE_DETAIL_INLINED bool free_quickly(void* pointer, block_family family, std::size_t size = any_size) noexcept {
   if (pointer == nullptr) return true;
   thread_state* const own = hooked_thread;
   const std::uintptr_t address = address_of(pointer);

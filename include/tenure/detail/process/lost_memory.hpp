@@ -18,7 +18,7 @@ class lost_memory {
       const resource_form form = state_.types[entry.type].form;
       const std::uintptr_t place = place_of(state_, entry);
       if (place != 0) by_place_.add(place, each);
-      if (form != resource_form::integer && form != resource_form::guard && !entry.has(record::orphaned))
+      if (!is_number(form) && form != resource_form::guard && !entry.has(record::orphaned))
         by_value_.add(entry.value.address(), each);
       if (place != 0 && form == resource_form::in_place) weak_.barriers.push_back({place, place + entry.bytes});
       if (place != 0 && form == resource_form::pointer) weak_.barriers.push_back({place, place + sizeof(void*)});

@@ -9,7 +9,7 @@ namespace tenure::detail {
 
 /// Runs `work(thread)` if tenure tracks the process, whichever module does the intercepting.
 template <class Work>
-TENURE_DETAIL_HOT long annotate(hooked_call& call, const any_arguments& with, Work work) {
+TENURE_DETAIL_INLINED long annotate(hooked_call& call, const any_arguments& with, Work work) {
   if (sanitizer_is_present()) return call.find() != nullptr ? forward(call, with) : 0;
   thread_state* own = this_thread_state();
   return own != nullptr ? work(*own) : 0;

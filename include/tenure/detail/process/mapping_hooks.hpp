@@ -57,7 +57,7 @@ inline thread_state* thread_for_mappings(const origin& from) noexcept {
 
 /// Straight to the kernel where possible, since an allocator maps memory while dlsym is not yet safe to call.
 template <long Number>
-TENURE_DETAIL_HOT long call_for_pages(hooked_call& call, const any_arguments& with) noexcept {
+TENURE_DETAIL_INLINED long call_for_pages(hooked_call& call, const any_arguments& with) noexcept {
   if (load_acquire(hooks_stage) == standing_down) return forward(call, with);
   const long result = call_kernel(Number, with.at);
   if (result >= 0) return result;

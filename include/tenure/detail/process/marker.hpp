@@ -11,11 +11,11 @@ namespace tenure::detail {
 enum class reach : std::uint8_t { none, possible, certain };
 
 /// Programs keep tags in the top 16 bits of a pointer.
-TENURE_DETAIL_HOT std::uintptr_t untagged(std::uintptr_t word) noexcept { return word << 16 >> 16; }
+TENURE_DETAIL_INLINED std::uintptr_t untagged(std::uintptr_t word) noexcept { return word << 16 >> 16; }
 
 /// Calls `visit(address, words, count)` for the contents of a block.
 template <class Visit>
-TENURE_DETAIL_HOT void read_block(memory_reader& reader, const heap_block& block, Visit&& visit) noexcept {
+TENURE_DETAIL_INLINED void read_block(memory_reader& reader, const heap_block& block, Visit&& visit) noexcept {
   const std::size_t size = TENURE_DETAIL_UNLIKELY(block.family() == block_family::malloc_with_slack)
                                ? real_heap.usable_size(pointer_to(block.address))
                                : block.size();
@@ -35,7 +35,7 @@ class weak_pointers {
 
   explicit weak_pointers(registry& state) noexcept : state_(state) {}
 
-  [[nodiscard]] TENURE_DETAIL_HOT bool may_apply(const heap_block& block) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool may_apply(const heap_block& block) const noexcept {
     return !barriers.empty() || block.claim() == block_claim::wrapped;
   }
 
@@ -94,13 +94,13 @@ class marker {
   }
 
   /// Whether all that the check is about has been reached, so that the scan can stop.
-  [[nodiscard]] TENURE_DETAIL_HOT bool satisfied() const noexcept { return wanted_ <= 0; }
+  [[nodiscard]] TENURE_DETAIL_INLINED bool satisfied() const noexcept { return wanted_ <= 0; }
   [[nodiscard]] bool failed() const noexcept {
     return urgent_.failed() || later_.failed() || doubtful_.failed() || mapping_marks_.failed();
   }
   [[nodiscard]] amount reachable() const noexcept { return reachable_; }
 
-  [[nodiscard]] TENURE_DETAIL_HOT reach reach_of(std::uint8_t mark) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED reach reach_of(std::uint8_t mark) const noexcept {
     return (mark & ~3U) == base_ ? static_cast<reach>(mark & 3) : reach::none;
   }
   [[nodiscard]] reach reach_of(const mapping& each) const noexcept {
@@ -170,7 +170,7 @@ class marker {
     }
   }
 
-  TENURE_DETAIL_HOT void read(std::uintptr_t address) noexcept {
+  TENURE_DETAIL_INLINED void read(std::uintptr_t address) noexcept {
     const auto visit = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
       scan(at, words, count);
     };
@@ -230,8 +230,8 @@ class marker {
     return first >= smallest_page && first % 8 == 0 && modules.is_permanent(first) && modules.is_permanent(at(offset));
   }
 
-  TENURE_DETAIL_HOT void hit(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
-                             reach strength) noexcept {
+  TENURE_DETAIL_INLINED void hit(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
+                                 reach strength) noexcept {
     if (reach_of(mark) >= strength) return;
     if (TENURE_DETAIL_UNLIKELY(weak_.may_apply(block)) &&
         (weak_.behind_barrier(source) || weak_.in_list_of_streams(block, source)))
@@ -239,8 +239,8 @@ class marker {
     mark_block(block, mark, source, strength);
   }
 
-  TENURE_DETAIL_HOT void mark_block(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
-                                    reach strength) noexcept {
+  TENURE_DETAIL_INLINED void mark_block(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
+                                        reach strength) noexcept {
     if (TENURE_DETAIL_UNLIKELY(trace_ != nullptr) && reach_of(mark) == reach::none)
       trace_->push_back({block.address, source});
     mark = static_cast<std::uint8_t>(base_ | static_cast<std::uint8_t>(strength));

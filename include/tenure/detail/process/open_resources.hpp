@@ -93,12 +93,10 @@ class open_resources {
     const record& entry = *each.entry;
     const resource_form form = state_.types[entry.type].form;
     stack_holds_wrappers_ = stack_holds_wrappers_ || each.why == excuse::on_live_stack;
-    if (form == resource_form::integer) {
+    if (is_number(form)) {
       owned_descriptors_.push_back(entry.value.get());
       owned_words_.push_back(entry.value.get());
-      const bool is_descriptor =
-          entry.value.get() < INT32_MAX && std::strstr(state_.types[entry.type].name, "descriptor") != nullptr;
-      if (each.why == excuse::none && is_descriptor) {
+      if (each.why == excuse::none && form == resource_form::descriptor) {
         taken_.items[each.item].detail = taken_.add_text(descriptor_name(static_cast<int>(entry.value.get())).text);
       }
     } else if (form == resource_form::in_place && entry.bytes == sizeof(pthread_t) && !entry.has(record::orphaned)) {

@@ -107,7 +107,7 @@ struct any_arguments {
 };
 
 /// Not noexcept: a cancelled thread unwinds through it.
-TENURE_DETAIL_HOT long forward(hooked_call& call, const any_arguments& with) {
+TENURE_DETAIL_INLINED long forward(hooked_call& call, const any_arguments& with) {
   const auto real = reinterpret_cast<long (*)(long, long, long, long, long, long)>(call.find());
   if (real != nullptr) return real(with.at[0], with.at[1], with.at[2], with.at[3], with.at[4], with.at[5]);
   errno = ENOSYS;
@@ -145,7 +145,7 @@ struct runtime_layout {
   }
 
   /// What the loader or another allocator takes for itself is known by pointers that no scan could find.
-  [[nodiscard]] TENURE_DETAIL_HOT bool is_own_caller(std::uintptr_t pc) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool is_own_caller(std::uintptr_t pc) const noexcept {
     return loader.contains(pc) || allocator.contains(pc);
   }
 

@@ -13,7 +13,7 @@ inline void add_recorded_roots(check_context& context, marker& marks) noexcept {
   registry& state = context.state;
   for (const judged_record& each : context.wrapped) {
     const resource_form form = state.types[each.entry->type].form;
-    if (each.why == excuse::none || each.entry->has(record::orphaned) || form == resource_form::integer) continue;
+    if (each.why == excuse::none || each.entry->has(record::orphaned) || is_number(form)) continue;
     // One from before the scope is no root unless it is kept: what it holds may have been lost with it since.
     if (each.why != excuse::kept || each.entry->has(record::kept) || each.entry->holder.get() == 0) {
       marks.add_word(each.entry->value.address());

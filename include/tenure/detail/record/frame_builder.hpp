@@ -22,7 +22,7 @@ class site_register {
     return at;
   }
 
-  TENURE_DETAIL_HOT std::uint32_t site(std::uint32_t kind, std::uint32_t stack) {
+  TENURE_DETAIL_INLINED std::uint32_t site(std::uint32_t kind, std::uint32_t stack) {
     const std::uint64_t key = std::uint64_t{kind} << 32U | stack;
     recent_site& recent = recent_[stack % recent_size];
     if (recent.site == 0 || recent.key != key) recent = {key, look_up(key)};
@@ -65,7 +65,7 @@ class frame_builder {
 
   frame_builder(const site_register& sites, std::uint64_t page_size) noexcept : sites_(sites), layout_(page_size) {}
 
-  TENURE_DETAIL_HOT void count(std::uint32_t site, std::uint64_t bytes, bool young) {
+  TENURE_DETAIL_INLINED void count(std::uint32_t site, std::uint64_t bytes, bool young) {
     if (site > size_) make_room(site);
     site_total& total = first_[site - 1];
     total.site = site;

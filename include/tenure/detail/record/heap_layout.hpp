@@ -32,7 +32,7 @@ class heap_layout {
   explicit heap_layout(std::uint64_t page_size) noexcept : pages_(static_cast<unsigned>(__builtin_ctzll(page_size))) {}
 
   /// Blocks may come in any order. `site` is not 0.
-  TENURE_DETAIL_HOT void add(std::uint64_t address, std::uint64_t bytes, std::uint32_t site, bool young) {
+  TENURE_DETAIL_INLINED void add(std::uint64_t address, std::uint64_t bytes, std::uint32_t site, bool young) {
     if (address >= address_limit || bytes >= address_limit) return;
     const std::uint64_t end = address + bytes;
     if (bytes >> pages_.shift() >= patch_table::group_size) return add_large(address, end, site, young);
@@ -88,7 +88,7 @@ class heap_layout {
   [[nodiscard]] bool pins(const patch& page) const noexcept { return page.used() <= page_size() / 4; }
   [[nodiscard]] bool fine_is_whole() const noexcept { return !fine_given_up_; }
 
-  TENURE_DETAIL_HOT void add_patches(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
+  TENURE_DETAIL_INLINED void add_patches(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     pages_.add(begin, end, site, young);
     if (!fine_given_up_) add_fine(begin, end, site, young);
   }

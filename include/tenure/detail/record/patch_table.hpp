@@ -20,7 +20,7 @@ struct patch {
   [[nodiscard]] std::uint64_t used() const noexcept { return std::uint64_t{young} + old; }
 
   // Sites and ages come in no order, so this takes no branch.
-  TENURE_DETAIL_HOT void add(std::uint32_t owner, std::uint32_t bytes, bool is_young) noexcept {
+  TENURE_DETAIL_INLINED void add(std::uint32_t owner, std::uint32_t bytes, bool is_young) noexcept {
     const std::uint32_t young_bytes = bytes * static_cast<std::uint32_t>(is_young);
     young += young_bytes;
     old += bytes - young_bytes;
@@ -40,10 +40,10 @@ struct patch {
 
  private:
   /// Lowest for the owner's own share, then by size. The remainder by `shares` is `at`.
-  [[nodiscard]] TENURE_DETAIL_HOT std::uint64_t rank(unsigned at, std::uint32_t owner) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED std::uint64_t rank(unsigned at, std::uint32_t owner) const noexcept {
     return (std::uint64_t{share[at]} + 1) * static_cast<std::uint64_t>(site[at] != owner) * shares + at;
   }
-  TENURE_DETAIL_HOT static std::uint64_t least(std::uint64_t a, std::uint64_t b) noexcept { return a < b ? a : b; }
+  TENURE_DETAIL_INLINED static std::uint64_t least(std::uint64_t a, std::uint64_t b) noexcept { return a < b ? a : b; }
 };
 
 class patch_table {
@@ -58,7 +58,7 @@ class patch_table {
   /// Patches are 2^shift bytes long.
   explicit patch_table(unsigned shift) noexcept : shift_(shift) {}
 
-  TENURE_DETAIL_HOT void add(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
+  TENURE_DETAIL_INLINED void add(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     while (begin < end) {
       const std::uint64_t number = begin >> shift_;
       const std::uint64_t border = (number + 1) << shift_;

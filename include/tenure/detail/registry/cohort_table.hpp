@@ -35,10 +35,10 @@ struct check_scope {
   std::uint64_t first_epoch;
   std::uint32_t thread;  // 0 is all.
 
-  [[nodiscard]] TENURE_DETAIL_HOT bool covers(std::uint64_t epoch, std::uint32_t by) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool covers(std::uint64_t epoch, std::uint32_t by) const noexcept {
     return epoch >= first_epoch && (thread == 0 || thread == by);
   }
-  [[nodiscard]] TENURE_DETAIL_HOT bool covers(const cohort& group) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool covers(const cohort& group) const noexcept {
     return covers(group.epoch, group.thread);
   }
 };
@@ -55,7 +55,9 @@ class cohort_table {
     count_ = newest_ = ageless_cohort;
   }
 
-  TENURE_DETAIL_HOT cohort& operator[](cohort_id id) noexcept { return chunks_[id / chunk_size]->at[id % chunk_size]; }
+  TENURE_DETAIL_INLINED cohort& operator[](cohort_id id) noexcept {
+    return chunks_[id / chunk_size]->at[id % chunk_size];
+  }
 
   /// A new cohort, which lasts until it is retired and empty.
   cohort_id make(std::uint64_t epoch, std::uint32_t thread) noexcept {

@@ -8,12 +8,13 @@
 namespace tenure::detail {
 
 enum class resource_form : std::uint8_t {
-  in_place,  // `value` is the object's address. A second one there is a second record; release takes the newest.
-  pointer,   // Moves between holders. Acquiring a value that is live is misuse, unless the type `repeats`.
-  integer,   // The same, for a value that is no address: a number, or the hash of a small struct.
-  guard,     // As in_place, with a source location.
-  memory,    // A block of `bytes` at `value`. Counted in usage_of; a release with another size is misuse.
-  instance,  // As in_place, and counted in usage_of.
+  in_place,    // `value` is the object's address. A second one there is a second record; release takes the newest.
+  pointer,     // Moves between holders. Acquiring a value that is live is misuse, unless the type `repeats`.
+  integer,     // The same, for a value that is no address: a number, or the hash of a small struct.
+  descriptor,  // An integer that is a file descriptor.
+  guard,       // As in_place, with a source location.
+  memory,      // A block of `bytes` at `value`. Counted in usage_of; a release with another size is misuse.
+  instance,    // As in_place, and counted in usage_of.
 };
 
 /// Describes a kind of resource. Keep one in static storage for each kind, marked TENURE_DETAIL_PER_MODULE.
@@ -49,38 +50,34 @@ struct usage_figures {
   std::uint64_t live_count, live_bytes, peak_count, peak_bytes, total_count, total_bytes;
 };
 
-#if TENURE_TRACK
-
 /// Call after acquiring, and follow with TENURE_DETAIL_KEEP_FRAME(). Captures the stack.
-TENURE_DETAIL_API void on_acquire(const resource& acquired) noexcept;
+void on_acquire(const resource& acquired) noexcept;
 
 /// Call before closing. Reports a resource that is not live, a wrong size, and children that are still live.
-TENURE_DETAIL_API release_ticket on_release(const resource& released) noexcept;
+release_ticket on_release(const resource& released) noexcept;
 
 /// As on_release, for a resource that leaves tenure's care still open: its children are no misuse.
-TENURE_DETAIL_API release_ticket on_disown(const resource& disowned) noexcept;
+release_ticket on_disown(const resource& disowned) noexcept;
 
 /// The closer said that the resource is still open. It keeps the stack and age that it had.
-TENURE_DETAIL_API void on_restore(const resource& restored, const release_ticket& ticket) noexcept;
+void on_restore(const resource& restored, const release_ticket& ticket) noexcept;
 
 /// The wrapper moved from `moved.holder` to `destination`. Either is null for C code. For a guard, `value` moves too.
-TENURE_DETAIL_API void on_move(const resource& moved, const void* destination) noexcept;
+void on_move(const resource& moved, const void* destination) noexcept;
 
 /// Reports `what` as misuse of a live resource, with this stack and the one that acquired it.
-TENURE_DETAIL_API void on_misuse(const resource& live, const char* what) noexcept;
+void on_misuse(const resource& live, const char* what) noexcept;
 
 /// Call before an acquisition that can fail. True if fail_each wants this one to fail.
-TENURE_DETAIL_API bool should_fail(resource_type& type) noexcept;
+bool should_fail(resource_type& type) noexcept;
 
 /// The figures of every memory and instance type with this name.
-TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size) noexcept;
+usage_figures usage_of(const char* name, std::size_t name_size) noexcept;
 
 /// Marks the object, the wrappers in it and all that they hold as kept on purpose.
-TENURE_DETAIL_API void keep_object(std::uintptr_t address, std::size_t bytes) noexcept;
+void keep_object(std::uintptr_t address, std::size_t bytes) noexcept;
 
 /// While the sum of `step` on this thread is positive, all that it acquires is kept on purpose.
-TENURE_DETAIL_API void adjust_keep_depth(int step) noexcept;
-
-#endif
+void adjust_keep_depth(int step) noexcept;
 
 }  // namespace tenure::detail

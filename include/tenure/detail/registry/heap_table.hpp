@@ -28,11 +28,11 @@ constexpr unsigned size_shift = 10, stack_shift = 20, cohort_shift = 44;
 constexpr std::size_t large = 1023;  // From here on the size is in the next word, where no other block can start.
 
 /// The low bits of the word for a live block at `address`.
-TENURE_DETAIL_HOT std::uint64_t live_at(std::uintptr_t address) noexcept { return live | (address >> 1 & 12); }
+TENURE_DETAIL_INLINED std::uint64_t live_at(std::uintptr_t address) noexcept { return live | (address >> 1 & 12); }
 }  // namespace block_bits
 
 /// The part of a block's word that says how it was acquired.
-TENURE_DETAIL_HOT std::uint64_t block_word(block_family family, stack_id stack, cohort_id cohort) noexcept {
+TENURE_DETAIL_INLINED std::uint64_t block_word(block_family family, stack_id stack, cohort_id cohort) noexcept {
   return std::uint64_t{static_cast<std::uint8_t>(family)} << block_bits::family_shift |
          std::uint64_t{stack} << block_bits::stack_shift | std::uint64_t{cohort} << block_bits::cohort_shift;
 }
@@ -43,25 +43,27 @@ struct heap_block {
   std::uint64_t word;
   std::uintptr_t address;
 
-  TENURE_DETAIL_HOT explicit operator bool() const noexcept { return slot != nullptr; }
-  [[nodiscard]] TENURE_DETAIL_HOT std::size_t size() const noexcept {
+  TENURE_DETAIL_INLINED explicit operator bool() const noexcept { return slot != nullptr; }
+  [[nodiscard]] TENURE_DETAIL_INLINED std::size_t size() const noexcept {
     const auto small = static_cast<std::size_t>(word >> block_bits::size_shift & block_bits::large);
     return small != block_bits::large ? small : static_cast<std::size_t>(load_relaxed(slot[1]) >> 2);
   }
-  [[nodiscard]] TENURE_DETAIL_HOT stack_id stack() const noexcept { return word >> block_bits::stack_shift & 0xffffff; }
-  [[nodiscard]] TENURE_DETAIL_HOT cohort_id cohort() const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED stack_id stack() const noexcept {
+    return word >> block_bits::stack_shift & 0xffffff;
+  }
+  [[nodiscard]] TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
     return static_cast<cohort_id>(word >> block_bits::cohort_shift);
   }
-  [[nodiscard]] TENURE_DETAIL_HOT block_family family() const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED block_family family() const noexcept {
     return static_cast<block_family>(word >> block_bits::family_shift & 3);
   }
-  [[nodiscard]] TENURE_DETAIL_HOT block_claim claim() const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED block_claim claim() const noexcept {
     return static_cast<block_claim>(word >> block_bits::claim_shift & 3);
   }
-  [[nodiscard]] TENURE_DETAIL_HOT bool has(std::uint64_t flags) const noexcept { return (word & flags) != 0; }
+  [[nodiscard]] TENURE_DETAIL_INLINED bool has(std::uint64_t flags) const noexcept { return (word & flags) != 0; }
 
   /// An empty block has one byte. An empty array of objects is known by the address just past its count.
-  [[nodiscard]] TENURE_DETAIL_HOT bool contains(std::uintptr_t inner) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool contains(std::uintptr_t inner) const noexcept {
     const std::size_t bytes = size(), offset = inner - address;
     return offset < bytes || offset == 0 ||
            (offset == bytes && family() == block_family::new_array && (bytes & (bytes - 1)) == 0 && bytes <= 16);
@@ -92,18 +94,18 @@ class heap_table {
     std::uint8_t marks[granules];  // The scan's.
   };
 
-  TENURE_DETAIL_HOT static std::size_t granule_of(std::uintptr_t address) noexcept {
+  TENURE_DETAIL_INLINED static std::size_t granule_of(std::uintptr_t address) noexcept {
     return address >> granule_bits & (granules - 1);
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT leaf* leaf_at(std::uintptr_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED leaf* leaf_at(std::uintptr_t address) const noexcept {
     const twig* found = twig_at(address);
     return found != nullptr ? load_acquire(found->blocks) : nullptr;
   }
 
   /// `word` has all but the block's place and size. False if there is no memory.
-  TENURE_DETAIL_HOT bool insert(std::uintptr_t address, std::size_t size, std::uint64_t word,
-                                std::size_t already_covered = 0) noexcept {
+  TENURE_DETAIL_INLINED bool insert(std::uintptr_t address, std::size_t size, std::uint64_t word,
+                                    std::size_t already_covered = 0) noexcept {
     leaf* home = leaf_at(address);
     if (TENURE_DETAIL_UNLIKELY(home == nullptr) && (home = make_leaf(address)) == nullptr) return false;
     const std::size_t index = granule_of(address);
@@ -123,7 +125,7 @@ class heap_table {
   }
 
   /// The word for `address`, whatever it holds.
-  [[nodiscard]] TENURE_DETAIL_HOT heap_block word_at(std::uintptr_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED heap_block word_at(std::uintptr_t address) const noexcept {
     leaf* home = leaf_at(address);
     if (home == nullptr) return {};
     std::uint64_t* slot = &home->words[granule_of(address)];
@@ -131,14 +133,14 @@ class heap_table {
   }
 
   /// The live block that starts at `address`.
-  [[nodiscard]] TENURE_DETAIL_HOT heap_block find(std::uintptr_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED heap_block find(std::uintptr_t address) const noexcept {
     const heap_block block = word_at(address);
     const bool starts = (block.word & block_bits::identity) == block_bits::live_at(address) && address % 8 == 0;
     return starts ? block : heap_block{};
   }
 
   /// False if no block reaches into the part of the address space where `address` is.
-  [[nodiscard]] TENURE_DETAIL_HOT bool may_cover(std::uintptr_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED bool may_cover(std::uintptr_t address) const noexcept {
     const twig* found = twig_at(address);
     return found != nullptr && load_relaxed(found->covers) != nullptr;
   }
@@ -204,13 +206,13 @@ class heap_table {
     twig at[twigs];
   };
 
-  TENURE_DETAIL_HOT static heap_block live_in(std::uint64_t* slot, std::uintptr_t granule) noexcept {
+  TENURE_DETAIL_INLINED static heap_block live_in(std::uint64_t* slot, std::uintptr_t granule) noexcept {
     const std::uint64_t word = slot != nullptr ? load_acquire(*slot) : 0;
     if ((word & block_bits::state) != block_bits::live) return {};
     return {slot, word, granule + static_cast<std::uintptr_t>((word & 12) << 1)};
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT twig* twig_at(std::uint64_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED twig* twig_at(std::uint64_t address) const noexcept {
     branch* limb = address >> address_bits == 0 ? load_acquire(branches_[address >> branch_bits]) : nullptr;
     return limb != nullptr ? &limb->at[address >> leaf_bits & (twigs - 1)] : nullptr;
   }

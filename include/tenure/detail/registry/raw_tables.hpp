@@ -82,7 +82,7 @@ class mapping_table {
     return low;
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT mapping* containing(std::uintptr_t address) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED mapping* containing(std::uintptr_t address) const noexcept {
     if (size_ == 0 || address < items_[0].range.begin || address >= items_[size_ - 1].range.end) return nullptr;
     mapping* found = from(address);
     return found->range.contains(address) ? found : nullptr;

@@ -10,9 +10,11 @@ namespace tenure::detail {
 /// A value stored inverted, so that neither tenure's scan nor another checker's takes it for a pointer.
 class disguised {
  public:
-  TENURE_DETAIL_HOT void set(std::uint64_t value) noexcept { bits_ = ~value; }
-  [[nodiscard]] TENURE_DETAIL_HOT std::uint64_t get() const noexcept { return ~bits_; }
-  [[nodiscard]] TENURE_DETAIL_HOT std::uintptr_t address() const noexcept { return static_cast<std::uintptr_t>(get()); }
+  TENURE_DETAIL_INLINED void set(std::uint64_t value) noexcept { bits_ = ~value; }
+  [[nodiscard]] TENURE_DETAIL_INLINED std::uint64_t get() const noexcept { return ~bits_; }
+  [[nodiscard]] TENURE_DETAIL_INLINED std::uintptr_t address() const noexcept {
+    return static_cast<std::uintptr_t>(get());
+  }
 
  private:
   std::uint64_t bits_;
@@ -50,7 +52,7 @@ struct record {
   type_id parent_type;
   std::uint32_t number;  // A guard's line, a stream's descriptor, a thread's id.
 
-  [[nodiscard]] TENURE_DETAIL_HOT bool has(unsigned any) const noexcept { return (flags & any) != 0; }
+  [[nodiscard]] TENURE_DETAIL_INLINED bool has(unsigned any) const noexcept { return (flags & any) != 0; }
   void set(unsigned more) noexcept { flags = (flags | more) & 0xffU; }
 };
 
@@ -67,35 +69,35 @@ class alignas(64) record_shard {
 
   /// The link to the newest record filed under `key` that `matches`, or null.
   template <class Matches>
-  TENURE_DETAIL_HOT record** find(std::uint64_t key, Matches&& matches) noexcept {
+  TENURE_DETAIL_INLINED record** find(std::uint64_t key, Matches&& matches) noexcept {
     record** link = &bucket(key);
     while (*link != nullptr && !matches(**link)) link = &(*link)->next;
     return *link != nullptr ? link : nullptr;
   }
 
   /// Null if there is no memory.
-  TENURE_DETAIL_HOT record* make(arena& memory) noexcept {
+  TENURE_DETAIL_INLINED record* make(arena& memory) noexcept {
     record* fresh = unused_;
     if (fresh == nullptr) return memory.make<record>();
     unused_ = fresh->next;
     return fresh;
   }
 
-  TENURE_DETAIL_HOT void discard(record& unlinked) noexcept {
+  TENURE_DETAIL_INLINED void discard(record& unlinked) noexcept {
     unlinked.next = unused_;
     unused_ = &unlinked;
   }
 
   /// `key_of(record)` gives the key of any record.
   template <class Key>
-  TENURE_DETAIL_HOT void link(record& fresh, std::uint64_t key, arena& memory, Key&& key_of) noexcept {
+  TENURE_DETAIL_INLINED void link(record& fresh, std::uint64_t key, arena& memory, Key&& key_of) noexcept {
     if (TENURE_DETAIL_UNLIKELY(++count_ > bucket_count() * 2)) grow(memory, key_of);
     record*& head = bucket(key);
     fresh.next = head;
     head = &fresh;
   }
 
-  TENURE_DETAIL_HOT record& unlink(record** link) noexcept {
+  TENURE_DETAIL_INLINED record& unlink(record** link) noexcept {
     record& found = **link;
     *link = found.next;
     --count_;
@@ -124,9 +126,11 @@ class alignas(64) record_shard {
   }
 
  private:
-  [[nodiscard]] TENURE_DETAIL_HOT std::size_t bucket_count() const noexcept { return std::size_t{4} << doublings_; }
-  TENURE_DETAIL_HOT record** buckets() noexcept { return doublings_ != 0 ? grown_ : first_; }
-  TENURE_DETAIL_HOT record*& bucket(std::uint64_t key) noexcept { return buckets()[spread(key) >> (62 - doublings_)]; }
+  [[nodiscard]] TENURE_DETAIL_INLINED std::size_t bucket_count() const noexcept { return std::size_t{4} << doublings_; }
+  TENURE_DETAIL_INLINED record** buckets() noexcept { return doublings_ != 0 ? grown_ : first_; }
+  TENURE_DETAIL_INLINED record*& bucket(std::uint64_t key) noexcept {
+    return buckets()[spread(key) >> (62 - doublings_)];
+  }
 
   template <class Key>
   __attribute__((noinline)) void grow(arena& memory, Key& key_of) noexcept {
@@ -156,7 +160,7 @@ class alignas(64) record_shard {
 class record_table {
  public:
   /// Nearby addresses share a shard, since they mostly share a thread. Small numbers do not.
-  TENURE_DETAIL_HOT record_shard& shard(std::uint64_t key) noexcept {
+  TENURE_DETAIL_INLINED record_shard& shard(std::uint64_t key) noexcept {
     const auto index = static_cast<std::size_t>(spread(key >> 16 != 0 ? key >> 16 : key) >> (64 - shard_bits));
     if (TENURE_DETAIL_UNLIKELY(!load_relaxed(used_[index]))) store_release(used_[index], true);
     return shards_[index];

@@ -113,7 +113,7 @@ TENURE_DETAIL_PER_MODULE __attribute__((noinline)) inline registry* find_registr
 }
 
 /// Null only if there is no memory for it.
-TENURE_DETAIL_HOT registry* the_registry() noexcept {
+TENURE_DETAIL_INLINED registry* the_registry() noexcept {
   registry* state = load_acquire(started_registry);
   return TENURE_DETAIL_LIKELY(state != nullptr) ? state : find_registry();
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <tenure/detail/base/config.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// All but `wrapped` need whole-process tracking.
 enum class resource_class : std::uint8_t { wrapped, heap, mapping, descriptor, stream, thread, key };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

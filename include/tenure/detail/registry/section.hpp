@@ -94,7 +94,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
 TENURE_DETAIL_PER_MODULE inline thread_local thread_state* attached_thread = nullptr;
 
 /// Null only if there is no memory for it.
-TENURE_DETAIL_HOT thread_state* this_thread_state() noexcept {
+TENURE_DETAIL_INLINED thread_state* this_thread_state() noexcept {
   thread_state* own = attached_thread;
   return TENURE_DETAIL_LIKELY(own != nullptr) ? own : (attached_thread = attach_thread());
 }
@@ -163,7 +163,7 @@ __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(
 /// called, comes back in.
 class section {
  public:
-  TENURE_DETAIL_HOT explicit section(thread_state& own) noexcept : own_(own), nested_(load_relaxed(own.busy)) {
+  TENURE_DETAIL_INLINED explicit section(thread_state& own) noexcept : own_(own), nested_(load_relaxed(own.busy)) {
     if (TENURE_DETAIL_UNLIKELY(nested_)) return;
     store_relaxed(own.busy, true);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);  // The processor's fence is paid by the pause, in flush_other_threads.
@@ -171,18 +171,18 @@ class section {
   }
   section(const section&) = delete;
   section& operator=(const section&) = delete;
-  TENURE_DETAIL_HOT ~section() { store_release(own_.busy, nested_); }
+  TENURE_DETAIL_INLINED ~section() { store_release(own_.busy, nested_); }
 
-  [[nodiscard]] TENURE_DETAIL_HOT bool nested() const noexcept { return nested_; }
-  [[nodiscard]] TENURE_DETAIL_HOT thread_state& thread() const noexcept { return own_; }
-  [[nodiscard]] TENURE_DETAIL_HOT registry& state() const noexcept { return *own_.home; }
+  [[nodiscard]] TENURE_DETAIL_INLINED bool nested() const noexcept { return nested_; }
+  [[nodiscard]] TENURE_DETAIL_INLINED thread_state& thread() const noexcept { return own_; }
+  [[nodiscard]] TENURE_DETAIL_INLINED registry& state() const noexcept { return *own_.home; }
 
   /// The cohort for what is acquired now.
-  [[nodiscard]] TENURE_DETAIL_HOT cohort_id cohort() const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
     return own_.internal_depth != 0 ? own_cohort : own_.group_id;
   }
 
-  TENURE_DETAIL_HOT void count(cohort_id id, tally which, std::int64_t step) const noexcept {
+  TENURE_DETAIL_INLINED void count(cohort_id id, tally which, std::int64_t step) const noexcept {
     if (TENURE_DETAIL_LIKELY(id == own_.group_id && !nested_ && id != ageless_cohort)) {
       store_release(own_.group->held[which], load_relaxed(own_.group->held[which]) + step);
     } else {
@@ -190,8 +190,8 @@ class section {
     }
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT stack_id capture(stack_id root, const origin& from,
-                                                   bool remembers = true) const noexcept {
+  [[nodiscard]] TENURE_DETAIL_INLINED stack_id capture(stack_id root, const origin& from,
+                                                       bool remembers = true) const noexcept {
     return capture_stack(own_, nested_ || !remembers ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
   }
 

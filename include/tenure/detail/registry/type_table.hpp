@@ -42,7 +42,7 @@ class type_table {
     add_raw("key", resource_class::key);
   }
 
-  TENURE_DETAIL_HOT known_type& operator[](type_id id) noexcept { return types_[id]; }
+  TENURE_DETAIL_INLINED known_type& operator[](type_id id) noexcept { return types_[id]; }
 
   /// 0 if the table is full.
   type_id wrapped(const char* name, resource_form form, bool repeats) noexcept {

@@ -5,13 +5,17 @@
 
 namespace tenure::detail {
 
-TENURE_DETAIL_HOT bool is_in_place(resource_form form) noexcept {
+TENURE_DETAIL_INLINED bool is_in_place(resource_form form) noexcept {
   return form == resource_form::in_place || form == resource_form::instance || form == resource_form::guard;
 }
 
+TENURE_DETAIL_INLINED bool is_number(resource_form form) noexcept {
+  return form == resource_form::integer || form == resource_form::descriptor;
+}
+
 /// Many references share a value, so those are filed by where they are.
-TENURE_DETAIL_HOT std::uint64_t filing_key(const known_type& type, std::uint64_t value,
-                                           std::uintptr_t holder) noexcept {
+TENURE_DETAIL_INLINED std::uint64_t filing_key(const known_type& type, std::uint64_t value,
+                                               std::uintptr_t holder) noexcept {
   return type.repeats && holder != 0 ? holder : value;
 }
 
@@ -19,13 +23,13 @@ TENURE_DETAIL_HOT std::uint64_t filing_key(const known_type& type, std::uint64_t
 class record_access {
  public:
   /// `from` is where to capture a stack, should there be misuse.
-  TENURE_DETAIL_HOT explicit record_access(const section& inside, const origin* from = nullptr) noexcept
+  TENURE_DETAIL_INLINED explicit record_access(const section& inside, const origin* from = nullptr) noexcept
       : inside_(inside), state_(inside.state()), from_(from) {
     hold(true);
   }
   record_access(const record_access&) = delete;
   record_access& operator=(const record_access&) = delete;
-  TENURE_DETAIL_HOT ~record_access() {
+  TENURE_DETAIL_INLINED ~record_access() {
     hold(false);
     if (TENURE_DETAIL_UNLIKELY(load_relaxed(inside_.thread().deferred_count) != 0)) apply_deferred();
   }
@@ -33,7 +37,7 @@ class record_access {
   /// The misuse that the last call logged for the first time, if any.
   [[nodiscard]] misuse_log::entry* misuse() const noexcept { return misuse_; }
 
-  TENURE_DETAIL_HOT void apply(wrapper_event& event) noexcept {
+  TENURE_DETAIL_INLINED void apply(wrapper_event& event) noexcept {
     switch (event.what) {
       case wrapper_event::verb::acquire: return acquire(event);
       case wrapper_event::verb::release:
@@ -45,8 +49,8 @@ class record_access {
   }
 
   /// A record with all but its type's own fields, or null. Link it with `file`.
-  TENURE_DETAIL_HOT record* make(record_shard& shard, type_id type, std::uint64_t value, stack_id stack,
-                                 cohort_id cohort) noexcept {
+  TENURE_DETAIL_INLINED record* make(record_shard& shard, type_id type, std::uint64_t value, stack_id stack,
+                                     cohort_id cohort) noexcept {
     record* fresh = shard.make(state_.memory);
     if (TENURE_DETAIL_UNLIKELY(fresh == nullptr)) return state_.note_gap(lost_records), nullptr;
     const unsigned flags = inside_.thread().keep_depth > 0 ? unsigned{record::kept} : 0;
@@ -58,7 +62,7 @@ class record_access {
     return fresh;
   }
 
-  TENURE_DETAIL_HOT void file(record_shard& shard, record& entry) noexcept {
+  TENURE_DETAIL_INLINED void file(record_shard& shard, record& entry) noexcept {
     const auto key_of = [this](const record& each) {
       return filing_key(state_.types[each.type], each.value.get(), each.holder.address());
     };
@@ -67,14 +71,16 @@ class record_access {
   }
 
   /// Call for a record that is about to be discarded.
-  TENURE_DETAIL_HOT void uncount(const record& gone) const noexcept {
+  TENURE_DETAIL_INLINED void uncount(const record& gone) const noexcept {
     if (gone.type != 0) inside_.count(gone.cohort, tally_of(gone.type), -1);
   }
 
  private:
-  TENURE_DETAIL_HOT static tally tally_of(type_id type) noexcept { return type > key_type ? record_tally : raw_tally; }
+  TENURE_DETAIL_INLINED static tally tally_of(type_id type) noexcept {
+    return type > key_type ? record_tally : raw_tally;
+  }
 
-  TENURE_DETAIL_HOT void hold(bool held) noexcept {
+  TENURE_DETAIL_INLINED void hold(bool held) noexcept {
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
     store_relaxed(inside_.thread().holds_locks, held);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -95,13 +101,13 @@ class record_access {
     misuse_ = inside_.log_misuse(what, event.type, event.subject->bytes, stack, role, other);
   }
 
-  TENURE_DETAIL_HOT static bool same_resource(const record& each, const wrapper_event& event) noexcept {
+  TENURE_DETAIL_INLINED static bool same_resource(const record& each, const wrapper_event& event) noexcept {
     return each.value.get() == event.subject->value && each.type == event.type &&
            (!event.subject->has_parent || each.parent.get() == event.subject->parent);
   }
 
   /// Copies out the event's record, and removes it if asked. Prefers the one with the event's holder.
-  TENURE_DETAIL_HOT bool look_up(const wrapper_event& event, record& copy, bool remove) noexcept {
+  TENURE_DETAIL_INLINED bool look_up(const wrapper_event& event, record& copy, bool remove) noexcept {
     const known_type& type = state_.types[event.type];
     const std::uintptr_t holder = address_of(event.subject->holder);
     const std::uint64_t key = filing_key(type, event.subject->value, holder);
@@ -134,9 +140,9 @@ class record_access {
     return found;
   }
 
-  TENURE_DETAIL_HOT void acquire(wrapper_event& event) noexcept { add(event, inside_.cohort(), 0); }
+  TENURE_DETAIL_INLINED void acquire(wrapper_event& event) noexcept { add(event, inside_.cohort(), 0); }
 
-  TENURE_DETAIL_HOT void add(const wrapper_event& event, cohort_id cohort, unsigned flags) noexcept {
+  TENURE_DETAIL_INLINED void add(const wrapper_event& event, cohort_id cohort, unsigned flags) noexcept {
     const resource& subject = *event.subject;
     const known_type& type = state_.types[event.type];
     const std::uint64_t key = filing_key(type, subject.value, address_of(subject.holder));
@@ -171,7 +177,7 @@ class record_access {
         true);
   }
 
-  TENURE_DETAIL_HOT void release(wrapper_event& event) noexcept {
+  TENURE_DETAIL_INLINED void release(wrapper_event& event) noexcept {
     record gone;
     if (TENURE_DETAIL_UNLIKELY(!look_up(event, gone, true))) {
       const bool excused = gone.has(record::reported) || state_.has_gap(lost_records | lost_blocks | lost_release);
@@ -268,7 +274,7 @@ class record_access {
   }
 
   /// Keeps the figures of tracked memory, and tells the heap table which blocks wrappers have to do with.
-  TENURE_DETAIL_HOT void account(const wrapper_event& event, const acquisition& subject, bool acquired) noexcept {
+  TENURE_DETAIL_INLINED void account(const wrapper_event& event, const acquisition& subject, bool acquired) noexcept {
     known_type& type = state_.types[event.type];
     const bool on_heap = load_relaxed(state_.intercepting) && claim_block(type, subject.address, acquired);
     if (type.form == resource_form::memory || type.form == resource_form::instance)
@@ -291,7 +297,7 @@ class record_access {
 
   /// True if the resource is itself a block of the heap.
   __attribute__((noinline)) bool claim_block(const known_type& type, std::uintptr_t address, bool acquired) noexcept {
-    if (type.repeats || type.form == resource_form::integer || inside_.thread().stack.contains(address)) return false;
+    if (type.repeats || is_number(type.form) || inside_.thread().stack.contains(address)) return false;
     const bool inside = is_in_place(type.form);
     const heap_block block = inside ? state_.heap.containing(address) : state_.heap.find(address);
     if (!block) return false;

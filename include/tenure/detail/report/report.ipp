@@ -4,7 +4,7 @@
 #include <tenure/detail/report/text.hpp>
 #include <tenure/report.hpp>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 TENURE_DETAIL_API std::string to_string(const report& result) { return detail::to_text(result); }
 
@@ -12,4 +12,4 @@ TENURE_DETAIL_API std::string to_string(verdict value) { return detail::join({de
 
 TENURE_DETAIL_API std::string to_json(const report& result) { return detail::as_json(result); }
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

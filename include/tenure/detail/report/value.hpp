@@ -8,7 +8,7 @@
 #include <tenure/detail/symbols/frame.hpp>
 #include <vector>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 enum class verdict : std::uint8_t {
   clean,        ///< The whole check was made and nothing fails.
@@ -112,4 +112,4 @@ struct report {
   [[nodiscard]] bool clean() const noexcept { return verdict() == tenure::verdict::clean; }
 };
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

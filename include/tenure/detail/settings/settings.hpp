@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <tenure/detail/base/config.hpp>
 
 namespace tenure::detail {
 

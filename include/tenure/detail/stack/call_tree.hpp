@@ -35,7 +35,7 @@ class call_tree {
     capacity_ = static_cast<stack_id>(count);
   }
 
-  [[nodiscard]] TENURE_DETAIL_HOT const call_node* nodes() const noexcept { return nodes_; }
+  [[nodiscard]] TENURE_DETAIL_INLINED const call_node* nodes() const noexcept { return nodes_; }
   [[nodiscard]] const module_table& modules() const noexcept { return modules_; }
   module_table& modules() noexcept { return modules_; }
   const char* intern(const char* text, std::size_t size) noexcept { return texts_.intern(memory_, text, size); }

@@ -31,8 +31,8 @@ inline void unwind_portably(std::uintptr_t* frames, std::size_t size) noexcept {
 }
 
 /// The node for a call of `callee` that returns to `pc`, or 0 if there is no room.
-TENURE_DETAIL_HOT stack_id next_node(call_tree& tree, const call_node* nodes, stack_id callee, std::uintptr_t pc,
-                                     unsigned depth) noexcept {
+TENURE_DETAIL_INLINED stack_id next_node(call_tree& tree, const call_node* nodes, stack_id callee, std::uintptr_t pc,
+                                         unsigned depth) noexcept {
   stack_id id = load_acquire(nodes[callee].caller[0]);
   if (TENURE_DETAIL_LIKELY(nodes[id].pc == pc)) return id;
   id = load_acquire(nodes[callee].caller[1]);
@@ -63,7 +63,7 @@ __attribute__((noinline)) inline stack_id capture_portably(call_tree& tree, stac
   return id;
 }
 
-TENURE_DETAIL_HOT std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {
+TENURE_DETAIL_INLINED std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {
   return address + static_cast<std::uintptr_t>(std::intptr_t{words} * 8);
 }
 

@@ -23,9 +23,9 @@ struct remembered_walk {
   std::uint64_t groups;
 
   /// They follow it in memory.
-  TENURE_DETAIL_HOT read_group* reads() noexcept { return reinterpret_cast<read_group*>(this + 1); }
+  TENURE_DETAIL_INLINED read_group* reads() noexcept { return reinterpret_cast<read_group*>(this + 1); }
 
-  TENURE_DETAIL_HOT bool still_holds() noexcept {
+  TENURE_DETAIL_INLINED bool still_holds() noexcept {
     const std::uintptr_t stack = sp;
     for (const read_group *each = reads(), *end = each + groups; each != end; ++each) {
       const std::uint64_t first = (stack_word(stack + each->distance[0] * std::uintptr_t{8}) ^ each->word[0]) |
@@ -41,11 +41,11 @@ struct remembered_walk {
 /// Writes down what a walk reads. It does nothing if there is nowhere to write, or once it has given up.
 class walk_notes {
  public:
-  TENURE_DETAIL_HOT walk_notes(remembered_walk* walk, std::uintptr_t sp) noexcept : walk_(walk), sp_(sp) {}
+  TENURE_DETAIL_INLINED walk_notes(remembered_walk* walk, std::uintptr_t sp) noexcept : walk_(walk), sp_(sp) {}
 
-  TENURE_DETAIL_HOT void give_up() noexcept { walk_ = nullptr; }
+  TENURE_DETAIL_INLINED void give_up() noexcept { walk_ = nullptr; }
 
-  TENURE_DETAIL_HOT void read(std::uintptr_t address, std::uintptr_t word) noexcept {
+  TENURE_DETAIL_INLINED void read(std::uintptr_t address, std::uintptr_t word) noexcept {
     if (walk_ == nullptr) return;
     const std::uintptr_t distance = address - sp_;
     if (TENURE_DETAIL_UNLIKELY((distance & ~std::uintptr_t{0xffff * 8}) != 0 || count_ == remembered_walk::most_reads))
@@ -56,8 +56,8 @@ class walk_notes {
   }
 
   /// A saved frame pointer matters only once a frame uses it: most optimised code keeps other things in that register.
-  TENURE_DETAIL_HOT void loaded_fp(std::uintptr_t address) noexcept { fp_address_ = address; }
-  TENURE_DETAIL_HOT void used_fp(std::uintptr_t fp) noexcept {
+  TENURE_DETAIL_INLINED void loaded_fp(std::uintptr_t address) noexcept { fp_address_ = address; }
+  TENURE_DETAIL_INLINED void used_fp(std::uintptr_t fp) noexcept {
     if (fp_address_ != 0) {
       read(fp_address_, fp);
     } else if (walk_ != nullptr) {
@@ -66,7 +66,7 @@ class walk_notes {
   }
 
   /// Until this sets its `result`, the walk is not to be kept.
-  TENURE_DETAIL_HOT stack_id finish(stack_id result) noexcept {
+  TENURE_DETAIL_INLINED stack_id finish(stack_id result) noexcept {
     if (walk_ == nullptr) return result;
     for (read_group& last = walk_->reads()[count_ / 4]; count_ % 4 != 0; ++count_) {
       last.word[count_ % 4] = last.word[0];
@@ -93,20 +93,20 @@ struct walk_start {
 class stack_memo {
  public:
   /// The result of the likeliest walk if it is equal to this one, or 0.
-  TENURE_DETAIL_HOT stack_id first_guess(const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED stack_id first_guess(const walk_start& start) noexcept {
     const place guess = after_previous(start)[0];
     return TENURE_DETAIL_LIKELY(fits(guess, start)) ? at(previous_ = guess).result : 0;
   }
 
   /// The same for the other guesses.
-  TENURE_DETAIL_HOT stack_id second_guess(const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED stack_id second_guess(const walk_start& start) noexcept {
     const place* const guesses = after_previous(start);
     const place found = fits(guesses[1], start) ? guesses[1] : fits(latest(start), start) ? latest(start) : none;
     return found != none ? expect(found, start) : 0;
   }
 
   /// Room for the notes of a walk. When the memo is full, or the depth has been changed, it starts afresh.
-  TENURE_DETAIL_HOT remembered_walk* begin_walk(const walk_start& start, unsigned limit) noexcept {
+  TENURE_DETAIL_INLINED remembered_walk* begin_walk(const walk_start& start, unsigned limit) noexcept {
     if (TENURE_DETAIL_UNLIKELY(limit != limit_ || used_ > space_words - largest_words)) {
       __builtin_memset(&index_, 0, sizeof index_);
       limit_ = limit;
@@ -118,7 +118,7 @@ class stack_memo {
   }
 
   /// Keeps the walk that has just been made, unless it has an equal one.
-  TENURE_DETAIL_HOT void end_walk(const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED void end_walk(const walk_start& start) noexcept {
     const remembered_walk& fresh = at(static_cast<place>(used_));
     if (fresh.result == 0) return;
     place& twin = index_.by_result[spread(start.sp << 24 ^ fresh.result) >> (64 - bits)];
@@ -136,27 +136,27 @@ class stack_memo {
   static constexpr unsigned largest_words =
       (sizeof(remembered_walk) + (remembered_walk::most_reads / 4 + 1) * sizeof(read_group)) / 8;
 
-  TENURE_DETAIL_HOT remembered_walk& at(place where) noexcept {
+  TENURE_DETAIL_INLINED remembered_walk& at(place where) noexcept {
     return *reinterpret_cast<remembered_walk*>(space_ + where * 8);
   }
 
-  TENURE_DETAIL_HOT static std::uint64_t key_of(const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED static std::uint64_t key_of(const walk_start& start) noexcept {
     return start.pc ^ std::uint64_t{start.sp} << 16;
   }
-  TENURE_DETAIL_HOT place& latest(const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED place& latest(const walk_start& start) noexcept {
     return index_.latest[spread(key_of(start)) >> (64 - bits)];
   }
-  TENURE_DETAIL_HOT place* after_previous(const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED place* after_previous(const walk_start& start) noexcept {
     return index_.after[(start.pc + start.sp / 4 + previous_) % (1U << bits)];
   }
 
-  TENURE_DETAIL_HOT bool fits(place where, const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED bool fits(place where, const walk_start& start) noexcept {
     remembered_walk& walk = at(where);
     return walk.pc == start.pc && walk.sp == start.sp && walk.root == start.root &&
            (walk.fp == 0 || walk.fp == start.fp) && walk.still_holds();
   }
 
-  TENURE_DETAIL_HOT stack_id expect(place found, const walk_start& start) noexcept {
+  TENURE_DETAIL_INLINED stack_id expect(place found, const walk_start& start) noexcept {
     place* const guesses = after_previous(start);
     guesses[1] = guesses[0];
     guesses[0] = latest(start) = previous_ = found;

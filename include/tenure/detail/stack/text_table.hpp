@@ -7,7 +7,7 @@
 namespace tenure::detail {
 
 /// Spreads the bits of `value` over the high end of the result.
-TENURE_DETAIL_HOT std::uint64_t spread(std::uint64_t value) noexcept { return value * 0x9e3779b97f4a7c15U; }
+TENURE_DETAIL_INLINED std::uint64_t spread(std::uint64_t value) noexcept { return value * 0x9e3779b97f4a7c15U; }
 
 /// Equal strings get one address. Takes no lock.
 class text_table {

@@ -3,9 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <tenure/detail/base/config.hpp>
 #include <vector>
 
-namespace tenure {
+TENURE_DETAIL_BEGIN_NAMESPACE
 
 /// One call. Whatever could not be found out is empty or 0.
 struct frame {
@@ -23,4 +24,4 @@ struct frame {
 /// Innermost call first.
 using call_stack = std::vector<frame>;
 
-}  // namespace tenure
+TENURE_DETAIL_END_NAMESPACE

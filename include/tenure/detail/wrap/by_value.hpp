@@ -26,6 +26,9 @@ struct parent_traits<Parent, std::void_t<typename Parent::subject_type>> {
   static std::uint64_t identity(const view& parent) noexcept { return Parent::subject_type::identity(parent); }
 };
 
+/// The base of a kind whose values a report can describe as it does file descriptors.
+struct holds_descriptor {};
+
 struct no_parent_yet {};
 
 /// What a child stores: its parent's value and not its wrapper's address, so the parent can move.
@@ -92,7 +95,9 @@ struct by_value {
   }
 
   static resource_type& type() noexcept {
-    constexpr resource_form form = traits::is_address ? resource_form::pointer : resource_form::integer;
+    constexpr resource_form form = traits::is_address                          ? resource_form::pointer
+                                   : std::is_base_of_v<holds_descriptor, Kind> ? resource_form::descriptor
+                                                                               : resource_form::integer;
     return stored_type<name_of_kind<Kind>, form, repeats>::value;
   }
 

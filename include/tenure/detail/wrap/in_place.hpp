@@ -87,7 +87,7 @@ void zero(std::remove_extent_t<T>* object) {
   if constexpr (std::is_void_v<T>) {
     static_cast<void>(object);
   } else if constexpr (std::is_trivially_default_constructible_v<T>) {
-    __builtin_memset(const_cast<void*>(static_cast<const volatile void*>(object)), 0, sizeof(T));
+    TENURE_DETAIL_STD(memset)(const_cast<void*>(static_cast<const volatile void*>(object)), 0, sizeof(T));
   } else {
     object->~T();
     ::new (static_cast<void*>(object)) T();
@@ -101,7 +101,7 @@ struct storage {
     if constexpr (std::is_array_v<T>) {
       return value;
     } else {
-      return __builtin_addressof(value);
+      return TENURE_DETAIL_STD(addressof)(value);
     }
   }
   const std::remove_extent_t<T>* address() const noexcept { return const_cast<storage*>(this)->address(); }

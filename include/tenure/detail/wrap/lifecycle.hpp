@@ -153,10 +153,7 @@ void initialise_or_throw(Subject subject, Args&&... args) {
 }
 
 // Forwarding turns a literal such as 16 into an int, which would warn where the plain call does not.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wconversion"
-#pragma GCC diagnostic ignored "-Wsign-conversion"
-
+TENURE_DETAIL_BEGIN_NARROWING
 template <class Kind, class... Args>
 auto call_init([[maybe_unused]] Args&&... args) {
   if constexpr (detected<init_call, Kind, Args...>) {
@@ -169,6 +166,6 @@ auto call_init([[maybe_unused]] Args&&... args) {
   }
 }
 
-#pragma GCC diagnostic pop
+TENURE_DETAIL_END_NARROWING
 
 }  // namespace tenure::detail

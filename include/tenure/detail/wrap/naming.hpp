@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <tenure/detail/check/tracking.hpp>
+#include <tenure/detail/registry/events.hpp>
 #include <type_traits>
 
 namespace tenure::detail {
@@ -22,7 +22,11 @@ struct spelling {
   }
 };
 
-constexpr spelling spelling_of(const char* text) { return {text, __builtin_strlen(text)}; }
+constexpr spelling spelling_of(const char* text) {
+  std::size_t size = 0;
+  while (text[size] != '\0') ++size;
+  return {text, size};
+}
 
 template <class View, class = decltype(View{}.data())>
 constexpr spelling spelling_of(View text) {
@@ -54,12 +58,12 @@ constexpr spelling template_argument_in(const char* signature) {
 
 template <class T>
 constexpr const char* signature_with_type() {
-  return __PRETTY_FUNCTION__;
+  return TENURE_DETAIL_SIGNATURE;
 }
 
 template <auto Function>
 constexpr const char* signature_with_function() {
-  return __PRETTY_FUNCTION__;
+  return TENURE_DETAIL_SIGNATURE;
 }
 
 template <class T>

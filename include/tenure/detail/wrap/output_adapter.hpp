@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/wrap/by_value.hpp>
 
 namespace tenure::detail {
@@ -15,15 +16,14 @@ using pending_row = const void* [8];
 TENURE_DETAIL_PER_MODULE inline pending_row pending_outputs[127] = {};
 
 // The only way to the table, and never inlined: modules that share copies of a handle's functions then share it too.
-__attribute__((noinline)) inline pending_row& pending_row_of(const void* holder) noexcept {
+TENURE_DETAIL_NOT_INLINED inline pending_row& pending_row_of(const void* holder) noexcept {
   return pending_outputs[number_of(holder) % std::extent_v<decltype(pending_outputs)>];
 }
 
 /// False if there is no room.
 TENURE_DETAIL_BY_MODE inline bool begin_output(const void* holder) noexcept {
   for (const void*& slot : pending_row_of(holder)) {
-    const void* vacant = nullptr;
-    if (__atomic_compare_exchange_n(&slot, &vacant, holder, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return true;
+    if (replace_if(slot, nullptr, holder)) return true;
   }
   return false;
 }
@@ -31,8 +31,8 @@ TENURE_DETAIL_BY_MODE inline bool begin_output(const void* holder) noexcept {
 /// False if it was not pending.
 TENURE_DETAIL_BY_MODE inline bool end_output(const void* holder) noexcept {
   for (const void*& slot : pending_row_of(holder)) {
-    if (__atomic_load_n(&slot, __ATOMIC_RELAXED) != holder) continue;
-    __atomic_store_n(&slot, nullptr, __ATOMIC_RELAXED);
+    if (load_relaxed(slot) != holder) continue;
+    store_relaxed(slot, nullptr);
     return true;
   }
   return false;

@@ -30,7 +30,7 @@ int compare_keys(const T& left, const T& right) noexcept {
   } else if constexpr (std::is_scalar_v<T>) {
     return left == right ? 0 : left < right ? -1 : 1;
   } else {
-    return __builtin_memcmp(&left, &right, sizeof(T));
+    return TENURE_DETAIL_STD(memcmp)(&left, &right, sizeof(T));
   }
 }
 

@@ -1,7 +1,7 @@
-// Each source file that uses a wrapper leaves an ELF note with its tracking mode, so a mixed build can be recognised.
+/* Each source file that uses tenure leaves an ELF note with its tracking mode, so a mixed build can be recognised. */
 #pragma once
 
-#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/switches.h>
 
 #define TENURE_DETAIL_NOTE(type, size, payload) \
   __asm__(                                      \
@@ -12,14 +12,11 @@
       ".asciz \"tenure\"\n"                     \
       ".balign 4\n" payload ".popsection\n")
 
-namespace tenure::detail {
-enum class note_type : unsigned { untracked_file = 1, tracked_file = 2, registry_slot = 3 };
-}  // namespace tenure::detail
-
-#ifdef TENURE_DETAIL_PRELOAD
-// The preload library has no wrappers, so its mode does not matter.
-#elif defined(__ELF__) && TENURE_TRACK
+/* The runtime and the preload library serve files of either mode, so they leave none. */
+#if defined(__ELF__) && TENURE_DETAIL_CAN_TRACK && !defined(TENURE_DETAIL_NO_MODE_NOTE)
+#if TENURE_TRACK
 TENURE_DETAIL_NOTE(2, 0, "");
-#elif defined(__ELF__)
+#else
 TENURE_DETAIL_NOTE(1, 0, "");
+#endif
 #endif
