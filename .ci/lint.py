@@ -33,11 +33,11 @@ def flags_by_source(build: Path) -> dict[Path, Command]:
 
 
 def tidy_commands(files: list[str], build: Path) -> list[Command]:
-    """The runtime is linted once, in tests/support/process_runtime.cpp; the other files see only its declarations."""
+    """The runtime is linted once, in src/runtime.cpp and src/process.cpp; the others see only its declarations."""
     known = flags_by_source(build)
     sources = {name for name in files if name.endswith(".cpp")}
     if any(name.startswith("include/") for name in files):
-        sources.add("tests/support/process_runtime.cpp")
+        sources.update(["src/runtime.cpp", "src/process.cpp"])
     commands = []
     for name in sorted(sources, key=lambda name: -Path(name).stat().st_size):
         flags = known.get(Path(name).resolve(), ["-std=c++17", "-Iinclude", "-Wall", "-Wextra"])

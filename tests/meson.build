@@ -1,18 +1,15 @@
 # The in-process suites that need no other library. The CMake build has all the tests.
 
-separate_arguments = ['-DTENURE_TRACK=1', '-DTENURE_SEPARATE_COMPILATION']
-runtimes = {'off': declare_dependency(compile_args: '-DTENURE_TRACK=0', dependencies: tenure_dep)}
-foreach name, source : {'separate': 'runtime.cpp', 'process': 'process_runtime.cpp'}
-  runtime = static_library('runtime_' + name, 'support' / source,
-                           cpp_args: separate_arguments, dependencies: tenure_dep)
-  runtimes += {name: declare_dependency(compile_args: separate_arguments, link_whole: runtime,
-                                        dependencies: tenure_dep)}
-endforeach
+tracked = declare_dependency(compile_args: '-DTENURE_TRACK=1', dependencies: tenure_dep)
+runtimes = {'off': declare_dependency(compile_args: '-DTENURE_TRACK=0', dependencies: tenure_dep),
+            'separate': tracked,
+            'process': [tracked, tenure_process_dep]}
 
 doctest_main = static_library('doctest_main', 'support/doctest_main.cpp')
 
 suites = {
-  'check': {'sources': ['check/fold_test.cpp', 'check/leak_check_test.cpp']},
+  'check': {'sources': ['check/fold_test.cpp', 'check/leak_check_test.cpp', 'check/budget_test.cpp']},
+  'fail_each': {'sources': ['fail_each/wrapped_test.cpp']},
   'growth': {'sources': ['growth/wrapped_test.cpp']},
   'record': {'runtime': 'off', 'sources': ['record/frame_test.cpp']},
   'report': {

@@ -15,13 +15,15 @@ set_target_properties(tenure_preload PROPERTIES OUTPUT_NAME tenure-preload)
 target_include_directories(tenure_preload PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(tenure_preload PRIVATE TENURE_TRACK=1 TENURE_DETAIL_PRELOAD)
 target_compile_options(tenure_preload PRIVATE -O2)
-target_link_libraries(tenure_preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+tenure_find_backtrace(backtrace_definitions backtrace_link)
+target_compile_definitions(tenure_preload PRIVATE ${backtrace_definitions})
+target_link_libraries(tenure_preload PRIVATE ${backtrace_link} Threads::Threads ${CMAKE_DL_LIBS})
 
 # All that turns bytes into values and values into text. The fuzz target links this alone.
 add_library(
   tenure_formats STATIC
   command/collapsed.cpp command/diff.cpp command/files.cpp command/json_splitter.cpp command/json_values.cpp
-  command/recording.cpp command/sarif.cpp command/unicode.cpp command/wording.cpp
+  command/recording.cpp command/sarif.cpp command/wording.cpp
   view/canvas.cpp view/map_panel.cpp view/picture.cpp view/scene.cpp)
 target_include_directories(tenure_formats PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tenure_formats SYSTEM PRIVATE ${TENURE_JSON_INCLUDE})

@@ -2,9 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <tenure/detail/check/record_on_start.hpp>
-#include <tenure/detail/wrap/memory_block.hpp>
-#include <tenure/usage.hpp>
+#include <tenure/track.hpp>
 
 TENURE_DETAIL_BEGIN_NAMESPACE
 

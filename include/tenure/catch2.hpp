@@ -1,9 +1,13 @@
 // Makes each Catch2 test case and section fail on its own leaks. Include it in one source file or in many.
+// It is C++11, for the link-only target.
 #pragma once
 
-#if !defined(TWOBLUECUBES_SINGLE_INCLUDE_CATCH_HPP_INCLUDED) && __has_include(<catch2/catch_test_macros.hpp>)
+#ifdef CATCH_AMALGAMATED_HPP_INCLUDED
+#define TENURE_DETAIL_CATCH 3
+#elif !defined(TWOBLUECUBES_SINGLE_INCLUDE_CATCH_HPP_INCLUDED) && __has_include(<catch2/catch_test_macros.hpp>)
 #define TENURE_DETAIL_CATCH 3
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/catch_version_macros.hpp>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 #else
@@ -22,7 +26,7 @@
 #endif
 #endif
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <tenure/detail/frameworks/test_run.hpp>
 
@@ -30,7 +34,9 @@
 #define TENURE_CHECK_CLEAN(...) \
   ::tenure::detail::tell_catch(::tenure::detail::assess(__VA_ARGS__), CATCH_INTERNAL_LINEINFO)
 
-namespace tenure::detail {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
+namespace detail {
 
 // Passes if `failure` is empty. Under --abort it throws, as CHECK does.
 inline void tell_catch(const std::string& failure, const Catch::SourceLineInfo& place) {
@@ -62,7 +68,7 @@ class catch_listener final : public catch_listener_base {
     }
     sections_.clear();
     cut_short_ = false;
-    run_.emplace(section.name);
+    run_.reset(new test_run(section.name));  // NOLINT(modernize-make-unique): C++14
   }
 
   void sectionEnded(const Catch::SectionStats& stats) override {
@@ -79,7 +85,9 @@ class catch_listener final : public catch_listener_base {
 
 #if TENURE_DETAIL_CATCH == 3
   void assertionEnded(const Catch::AssertionStats& stats) override {
+#if CATCH_VERSION_MAJOR > 3 || CATCH_VERSION_MINOR >= 3
     if (stats.assertionResult.getResultType() == Catch::ResultWas::ExplicitSkip) cut_short_ = true;
+#endif
     note(stats.assertionResult);
   }
 #else
@@ -112,17 +120,22 @@ class catch_listener final : public catch_listener_base {
 #endif
   }
 
-  std::optional<test_run> run_;
+  std::unique_ptr<test_run> run_;
   std::string sections_;
   int depth_ = 0;
   bool cut_short_ = false;
   bool has_failed_ = false;  // In any run of this test case.
 };
 
+inline bool register_with_catch() {
 #if TENURE_DETAIL_CATCH == 3
-inline const Catch::ListenerRegistrar<catch_listener> catch_registration{"tenure"};
+  static const Catch::ListenerRegistrar<catch_listener> once{"tenure"};
 #else
-inline const Catch::ListenerRegistrar<catch_listener> catch_registration;
+  static const Catch::ListenerRegistrar<catch_listener> once;
 #endif
+  return true;
+}
+static const bool catch_registration = register_with_catch();
 
-}  // namespace tenure::detail
+}  // namespace detail
+TENURE_DETAIL_END_NAMESPACE

@@ -1,9 +1,12 @@
 // Makes each GoogleTest test fail on its own leaks. Include it in one source file or in many; any main() will do.
+// It is C++11, for the link-only target.
 #pragma once
 
+#ifndef GTEST_TEST
 #include <gtest/gtest.h>
+#endif
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <tenure/detail/frameworks/test_run.hpp>
 #include <tenure/options.hpp>
@@ -11,7 +14,9 @@
 /// Fails the test, without ending it, if a leak_check or a report fails.
 #define TENURE_CHECK_CLEAN(...) ::tenure::detail::tell_gtest(::tenure::detail::assess(__VA_ARGS__), __FILE__, __LINE__)
 
-namespace tenure::detail {
+TENURE_DETAIL_BEGIN_NAMESPACE
+
+namespace detail {
 
 inline void tell_gtest(const std::string& failure, const char* file, int line) {
   if (!failure.empty()) ADD_FAILURE_AT(file, line) << failure;
@@ -20,7 +25,8 @@ inline void tell_gtest(const std::string& failure, const char* file, int line) {
 // The fixture is made after OnTestStart and destroyed before OnTestEnd.
 class gtest_listener final : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
-    run_.emplace(std::string(test.test_suite_name()) + "." + test.name());
+    run_.reset(
+        new test_run(std::string(test.test_suite_name()) + "." + test.name()));  // NOLINT(modernize-make-unique): C++14
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {
@@ -32,7 +38,7 @@ class gtest_listener final : public testing::EmptyTestEventListener {
     run_.reset();
   }
 
-  std::optional<test_run> run_;
+  std::unique_ptr<test_run> run_;
 };
 
 // Listeners hear of a test's end in reverse order, and all of them must hear of its leak first. So this adds the
@@ -54,6 +60,11 @@ class gtest_environment final : public testing::Environment {
   bool listening_ = false;
 };
 
-inline const bool gtest_registration = testing::AddGlobalTestEnvironment(new gtest_environment) != nullptr;
+inline bool register_with_gtest() {
+  static const bool once = testing::AddGlobalTestEnvironment(new gtest_environment) != nullptr;
+  return once;
+}
+static const bool gtest_registration = register_with_gtest();
 
-}  // namespace tenure::detail
+}  // namespace detail
+TENURE_DETAIL_END_NAMESPACE

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <tenure/detail/check/tracking.hpp>
+#include <tenure/detail/registry/events.hpp>
 #include <type_traits>
 
 TENURE_DETAIL_BEGIN_NAMESPACE

@@ -7,9 +7,7 @@
 
 #include <memory_resource>
 #include <string>
-#include <tenure/detail/check/record_on_start.hpp>
-#include <tenure/detail/wrap/memory_block.hpp>
-#include <tenure/usage.hpp>
+#include <tenure/track.hpp>
 #include <utility>
 
 TENURE_DETAIL_BEGIN_NAMESPACE

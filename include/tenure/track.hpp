@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <tenure/detail/check/record_on_start.hpp>
 #include <tenure/detail/wrap/memory_block.hpp>
 #include <tenure/usage.hpp>
 
@@ -30,3 +29,8 @@ TENURE_DETAIL_BY_MODE inline void untrack(const void* block, std::size_t bytes, 
 }
 
 TENURE_DETAIL_END_NAMESPACE
+
+// For the `record` setting. Only the headers that track memory pay for compiling it.
+#if TENURE_DETAIL_INLINE_RUNTIME && __has_include(<tenure/recorder.hpp>)
+#include <tenure/recorder.hpp>
+#endif

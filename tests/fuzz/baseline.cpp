@@ -9,9 +9,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   baseline_list allowed;
   parse_baseline(text, "fuzz", allowed);
-  for (const ranked& each : allowed) {
-    if (allowance_for(allowed, each.keys[0]) != &each.keys[1]) std::abort();
-  }
 
   // Whatever a report's strings hold, it can be read back.
   tenure::report saved;

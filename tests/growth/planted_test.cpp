@@ -29,7 +29,9 @@ class program_maker {
     const auto blocks = [=](uint64_t count) { return amount{count, count * size}; };
     switch (sort) {
       case 0:  // Warm-up.
-        return [=](uint64_t cycle, amount& live, amount&) { live = blocks(many * smaller(cycle, few % 5 + 1)); };
+        return [=](uint64_t cycle, amount& live, amount&) {
+          live = blocks(many * std::min<std::uint64_t>(cycle, few % 5 + 1));
+        };
       case 1:  // Late set-up.
         return [=](uint64_t cycle, amount& live, amount&) { live = blocks(cycle > long_time ? few : 0); };
       case 2:  // A busy queue.
@@ -38,7 +40,7 @@ class program_maker {
       case 3:  // A detached thread that is sometimes still ending.
         return [this, blocks, few](uint64_t, amount& live, amount&) { live = blocks(between(0, few) == 0 ? 1 : 0); };
       case 4:  // A cache with a bound.
-        return [=](uint64_t cycle, amount& live, amount&) { live = blocks(smaller(cycle, long_time)); };
+        return [=](uint64_t cycle, amount& live, amount&) { live = blocks(std::min<std::uint64_t>(cycle, long_time)); };
       case 5:  // One that is emptied when full.
         return [=](uint64_t cycle, amount& live, amount&) { live = blocks(cycle % (4 * many)); };
       case 6:  // One with a fixed set of keys, asked at random.
@@ -55,7 +57,9 @@ class program_maker {
       case 8:  // A string that is replaced by one of another length.
         return [this, many](uint64_t, amount& live, amount&) { live = {1, between(1, many)}; };
       default:  // A vector that doubles up to a bound.
-        return [=](uint64_t cycle, amount& live, amount&) { double_to(live, smaller(cycle, 2 * many) * size); };
+        return [=](uint64_t cycle, amount& live, amount&) {
+          double_to(live, std::min<std::uint64_t>(cycle, 2 * many) * size);
+        };
     }
   }
 
@@ -74,14 +78,15 @@ class program_maker {
           live = blocks(cycle / period + between(0, noise));
         };
       default:  // At the site of a cache.
-        return
-            [=](uint64_t cycle, amount& live, amount&) { live = blocks(cycle / period + smaller(cycle, 100 * noise)); };
+        return [=](uint64_t cycle, amount& live, amount&) {
+          live = blocks(cycle / period + std::min<std::uint64_t>(cycle, 100 * noise));
+        };
     }
   }
 
  private:
   static void double_to(amount& buffer, uint64_t bytes) {
-    for (buffer = {1, larger(buffer.bytes, 1)}; buffer.bytes < bytes;) buffer.bytes *= 2;
+    for (buffer = {1, std::max<std::uint64_t>(buffer.bytes, 1)}; buffer.bytes < bytes;) buffer.bytes *= 2;
   }
 
   std::mt19937_64 random_;

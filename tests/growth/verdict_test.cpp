@@ -22,7 +22,7 @@ uint64_t capacity_for(uint64_t size, double factor) {
 
 site_history history(const curve& live, uint64_t cycles) {
   site_history site;
-  for (uint64_t cycle = 1;; cycle = smaller(next_counted_cycle(cycle, 2), cycles)) {
+  for (uint64_t cycle = 1;; cycle = std::min<std::uint64_t>(next_counted_cycle(cycle, 2), cycles)) {
     const amount now = live(cycle), before = live_at(site.series, cycle);
     if (now.count != before.count || now.bytes != before.bytes) site.series.push_back({cycle, now});
     if (cycle == cycles) return site;
@@ -72,7 +72,7 @@ TEST_CASE("one buffer that is resized by a factor rises, even just before it is 
 TEST_CASE("a bounded cache keeps the run going, and is level once it has been full for a while") {
   for (const uint64_t capacity : {5U, 300U, 3000U, 8000U}) {
     CAPTURE(capacity);
-    const curve cache = [=](uint64_t cycle) { return blocks(smaller(cycle, capacity)); };
+    const curve cache = [=](uint64_t cycle) { return blocks(std::min<std::uint64_t>(cycle, capacity)); };
     CHECK_FALSE(may_stop(cache, capacity + 50));
     CHECK(may_stop(cache, 3 * capacity + capacity / 10 + 110));
     CHECK(shape(cache, 10000) == trend::level);
@@ -80,7 +80,7 @@ TEST_CASE("a bounded cache keeps the run going, and is level once it has been fu
 }
 
 TEST_CASE("too little evidence is unclear") {
-  CHECK(shape([](uint64_t cycle) { return blocks(smaller(cycle, 89)); }, 100) == trend::unclear);
+  CHECK(shape([](uint64_t cycle) { return blocks(std::min<std::uint64_t>(cycle, 89)); }, 100) == trend::unclear);
   CHECK(shape([](uint64_t cycle) { return blocks(cycle / 45); }, 100) == trend::unclear);
   const curve filling = [](uint64_t cycle) {
     return blocks(static_cast<uint64_t>(3000 * (1 - std::exp(-static_cast<double>(cycle) / 3000))));
@@ -114,7 +114,8 @@ TEST_CASE("a sawtooth is level at any phase, and a leak under one is not") {
 }
 
 TEST_CASE("a slow leak is seen after a quick cache at the same site") {
-  CHECK(shape([](uint64_t cycle) { return blocks(10 * smaller(cycle, 2000) + cycle / 10); }, 10000) == trend::rising);
+  CHECK(shape([](uint64_t cycle) { return blocks(10 * std::min<std::uint64_t>(cycle, 2000) + cycle / 10); }, 10000) ==
+        trend::rising);
 }
 
 TEST_CASE("entries that move from one site to another are no growth, and a leak beside them is") {

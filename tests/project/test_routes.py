@@ -15,7 +15,7 @@ class Routes(Workshop):
         super().setUpClass()
         # Its tests, examples and tools are traps, so a route that reaches for them fails.
         cls.library = cls.folder / "library"
-        for name in ("include", "cmake"):
+        for name in ("include", "cmake", "src"):
             shutil.copytree(SOURCE / name, cls.library / name)
         for name in ("CMakeLists.txt", "meson.build", "meson_options.txt", "LICENSE"):
             shutil.copy(SOURCE / name, cls.library)
@@ -39,12 +39,19 @@ class Routes(Workshop):
         return self.call("cmake", "-S", project, "-B", project / "build", "-GNinja", "-DCMAKE_BUILD_TYPE=Debug",
                          "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options, **more)
 
+    def assert_compiled_once(self, build):
+        own, = build.glob("**/app.[dp]*/app.cpp.o")
+        self.assertRegex(self.call("nm", "-C", own), r" U tenure::v\d+::detail::on_acquire")
+        self.assertEqual(len(list(build.rglob("*runtime.cpp.o"))), 1)
+        self.assertNotRegex(self.call("nm", "-C", build / "never_tracked"), "registry|backtrace")
+
     def check_cmake_route(self, project, *options):
         build = project / "build"
         self.configure(project, *options)
         self.call("ninja", "-C", build, "-j1", "app", "never_tracked")
         self.assert_catches_leak(build / "app")
         self.assert_untracked(build / "never_tracked")
+        self.assert_compiled_once(build)
         self.assertIn("Total Tests: 0", self.call("ctest", "--test-dir", build, "-N"))
 
     def check_cmake_tracking(self, project):
@@ -81,6 +88,7 @@ class Routes(Workshop):
         self.call("ninja", "-C", build, "-j1")
         self.assert_catches_leak(build / "app")
         self.assert_untracked(build / "never_tracked")
+        self.assert_compiled_once(build)
         self.assertEqual(json.loads(self.call("meson", "introspect", "--tests", build)), [])
         for options, expected in [(["-Dbuildtype=release"], 0), (["-Dtenure:track=enabled"], 1)]:
             self.call("meson", "setup", "--reconfigure", *options, build, project)

@@ -47,6 +47,8 @@ class Workshop(unittest.TestCase):
         """What TENURE_TRACK comes to in each of the consumer's programs, asked of the preprocessor alone."""
         tracking = {}
         for entry in json.loads((build / "compile_commands.json").read_text()):
+            if not entry["file"].endswith("app.cpp"):
+                continue
             words = entry["command"].split()
             flags = [word for word in words if word.startswith(("-D", "-O"))]
             target = Path(words[words.index("-o") + 1]).parent.stem

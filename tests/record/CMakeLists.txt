@@ -1,8 +1,7 @@
 tenure_doctest(frame_test SOURCES frame_test.cpp RUNTIME off PORTABLE)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  add_library(recorded_scenarios OBJECT recorded.cpp)
-  target_link_libraries(recorded_scenarios PRIVATE tenure_runtime_separate)
+  tenure_program(recorded_scenarios OBJECT SOURCES recorded.cpp)
   tenure_program(recorded SOURCES $<TARGET_OBJECTS:recorded_scenarios>)
   tenure_program(recorded_process SOURCES $<TARGET_OBJECTS:recorded_scenarios> RUNTIME process)
   tenure_program(recorded_plugin SOURCES plugin.cpp RUNTIME header_only OPTIONS -fno-exceptions -fno-rtti MODULE)

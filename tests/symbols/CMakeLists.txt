@@ -1,3 +1,5 @@
 tenure_doctest(symbols_names RUNTIME off SOURCES names_test.cpp)
 tenure_program(symbols_host SOURCES ../report/host.cpp RUNTIME process)
+tenure_program(symbols_process OBJECT SOURCES ${PROJECT_SOURCE_DIR}/src/process.cpp RUNTIME header_only OPTIONS -fPIC)
+tenure_program(symbols_header_only SOURCES ../report/host.cpp RUNTIME header_only LIBS symbols_process)
 tenure_python_test(symbols_symbolizers test_symbolizers.py)

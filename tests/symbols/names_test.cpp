@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <string>
 #include <tenure/boost.hpp>
-#include <tenure/detail/settings/settings.hpp>
 #include <tenure/detail/symbols/globals.hpp>
 #include <tenure/detail/symbols/names.hpp>
 #include <thread>
@@ -56,7 +55,7 @@ __attribute__((noinline)) void outer(call_stack& stack) { inner(stack); }
 
 call_stack named(call_stack stack) {
   std::vector<std::string> notes;
-  detail::name_stacks({&stack}, detail::settings(), notes);
+  detail::name_stacks({&stack}, "", 20000, notes);
   return stack;
 }
 
@@ -94,7 +93,7 @@ TEST_CASE("more offsets than one command takes") {
   for (std::size_t i = 0; i < stack.size(); ++i) stack[i].offset += i;
   std::vector<std::string> notes;
   const std::uintptr_t last = stack.back().offset;
-  detail::name_stacks({&stack}, detail::settings(), notes);
+  detail::name_stacks({&stack}, "", 20000, notes);
   CHECK(notes.empty());
   CHECK(detail::names_in(start.module).find(last) != nullptr);
   CHECK(stack[0].line == outer_line);
@@ -130,7 +129,7 @@ TEST_CASE("a file that is gone or is no program gives no names and a note") {
     call_stack stack(1);
     stack[0].module = path;
     std::vector<std::string> notes;
-    detail::name_stacks({&stack}, detail::settings(), notes);
+    detail::name_stacks({&stack}, "", 20000, notes);
     CHECK(stack.at(0).function.empty());
     CHECK(detail::contains(notes.at(0), path));
   }

@@ -45,7 +45,7 @@ class Symbolizers(unittest.TestCase):
             self.assert_named(report(copy, options=f"symbolizer={tool}")[1])
 
     def test_each_compiler_with_and_without_pie_and_optimisation(self):
-        runtime, = BIN.parent.glob("**/tenure_runtime_process.dir/**/*.o")
+        runtime, = BIN.parent.glob("**/symbols_process.dir/**/*.o")
         ids = set()
         for compiler, flags in (("g++", "-O0 -no-pie"), ("g++", "-O1 -pie -fPIE"), ("clang++", "-O0 -pie -fPIE")):
             program = self.folder / "program"
@@ -79,17 +79,26 @@ class Symbolizers(unittest.TestCase):
             self.assertIn(last, [line for line in result.stderr.splitlines() if line.startswith("    #")][-1])
             self.assertTrue(found["findings"][0]["stack"][-1]["start_up"])
 
-    def test_without_a_working_tool_the_note_says_why(self):
-        for options, environment, cause in (
-                ("symbolizer=none", {}, "symbolizer=none"),
-                ("symbolizer=/no/such", {}, "/no/such was not found"),
-                ("", {"PATH": "/no/such"}, "neither llvm-symbolizer nor addr2line is on PATH"),
-                (f"symbolizer='{self.script('dies', 'kill -9 $$')}'", {}, "gave no answer"),
-                (f"symbolizer='{self.script('babbles', 'yes 0x | head -1000')}'", {}, "gave no answer"),
-                (f"symbolizer='{self.script('hangs', 'exec sleep 600')}':symbolizer_timeout=100", {}, "took longer")):
-            result = run("symbols_host", options=options, env=environment)
+    def test_without_a_tool_boost_names_the_frames(self):
+        self.assert_named(report("symbols_host", env={"PATH": "/no/such"})[1])
+
+    def test_a_tool_that_was_asked_for_and_fails_is_named_in_a_note(self):
+        for options, cause in (("symbolizer=/no/such", "/no/such was not found"),
+                               (f"symbolizer='{self.script('dies', 'kill -9 $$')}'", "gave no answer"),
+                               (f"symbolizer='{self.script('babbles', 'yes 0x | head -1000')}'", "gave no answer")):
+            found = report("symbols_host", options=options)[1]
+            self.assertRegex(found["notes"].pop(), cause + ", so Boost.Stacktrace named the frames")
+            self.assert_named(found)
+
+    def test_where_lines_are_missing_the_note_says_why(self):
+        for program, options, environment, cause in (
+                ("symbols_host", "symbolizer=none", {}, "symbolizer=none"),
+                ("symbols_header_only", "", {"PATH": "/no/such"}, "neither llvm-symbolizer nor addr2line is on PATH"),
+                ("symbols_host", f"symbolizer='{self.script('hangs', 'exec sleep 600')}':symbolizer_timeout=100", {},
+                 "took longer")):
+            result = run(program, options=options, env=environment)
             self.assertEqual(result.returncode, 23)
-            self.assertRegex(result.stderr, r"#1 lose_block\(\) symbols_host\+0x[0-9a-f]+\n")
+            self.assertRegex(result.stderr, rf"#1 lose_block\(\) {program}\+0x[0-9a-f]+\n")
             self.assertIn(cause, result.stderr)
 
     def test_addr2line_stands_in_for_a_broken_llvm_symbolizer(self):

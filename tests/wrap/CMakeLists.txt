@@ -25,11 +25,8 @@ tenure_program(wrap_no_exceptions SOURCES no_exceptions.cpp RUNTIME header_only 
 tenure_program(wrap_no_exceptions_untracked SOURCES no_exceptions.cpp RUNTIME off OPTIONS ${bare})
 
 # The linker keeps the first copy of each inline function, so a mixed build is linked in both orders.
-add_library(wrap_debug_part OBJECT linkage.cpp)
-target_link_libraries(wrap_debug_part PRIVATE tenure_runtime_separate)
-add_library(wrap_release_part OBJECT workshop.cpp)
-target_link_libraries(wrap_release_part PRIVATE tenure::tenure)
-target_compile_definitions(wrap_release_part PRIVATE NDEBUG TENURE_TRACK=0)
+tenure_program(wrap_debug_part OBJECT SOURCES linkage.cpp)
+tenure_program(wrap_release_part OBJECT SOURCES workshop.cpp RUNTIME off DEFINES NDEBUG)
 set(debug_part $<TARGET_OBJECTS:wrap_debug_part>)
 set(release_part $<TARGET_OBJECTS:wrap_release_part>)
 tenure_program(wrap_linkage SOURCES ${debug_part} workshop.cpp LIBS z)

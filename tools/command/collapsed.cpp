@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <tenure/detail/base/unicode.hpp>
 
-#include "unicode.hpp"
 #include "wording.hpp"
 
 namespace tenure::tool {
@@ -11,7 +11,7 @@ namespace {
 
 // A semicolon would split the frame, and a number after the last blank would be read as a second weight.
 std::string one_frame(const std::string& name) {
-  std::string text = printable(name);
+  std::string text = detail::printable(name);
   std::replace(text.begin(), text.end(), ';', ':');
   const std::size_t before_number = text.find_last_not_of("0123456789.");
   if (before_number != std::string::npos && text[before_number] == ' ') text[before_number] = '_';

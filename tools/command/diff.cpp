@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tenure/detail/report/words.hpp>
 #include <tuple>
 
 #include "wording.hpp"
@@ -54,7 +55,7 @@ void add_gaps(report& result, const report& input, const std::string& which) {
   for_each_site(input, [&](const finding& each) {
     lists_reachable = lists_reachable || (each.state == leak_state::reachable && each.resource == resource_class::heap);
   });
-  if (input.check == "snapshot" || input.reachable.count == 0 || lists_reachable) return;
+  if (detail::kind_of(input) == detail::check_kind::snapshot || input.reachable.count == 0 || lists_reachable) return;
   result.notes.push_back("the " + which + " report leaves out what is still reachable (" + describe(input.reachable) +
                          "); make it with --show reachable to compare that too");
 }
@@ -72,7 +73,7 @@ report difference(const report& before, const report& after) {
   });
 
   report result;
-  result.check = "difference";
+  result.check = detail::word_for(detail::check_kind::difference);
   result.process = after.process;
   result.program = after.program;
   result.rss_before = before.rss_after;

@@ -1,12 +1,12 @@
 #include "json_splitter.hpp"
 
 #include "failure.hpp"
-#include "unicode.hpp"
+#include "wording.hpp"
 
 namespace tenure::tool {
 namespace {
 
-bool starts_with(std::string_view text, std::string_view start) { return text.substr(0, start.size()) == start; }
+using detail::starts_with;
 
 std::string what_it_is(std::string_view start) {
   if (starts_with(start, "\177ELF")) return "it is a program";
@@ -22,36 +22,11 @@ std::string on_line(std::uint64_t line) { return "line " + std::to_string(line);
 
 std::string json_splitter::decode(std::string_view bytes) {
   undecoded_ += bytes;
-  std::string text;
-  if (encoding_ == encoding::unknown) {
-    if (undecoded_.size() < 3 && !starts_with(undecoded_, "{")) return text;
-    encoding_ = starts_with(undecoded_, "\xff\xfe")   ? encoding::utf16_little
-                : starts_with(undecoded_, "\xfe\xff") ? encoding::utf16_big
-                                                      : encoding::utf8;
-    undecoded_.erase(0, encoding_ != encoding::utf8 ? 2 : starts_with(undecoded_, "\xef\xbb\xbf") ? 3 : 0);
-  }
-  if (encoding_ == encoding::utf8) {
-    text.swap(undecoded_);
-    return text;
-  }
-  const std::size_t high = encoding_ == encoding::utf16_little ? 1 : 0;
-  const auto unit = [&](std::size_t at) {
-    return static_cast<char32_t>(static_cast<unsigned char>(undecoded_[at + high]) * 256U +
-                                 static_cast<unsigned char>(undecoded_[at + 1 - high]));
-  };
-  std::size_t at = 0;
-  for (; at + 2 <= undecoded_.size(); at += 2) {
-    char32_t character = unit(at);
-    if (character >> 10U == 0xd800U >> 10U) {
-      if (at + 4 > undecoded_.size()) break;
-      if (unit(at + 2) >> 10U == 0xdc00U >> 10U) {
-        at += 2;
-        character = 0x10000 + ((character & 0x3ffU) << 10U) + (unit(at) & 0x3ffU);
-      }
-    }
-    append_character(text, character);
-  }
-  undecoded_.erase(0, at);
+  if (!encoding_ && undecoded_.size() < 3 && !starts_with(undecoded_, "{")) return {};
+  std::string_view rest = undecoded_;
+  if (!encoding_) encoding_ = detail::take_encoding(rest);
+  std::string text = detail::take_as_utf8(rest, *encoding_);
+  undecoded_.erase(0, undecoded_.size() - rest.size());
   return text;
 }
 

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/unicode.hpp>
 #include <vector>
 
 namespace tenure::tool {
@@ -29,14 +31,12 @@ class json_splitter {
   [[nodiscard]] const json_text& unfinished() const noexcept { return current_; }
 
  private:
-  enum class encoding : std::uint8_t { unknown, utf8, utf16_little, utf16_big };
-
   std::string decode(std::string_view bytes);
   void start_object(std::string_view rest);
   bool ends_object(char each);
   void check_size() const;
 
-  encoding encoding_ = encoding::unknown;
+  std::optional<detail::encoding> encoding_;
   std::string undecoded_;
   json_text current_;
   std::uint64_t line_ = 1, objects_ = 0;

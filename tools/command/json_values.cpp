@@ -1,9 +1,9 @@
 #include "json_values.hpp"
 
 #include <charconv>
-#include <initializer_list>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <tenure/detail/report/words.hpp>
 
 #include "failure.hpp"
 
@@ -80,15 +80,12 @@ class field {
     return static_cast<Number>(value);
   }
 
-  /// `names` are in the order of the enumeration.
   template <class Enumeration>
-  Enumeration choice(std::initializer_list<const char*> names) const {
+  Enumeration choice() const {
     const std::string given = text();
-    std::string all;
-    for (std::size_t index = 0; index < names.size(); ++index) {
-      if (given == names.begin()[index]) return static_cast<Enumeration>(index);
-      all += (index == 0 ? "" : ", ") + std::string(names.begin()[index]);
-    }
+    std::string all = detail::words_of(Enumeration{});
+    if (detail::is_one_of(given, all)) return static_cast<Enumeration>(detail::place_among(given, all));
+    detail::replace_all(all, " ", ", ");
     fail("is \"" + given.substr(0, 40) + "\", which is none of " + all);
   }
 
@@ -126,10 +123,7 @@ std::string read_text(const field& from) { return from.text(); }
 
 amount read_amount(const field& from) { return {from["count"].number(), from["bytes"].number()}; }
 
-resource_class read_resource(const field& owner) {
-  return owner.required("resource")
-      .choice<resource_class>({"wrapped", "heap", "mapping", "descriptor", "stream", "thread", "key"});
-}
+resource_class read_resource(const field& owner) { return owner.required("resource").choice<resource_class>(); }
 
 frame read_call(const field& from) {
   frame result;
@@ -152,9 +146,9 @@ std::size_t read_lead(const field& owner, const call_stack& stack) {
 finding read_finding(const field& from) {
   finding result;
   result.id = from["id"].text();
-  result.problem = from.required("problem").choice<problem>({"leak", "misuse", "growth", "setup", "budget", "crash"});
+  result.problem = from.required("problem").choice<problem>();
   result.resource = read_resource(from);
-  result.state = from.required("state").choice<leak_state>({"lost", "indirectly_lost", "possibly_lost", "reachable"});
+  result.state = from.required("state").choice<leak_state>();
   result.fails = from.required("fails").flag();
   result.name = from["name"].text();
   result.detail = from["detail"].text();

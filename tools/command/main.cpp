@@ -2,12 +2,12 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/unicode.hpp>
 
 #include "../view/view.hpp"
 #include "convert.hpp"
 #include "failure.hpp"
 #include "run.hpp"
-#include "unicode.hpp"
 
 namespace tenure::tool {
 namespace {
@@ -133,7 +133,7 @@ int main(int count, char** words) {
   try {
     return dispatch(count, words);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tenure: %s\n", printable(error.what()).c_str());
+    std::fprintf(stderr, "tenure: %s\n", tenure::detail::printable(error.what()).c_str());
     const auto* const known = dynamic_cast<const failure*>(&error);
     return known != nullptr ? known->status : bad_input;
   }

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <memory>
+#include <tenure/detail/base/unicode.hpp>
 #include <tenure/detail/settings/parse.hpp>
 
 #include "child.hpp"
@@ -16,14 +17,13 @@
 #include "files.hpp"
 #include "recording.hpp"
 #include "traceable.hpp"
-#include "unicode.hpp"
 
 namespace tenure::tool {
 namespace {
 
 namespace fs = std::filesystem;
 
-void warn(const std::string& message) { std::fprintf(stderr, "tenure: %s\n", printable(message).c_str()); }
+void warn(const std::string& message) { std::fprintf(stderr, "tenure: %s\n", detail::printable(message).c_str()); }
 
 std::string variable(const char* name) {
   const char* const value = std::getenv(name);

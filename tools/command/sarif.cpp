@@ -1,8 +1,7 @@
 #include "sarif.hpp"
 
 #include <filesystem>
-#include <initializer_list>
-#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/base/json_writer.hpp>
 #include <tenure/detail/report/text_finding.hpp>
 #include <utility>
 #include <vector>
@@ -12,51 +11,12 @@
 namespace tenure::tool {
 namespace {
 
-struct rule {
-  const char *id, *meaning;
-};
-
 // In the order of tenure::problem.
-constexpr rule rules[] = {
-    {"leak", "A resource was acquired and is still live."},
-    {"misuse", "A call broke a rule of the resource, such as releasing it twice."},
-    {"growth", "What a site has live rises with every cycle."},
-    {"setup", "What a site has live rose at first and then levelled off."},
-    {"budget", "A scope acquired more than its budget allows."},
-    {"crash", "A run in which one acquisition was failed died or hung."},
+constexpr const char* meanings[] = {
+    "A resource was acquired and is still live.",    "A call broke a rule of the resource, such as releasing it twice.",
+    "What a site has live rises with every cycle.",  "What a site has live rose at first and then levelled off.",
+    "A scope acquired more than its budget allows.", "A run in which one acquisition was failed died or hung.",
 };
-
-std::string quote(std::string_view text) {
-  std::string out;
-  detail::append_json_string(out, text);
-  return out;
-}
-
-/// Fields whose value is empty are left out.
-std::string object(std::initializer_list<std::pair<const char*, std::string>> fields) {
-  std::string out;
-  for (const auto& [name, value] : fields) {
-    if (!value.empty()) out += (out.empty() ? "" : ", ") + quote(name) + ": " + value;
-  }
-  return '{' + out + '}';
-}
-
-std::string array(const std::vector<std::string>& values) {
-  std::string out;
-  for (const std::string& value : values) out += (out.empty() ? "" : ",\n") + value;
-  return '[' + out + ']';
-}
-
-// Square brackets make a link in a message, and braces a placeholder.
-std::string message(const std::string& text) {
-  std::string escaped;
-  for (const char each : text) {
-    if (each == '[' || each == ']') escaped += '\\';
-    if (each == '{' || each == '}') escaped += each;
-    escaped += each;
-  }
-  return object({{"text", quote(escaped)}});
-}
 
 std::string uri_path(const std::string& path) {
   std::string out;
@@ -67,67 +27,122 @@ std::string uri_path(const std::string& path) {
   return out;
 }
 
-class sarif_writer {
+class sarif_writer : public detail::json_writer {
  public:
-  sarif_writer(const report& whole, std::string root) : report_(whole), root_(std::move(root)) {
+  sarif_writer(const report& whole, std::string root)
+      : json_writer(spacing::airy), report_(whole), root_(std::move(root)) {
     if (root_.back() != '/') root_ += '/';
   }
 
-  [[nodiscard]] std::string run() const {
-    std::vector<std::string> described, results, notices;
-    for (const rule& each : rules)
-      described.push_back(object({{"id", quote(each.id)}, {"shortDescription", message(each.meaning)}}));
-    for (const finding& each : report_.findings) results.push_back(result(each));
-    const auto notice = [&](const std::vector<std::string>& texts, const char* level) {
-      for (const std::string& text : texts)
-        notices.push_back(object({{"level", quote(level)}, {"message", message(text)}}));
-    };
-    if (report_.check.empty()) notice({"Nothing was checked, because tracking is off."}, "error");
-    notice(report_.errors, "error");
-    notice(report_.gaps, "warning");
-    notice(report_.notes, "note");
-    const bool whole_check = !report_.check.empty() && report_.errors.empty() && report_.gaps.empty();
-    const std::string driver =
-        object({{"name", quote("tenure")}, {"version", quote(TENURE_VERSION)}, {"rules", array(described)}});
-    return object({{"tool", object({{"driver", driver}})},
-                   {"originalUriBaseIds", object({{"SRCROOT", object({{"uri", quote("file://" + uri_path(root_))}})}})},
-                   {"invocations", array({object({{"executionSuccessful", whole_check ? "true" : "false"},
-                                                  {"toolExecutionNotifications", array(notices)}})})},
-                   {"results", array(results)}});
+  void write() {
+    open(nullptr, "{");
+    text("$schema", "https://json.schemastore.org/sarif-2.1.0.json");
+    text("version", "2.1.0");
+    open("runs", "[{");
+    tool();
+    open("originalUriBaseIds", "{");
+    holder("SRCROOT", "uri", "file://" + uri_path(root_));
+    close("}");
+    invocation();
+    open("results", "[");
+    for (const finding& each : report_.findings) result(each);
+    close("]}]}\n");
   }
 
  private:
-  [[nodiscard]] std::string artifact(const std::string& given) const {
+  /// An object with one field.
+  void holder(const char* name, const char* field, std::string_view value) {
+    open(name, "{");
+    text(field, value);
+    close("}");
+  }
+
+  // Square brackets make a link in a message, and braces a placeholder.
+  void message(const std::string& words, const char* name = "message") {
+    std::string escaped;
+    for (const char each : words) {
+      if (each == '[' || each == ']') escaped += '\\';
+      if (each == '{' || each == '}') escaped += each;
+      escaped += each;
+    }
+    holder(name, "text", escaped);
+  }
+
+  void tool() {
+    open("tool", "{");
+    open("driver", "{");
+    text("name", "tenure");
+    text("version", TENURE_VERSION);
+    open("rules", "[");
+    for (std::size_t at = 0; at < std::size(meanings); ++at) {
+      open_line("");
+      text("id", detail::word_for(static_cast<problem>(at)));
+      message(meanings[at], "shortDescription");
+      close("}");
+    }
+    close("]}}");
+  }
+
+  void invocation() {
+    const auto notices = [&](const std::vector<std::string>& lines, const char* level) {
+      for (const std::string& line : lines) {
+        open_line("");
+        text("level", level);
+        message(line);
+        close("}");
+      }
+    };
+    open("invocations", "[{");
+    flag("executionSuccessful", !report_.check.empty() && report_.errors.empty() && report_.gaps.empty());
+    open("toolExecutionNotifications", "[");
+    if (report_.check.empty()) notices({"Nothing was checked, because tracking is off."}, "error");
+    notices(report_.errors, "error");
+    notices(report_.gaps, "warning");
+    notices(report_.notes, "note");
+    close("]}]");
+  }
+
+  void artifact(const std::string& given) {
     std::string path = std::filesystem::path(given).lexically_normal();
     if (detail::starts_with(path, root_)) path.erase(0, root_.size());
-    if (detail::starts_with(path, "/")) return object({{"uri", quote("file://" + uri_path(path))}});
-    return object({{"uri", quote(uri_path(path))}, {"uriBaseId", quote("SRCROOT")}});
+    const bool is_outside = detail::starts_with(path, "/");
+    open("artifactLocation", "{");
+    text("uri", (is_outside ? "file://" : "") + uri_path(path));
+    if (!is_outside) text("uriBaseId", "SRCROOT");
+    close("}");
   }
 
-  [[nodiscard]] std::string location(const frame& call) const {
-    std::string physical;
-    if (!call.file.empty()) {
-      const std::string region = call.line == 0 ? "" : object({{"startLine", std::to_string(call.line)}});
-      physical = object({{"artifactLocation", artifact(call.file)}, {"region", region}});
-    } else if (!call.module.empty()) {
-      physical = object({{"artifactLocation", artifact(call.module)},
-                         {"address", object({{"relativeAddress", std::to_string(call.offset)}})}});
+  void location(const char* name, const frame& call) {
+    open(name, "{");
+    if (!call.file.empty() || !call.module.empty()) {
+      open("physicalLocation", "{");
+      artifact(call.file.empty() ? call.module : call.file);
+      if (call.file.empty() || call.line != 0) {
+        open(call.file.empty() ? "address" : "region", "{");
+        number(call.file.empty() ? "relativeAddress" : "startLine", call.file.empty() ? call.offset : call.line);
+        close("}");
+      }
+      close("}");
     }
-    const std::string logical = object({{"fullyQualifiedName", quote(call_name(call))}, {"kind", quote("function")}});
-    return object({{"physicalLocation", physical}, {"logicalLocations", array({logical})}});
+    open("logicalLocations", "[{");
+    text("fullyQualifiedName", call_name(call));
+    text("kind", "function");
+    close("}]}");
   }
 
-  void add_stack(std::vector<std::string>& stacks, const std::string& role, const call_stack& stack) const {
-    std::vector<std::string> frames;
-    for (const frame& call : stack) {
-      if (!call.start_up)
-        frames.push_back(
-            object({{"location", location(call)}, {"module", call.module.empty() ? "" : quote(call.module)}}));
+  void stack(unsigned& written, const std::string& role, const call_stack& calls) {
+    if (detail::visible_size(calls) == 0) return;
+    open_line("");
+    message(std::to_string(++written) + ". " + role);  // The schema wants no two stacks alike.
+    open("frames", "[");
+    for (const frame& call : calls) {
+      if (call.start_up) continue;
+      open_line("");
+      location("location", call);
+      if (!call.module.empty()) text("module", call.module);
+      close("}");
     }
-    if (frames.empty()) return;
-    // The schema wants no two stacks alike.
-    const std::string title = std::to_string(stacks.size() + 1) + ". " + role;
-    stacks.push_back(object({{"message", message(title)}, {"frames", array(frames)}}));
+    close("]}");
   }
 
   [[nodiscard]] std::string headline(const finding& found) const {
@@ -137,23 +152,27 @@ class sarif_writer {
     return lines.text.substr(0, lines.text.find('\n'));
   }
 
-  [[nodiscard]] std::string result(const finding& found) const {
-    std::vector<std::string> stacks, locations;
-    add_stack(stacks, found.problem == problem::misuse ? "the call" : "acquired", found.stack);
-    add_stack(stacks, found.other_role, found.other_stack);
-    for (const finding& held : found.held) add_stack(stacks, "holds " + detail::phrase::what_is(held), held.stack);
-    for (const chain_link& link : found.chain) add_stack(stacks, "kept alive by " + link.what, link.stack);
-    if (!found.stack.empty()) locations.push_back(location(found.stack[found.lead]));
-    const auto index = static_cast<std::size_t>(found.problem);
-    return object({{"ruleId", quote(rules[index].id)},
-                   {"ruleIndex", std::to_string(index)},
-                   {"level", quote(found.fails ? "error" : "note")},
-                   {"message", message(headline(found))},
-                   {"locations", array(locations)},
-                   {"stacks", array(stacks)},
-                   {"partialFingerprints", found.id.empty() ? "" : object({{"tenureId/v1", quote(found.id)}})},
-                   {"properties", object({{"count", std::to_string(found.size.count)},
-                                          {"bytes", std::to_string(found.size.bytes)}})}});
+  void result(const finding& found) {
+    open_line("");
+    text("ruleId", detail::word_for(found.problem));
+    number("ruleIndex", static_cast<unsigned>(found.problem));
+    text("level", found.fails ? "error" : "note");
+    message(headline(found));
+    open("locations", "[");
+    if (!found.stack.empty()) location(nullptr, found.stack[found.lead]);
+    close("]");
+    open("stacks", "[");
+    unsigned written = 0;
+    stack(written, found.problem == problem::misuse ? "the call" : "acquired", found.stack);
+    stack(written, found.other_role, found.other_stack);
+    for (const finding& held : found.held) stack(written, "holds " + detail::phrase::what_is(held), held.stack);
+    for (const chain_link& link : found.chain) stack(written, "kept alive by " + link.what, link.stack);
+    close("]");
+    if (!found.id.empty()) holder("partialFingerprints", "tenureId/v1", found.id);
+    open("properties", "{");
+    number("count", found.size.count);
+    number("bytes", found.size.bytes);
+    close("}}");
   }
 
   const report& report_;
@@ -163,10 +182,9 @@ class sarif_writer {
 }  // namespace
 
 std::string to_sarif(const report& whole, const std::string& source_root) {
-  return object({{"$schema", quote("https://json.schemastore.org/sarif-2.1.0.json")},
-                 {"version", quote("2.1.0")},
-                 {"runs", array({sarif_writer(whole, source_root).run()})}}) +
-         '\n';
+  sarif_writer json(whole, source_root);
+  json.write();
+  return std::move(json.out);
 }
 
 }  // namespace tenure::tool

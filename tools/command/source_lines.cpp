@@ -5,7 +5,7 @@
 #include <fstream>
 #include <set>
 
-#include "unicode.hpp"
+#include "wording.hpp"
 
 namespace tenure::tool {
 namespace {

@@ -1,7 +1,7 @@
 #include "wording.hpp"
 
 #include <cstdio>
-#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/base/unicode.hpp>
 
 namespace tenure::tool {
 
@@ -28,6 +28,21 @@ std::string percentage(double part, double whole) {
 }
 
 std::string hexadecimal(std::uint64_t number) { return "0x" + detail::in_base(number, 16); }
+
+std::string valid_utf8(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  while (!text.empty()) {
+    const char* const bytes = text.data();
+    const std::size_t size = text.size();
+    std::size_t plain = 0;
+    while (plain < size && static_cast<unsigned char>(bytes[plain]) < 0x80) ++plain;
+    result.append(bytes, plain);
+    text.remove_prefix(plain);
+    if (!text.empty()) detail::append_character(result, detail::take_character(text));
+  }
+  return result;
+}
 
 std::string base_name(const std::string& path) { return std::string(detail::base_name(path)); }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <tenure/detail/symbols/frame.hpp>
 
 namespace tenure::tool {
@@ -18,6 +19,9 @@ std::string percentage(double part, double whole);
 
 /// "0x55d0c0a01000"
 std::string hexadecimal(std::uint64_t number);
+
+/// The same text with U+FFFD for each byte that is not part of valid UTF-8.
+std::string valid_utf8(std::string_view text);
 
 std::string base_name(const std::string& path);
 

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cwchar>
-
-#include "../command/unicode.hpp"
+#include <tenure/detail/base/unicode.hpp>
 
 namespace tenure::tool {
 
@@ -17,9 +16,9 @@ void canvas::put(int column, int row, char32_t character, style look) {
 
 int canvas::write(int column, int row, std::string_view text, style look, int room) {
   const int end = std::min(width_, column + room);
-  const std::string harmless = printable(text);
+  const std::string harmless = detail::printable(text);
   for (std::string_view rest = harmless; !rest.empty();) {
-    const char32_t character = take_character(rest);
+    const char32_t character = detail::take_character(rest);
     const int columns = wcwidth(static_cast<wchar_t>(character));
     if (columns == 0) {
       if (column > 0 && column <= width_ && row >= 0 && row < height_)
@@ -37,8 +36,8 @@ std::string canvas::text() const {
   std::string lines;
   for (int row = 0; row < height_; ++row) {
     for (int column = 0; column < width_; ++column) {
-      if (at(column, row).character != 0) append_character(lines, at(column, row).character);
-      if (at(column, row).accent != 0) append_character(lines, at(column, row).accent);
+      if (at(column, row).character != 0) detail::append_character(lines, at(column, row).character);
+      if (at(column, row).accent != 0) detail::append_character(lines, at(column, row).accent);
     }
     lines.erase(lines.find_last_not_of(' ') + 1);
     lines += '\n';

@@ -3,7 +3,9 @@
 
 #include <tenure/detail/base/switches.h>
 
-// Expands its arguments first.
+// These expand their arguments first.
+#define TENURE_DETAIL_TEXT(number) TENURE_DETAIL_QUOTE(number)
+#define TENURE_DETAIL_QUOTE(number) #number
 #define TENURE_DETAIL_PASTE(left, right) TENURE_DETAIL_PASTE_TOKENS(left, right)
 #define TENURE_DETAIL_PASTE_TOKENS(left, right) left##right
 

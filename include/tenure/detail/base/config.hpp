@@ -10,16 +10,19 @@
 #define TENURE_DETAIL_LAYOUT 2
 
 // Two of libstdc++'s switches change the layout of a report. A file with one of them may differ in that from the
-// runtime that its build system has compiled, so it has code of its own unless it asks otherwise.
+// runtime that its build system has compiled, so a C++17 file then compiles its own, unless it asks not to.
 #if defined(_GLIBCXX_DEBUG)
 #define TENURE_DETAIL_NAMESPACE TENURE_DETAIL_PASTE(debug_containers_v, TENURE_DETAIL_LAYOUT)
 #elif defined(_GLIBCXX_USE_CXX11_ABI) && !_GLIBCXX_USE_CXX11_ABI
 #define TENURE_DETAIL_NAMESPACE TENURE_DETAIL_PASTE(old_strings_v, TENURE_DETAIL_LAYOUT)
 #else
 #define TENURE_DETAIL_NAMESPACE TENURE_DETAIL_PASTE(v, TENURE_DETAIL_LAYOUT)
-#if TENURE_TRACK && defined(TENURE_DETAIL_RUNTIME_LINKED) && !defined(TENURE_SEPARATE_COMPILATION)
-#define TENURE_SEPARATE_COMPILATION
+#define TENURE_DETAIL_USUAL_CONTAINERS
 #endif
+
+#if TENURE_TRACK && defined(TENURE_DETAIL_RUNTIME_LINKED) && !defined(TENURE_SEPARATE_COMPILATION) && \
+    (defined(TENURE_DETAIL_USUAL_CONTAINERS) || __cplusplus < 201703L)
+#define TENURE_SEPARATE_COMPILATION
 #endif
 
 #define TENURE_DETAIL_BEGIN_NAMESPACE \

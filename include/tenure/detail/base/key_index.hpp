@@ -1,4 +1,5 @@
-// Numbers 64-bit keys in the order in which they are first seen.
+// Hash tables of 64-bit keys. std::unordered_map is several times slower in a debug build, and has a unique symbol,
+// which would stop a plugin from being unloaded.
 #pragma once
 
 #include <cstddef>
@@ -8,44 +9,58 @@
 
 namespace tenure::detail {
 
-class key_index {
+class key_map {
  public:
-  /// The key's number, from 0. A new key gets the value that size() had before the call.
-  std::size_t number(std::uint64_t key) {
+  /// A new key's value is 0.
+  std::uint64_t& operator[](std::uint64_t key) {
     if (2 * size_ >= capacity_) grow();
-    std::uint64_t* slot = find(key);
-    if (slot[1] == 0) {
-      slot[0] = key;
-      slot[1] = ++size_;
-    }
-    return static_cast<std::size_t>(slot[1] - 1);
+    slot& place = slot_for(key);
+    size_ += place.used ? 0 : 1;
+    place = {key, place.value, true};
+    return place.value;
+  }
+
+  /// Null if the key is not there.
+  [[nodiscard]] const std::uint64_t* find(std::uint64_t key) const noexcept {
+    return size_ != 0 && slot_for(key).used ? &slot_for(key).value : nullptr;
   }
 
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
 
  private:
-  std::uint64_t* find(std::uint64_t key) noexcept {
-    std::uint64_t* slots = slots_.data();
+  struct slot {
+    std::uint64_t key, value;
+    bool used;
+  };
+
+  [[nodiscard]] slot& slot_for(std::uint64_t key) const noexcept {
+    slot* slots = slots_.data();
     std::size_t at = static_cast<std::size_t>((key * 0x9e3779b97f4a7c15U) >> 32U) & (capacity_ - 1);
-    while (slots[2 * at + 1] != 0 && slots[2 * at] != key) at = (at + 1) & (capacity_ - 1);
-    return slots + 2 * at;
+    while (slots[at].used && slots[at].key != key) at = (at + 1) & (capacity_ - 1);
+    return slots[at];
   }
 
   void grow() {
-    const std::size_t capacity = capacity_ == 0 ? 64 : 2 * capacity_;
-    std::vector<std::uint64_t> other(2 * capacity);
+    std::vector<slot> other(capacity_ == 0 ? 64 : 2 * capacity_);
     other.swap(slots_);
-    capacity_ = capacity;
-    for (std::size_t at = 0; at < other.size(); at += 2) {
-      if (other[at + 1] == 0) continue;
-      std::uint64_t* slot = find(other[at]);
-      slot[0] = other[at];
-      slot[1] = other[at + 1];
+    capacity_ = slots_.size();
+    for (const slot& each : other) {
+      if (each.used) slot_for(each.key) = each;
     }
   }
 
-  std::vector<std::uint64_t> slots_;  // Pairs of a key and its number plus one.
+  mutable std::vector<slot> slots_;
   std::size_t capacity_ = 0, size_ = 0;
+};
+
+/// Numbers keys in the order in which they are first seen.
+struct key_index : key_map {
+  /// From 0. A new key gets the value that size() had before the call.
+  std::size_t number(std::uint64_t key) {
+    std::uint64_t& from_one = (*this)[key];
+    if (from_one == 0) from_one = size();
+    return static_cast<std::size_t>(from_one - 1);
+  }
 };
 
 }  // namespace tenure::detail

@@ -1,7 +1,7 @@
-// The shape of every cache that reports use.
+// A list that needs no lock and no construction.
 #pragma once
 
-#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/atomic.hpp>
 
 namespace tenure::detail {
 
@@ -11,13 +11,12 @@ template <class Node>
 struct lasting_list {
   Node* head = nullptr;
 
-  [[nodiscard]] Node* first() const noexcept { return __atomic_load_n(&head, __ATOMIC_ACQUIRE); }
+  [[nodiscard]] Node* first() const noexcept { return load_acquire(head); }
 
   Node& add(Node* node) noexcept {
-    node->next = first();
-    // Release, so that whoever finds the node sees its content.
-    while (!__atomic_compare_exchange_n(&head, &node->next, node, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-    }
+    do {
+      node->next = first();
+    } while (!replace_if(head, node->next, node));
     return *node;
   }
 };

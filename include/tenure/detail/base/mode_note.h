@@ -3,20 +3,11 @@
 
 #include <tenure/detail/base/switches.h>
 
-#define TENURE_DETAIL_NOTE(type, size, payload) \
-  __asm__(                                      \
-      ".pushsection .note.tenure,\"a\",%note\n" \
-      ".balign 4\n"                             \
-      ".long 7, " #size ", " #type              \
-      "\n"                                      \
-      ".asciz \"tenure\"\n"                     \
-      ".balign 4\n" payload ".popsection\n")
-
 /* The runtime and the preload library serve files of either mode, so they leave none. */
 #if defined(__ELF__) && TENURE_DETAIL_CAN_TRACK && !defined(TENURE_DETAIL_NO_MODE_NOTE)
 #if TENURE_TRACK
-TENURE_DETAIL_NOTE(2, 0, "");
+TENURE_DETAIL_NOTE("2", "0", "");
 #else
-TENURE_DETAIL_NOTE(1, 0, "");
+TENURE_DETAIL_NOTE("1", "0", "");
 #endif
 #endif

@@ -55,10 +55,9 @@ inline std::string fraction(double value, unsigned places) {
 inline bool read_decimal(std::string_view text, std::uint64_t& value) noexcept {
   value = 0;
   for (const char digit : text) {
-    if (digit < '0' || digit > '9' || __builtin_mul_overflow(value, 10U, &value) ||
-        __builtin_add_overflow(value, digit - '0', &value)) {
-      return false;
-    }
+    const auto more = static_cast<unsigned>(digit - '0');
+    if (more > 9 || value > (UINT64_MAX - more) / 10) return false;
+    value = value * 10 + more;
   }
   return !text.empty();
 }
@@ -87,12 +86,15 @@ inline std::string_view take_until(std::string_view& text, char separator) noexc
   return taken;
 }
 
-/// Whether `word` is among `words`, which spaces separate.
+/// How many of `words`, which spaces separate, come before `word`: all of them if it is none.
+inline unsigned place_among(std::string_view word, std::string_view words) noexcept {
+  unsigned place = 0;
+  while (!words.empty() && take_until(words, ' ') != word) ++place;
+  return place;
+}
+
 inline bool is_one_of(std::string_view word, std::string_view words) noexcept {
-  while (!words.empty()) {
-    if (take_until(words, ' ') == word) return true;
-  }
-  return false;
+  return place_among(word, words) != place_among(" ", words);
 }
 
 inline bool starts_with_one_of(std::string_view text, std::string_view starts) noexcept {
@@ -124,65 +126,28 @@ inline std::string_view trimmed(std::string_view text) noexcept {
 
 inline std::string_view base_name(std::string_view path) noexcept { return path.substr(path.find_last_of("/\\") + 1); }
 
-/// The size of the valid UTF-8 character that starts `text`, or 0.
-inline std::size_t utf8_size(std::string_view text) noexcept {
-  const auto first = static_cast<unsigned char>(text[0]);
-  if (first < 0x80) return 1;
-  const std::size_t size = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-  if (first < 0xc2 || first > 0xf4 || size > text.size()) return 0;
-  std::uint32_t code = first & (0x7fU >> size);
-  for (std::size_t i = 1; i < size; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3fU);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  return overlong || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ? 0 : size;
-}
+/// Text that needs no allocation. It is cut short, and says so, when it does not fit.
+template <std::size_t Room>
+struct bounded_text {
+  char data[Room] = {};
+  unsigned size = 0;
+  bool cut = false;
 
-/// Text that cannot steer a terminal or forge a line: control characters, those that change the direction of
-/// writing, and invalid bytes become \xNN.
-inline std::string printable(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    const auto first = static_cast<unsigned char>(text[0]);
-    std::size_t size = utf8_size(text);
-    const bool c1_control = size == 2 && first == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0;
-    const std::string_view character = text.substr(0, size);
-    const bool reorders = size == 3 && ((character > "\xe2\x80\xa7" && character < "\xe2\x80\xaf") ||
-                                        (character > "\xe2\x81\xa5" && character < "\xe2\x81\xaa"));
-    if (size == 0 || first < 0x20 || first == 0x7f || c1_control || reorders) {
-      append(out, {"\\x", in_base(first, 16, 2)});
-      size = 1;
-    } else {
-      out.append(text.data(), size);
+  void add(std::initializer_list<std::string_view> parts) noexcept {
+    for (const std::string_view part : parts) {
+      for (const char c : part) {
+        cut = size + 1 == Room;
+        if (!cut) data[size++] = c;
+      }
     }
-    text.remove_prefix(size);
+    data[size] = '\0';
   }
-  return out;
-}
 
-/// Adds `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
-inline void append_json_string(std::string& out, std::string_view text) {
-  out += '"';
-  std::size_t copied = 0;
-  for (std::size_t at = 0; at < text.size();) {
-    const auto c = static_cast<unsigned char>(text.data()[at]);
-    const std::size_t size = c < 0x80 ? 1 : utf8_size(text.substr(at));
-    if (size != 0 && c >= 0x20 && c != 0x7f && c != '"' && c != '\\') {
-      at += size;
-      continue;
-    }
-    append(out, {text.substr(copied, at - copied), "\\"});
-    if (c == '"' || c == '\\') {
-      out += static_cast<char>(c);
-    } else {
-      append(out, {"u", in_base(size == 0 ? 0xfffd : c, 16, 4)});
-    }
-    copied = ++at;
+  void add(unsigned number) noexcept {
+    if (number >= 10) add(number / 10);
+    add({{&"0123456789"[number % 10], 1}});
   }
-  append(out, {text.substr(copied), "\""});
-}
+};
 
 /// FNV-1a. Findings' ids are made of it, so it must never change.
 class text_hash {
@@ -200,5 +165,11 @@ class text_hash {
   void add_byte(std::uint64_t byte) noexcept { value_ = (value_ ^ byte) * 0x100000001b3; }
   std::uint64_t value_ = 0xcbf29ce484222325;
 };
+
+inline std::uint64_t hash_of(std::string_view text) noexcept {
+  text_hash hash;
+  hash.add(text);
+  return hash.value();
+}
 
 }  // namespace tenure::detail

@@ -9,7 +9,14 @@
 #define TENURE_DETAIL_GNU 0
 #endif
 
-#if !TENURE_DETAIL_GNU || !(defined(__linux__) || defined(__APPLE__) || defined(__FreeBSD__) || defined(__MINGW32__))
+#if TENURE_DETAIL_GNU
+#define TENURE_DETAIL_C_INLINE static __inline__ __attribute__((always_inline, unused))
+#else
+#define TENURE_DETAIL_C_INLINE static inline
+#endif
+
+#if !TENURE_DETAIL_GNU || defined(__ANDROID__) || \
+    !(defined(__linux__) || defined(__APPLE__) || defined(__FreeBSD__) || defined(__MINGW32__))
 #define TENURE_DETAIL_CAN_TRACK 0
 #else
 #define TENURE_DETAIL_CAN_TRACK 1
@@ -35,3 +42,8 @@
 #pragma message("tenure cannot track resources on this platform, so tracking is off; TENURE_TRACK=0 hides this message")
 #endif
 #endif
+
+/* An ELF note that tenure owns. The arguments are assembly. */
+#define TENURE_DETAIL_NOTE(type, size, payload)                                        \
+  __asm__(".pushsection .note.tenure,\"a\",%note\n.balign 4\n.long 7, " size ", " type \
+          "\n.asciz \"tenure\"\n.balign 4\n" payload ".popsection\n")

@@ -1,6 +1,7 @@
 // The callable that a user hands to a check, without its type.
 #pragma once
 
+#include <cstdint>
 #include <tenure/detail/base/config.hpp>
 #include <type_traits>
 
@@ -16,6 +17,11 @@ struct body_holder {
     TENURE_DETAIL_KEEP_FRAME();
   }
 };
+
+/// A positive time that a user has given, which may be infinite.
+inline std::uint64_t in_milliseconds(double seconds) noexcept {
+  return static_cast<std::uint64_t>((seconds < 1e12 ? seconds : 1e12) * 1000);
+}
 
 struct any_body {
   void (*call)(void* holder);

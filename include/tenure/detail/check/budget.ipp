@@ -18,8 +18,7 @@ class spending : watching {
 
   void judge(registry& state, report& result) const {
     const bool too_many = allocations_ > allowed_.count, too_high = peak_ > allowed_.bytes;
-    if (sites_.failed() || newest_at_stack_.failed() || first_epoch_ == 0)
-      result.gaps.emplace_back("the check ran out of memory");
+    if (sites_.failed() || newest_at_stack_.failed() || first_epoch_ == 0) say_out_of_memory(result);
     for (const site& each : sites_) {
       const amount size = too_many ? each.total : each.peak_number == peak_number_ ? each.at_peak : each.live;
       if ((!too_many && !too_high) || size.count == 0) continue;
@@ -108,9 +107,9 @@ TENURE_DETAIL_API amount spent_so_far(const spending* spent) noexcept {
 }
 
 TENURE_DETAIL_API report judge_budget(const spending* spent) {
-  return counted_check("budget", [&](registry& state, report& result) {
+  return counted_check(check_kind::budget, [&](registry& state, report& result) {
     if (spent != nullptr) return spent->judge(state, result);
-    result.gaps.emplace_back("the check ran out of memory");
+    say_out_of_memory(result);
   });
 }
 

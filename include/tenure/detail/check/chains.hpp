@@ -22,7 +22,7 @@ inline std::string describe_step(const chain_step& step) {
 
 /// For each target, the links from a root to just before its block, with unnamed stacks. A chain is empty if nothing
 /// leads to the block, or whole-process tracking is off. `resume_pc` is the return address into the user's frame.
-/// Call as internal work.
+/// Call through as_internal_work.
 inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uintptr_t>& targets,
                                                       std::uintptr_t resume_pc) {
   std::vector<std::vector<chain_link>> chains(targets.size());

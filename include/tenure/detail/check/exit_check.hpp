@@ -8,7 +8,7 @@ namespace tenure::detail {
 /// Makes the last check, unless it has been made. True if anything has failed in this process.
 inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
   report result =
-      run_check({"exit", {1, 0}, resume_pc, true, resume_pc == 0 ? check_rules::exit : check_rules::running});
+      run_check({check_kind::exit, {1, 0}, resume_pc, true, resume_pc == 0 ? check_rules::exit : check_rules::running});
   const bool failed = result.verdict() == verdict::failed || load_relaxed(state.failures_delivered) != 0;
   const auto work = [&] {
     deliver_text(result, state.options);
@@ -20,12 +20,11 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
     }
     if (failed && result.verdict() != verdict::failed)
       result.errors.emplace_back("an earlier check in this process failed");
-    deliver_json(result, state.options.json, state.options.error_descriptor, state.options.write_timeout);
+    deliver_json(result, state.options.json, state.options);
   };
   if (!checks_are_on(state)) return false;
   if (result.check.empty() || !as_internal_work(work)) {
-    constexpr char line[] = "tenure: the leak check is incomplete: out of memory\n";
-    host::write_line(state.options.error_descriptor, line, sizeof line - 1);
+    host::write_line(state.options.error_descriptor, {"the leak check is incomplete: out of memory"});
   }
   return failed;
 }
@@ -33,11 +32,11 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
 inline void check_at_exit(int status) {
   registry* state = the_registry();
   thread_state* own = this_thread_state();
-  const bool program_uses_tenure = has_mode_note(note_type::tracked_file, true);
-  if (state->only_process != 0 && state->only_process != process_id() && !program_uses_tenure) return;
+  const bool program_uses_tenure = has_note([](unsigned type) { return type == tracked_file; }, true);
+  if (state->leaves_out_this_process() && !program_uses_tenure) return;
   if (own != nullptr && own->busy) {
-    constexpr char line[] = "tenure: the leak check is incomplete: a signal handler called exit during an allocation\n";
-    return host::write_line(state->options.error_descriptor, line, sizeof line - 1);
+    return host::write_line(state->options.error_descriptor,
+                            {"the leak check is incomplete: a signal handler called exit during an allocation"});
   }
   restart_in_child(*state);
   if (state->process != process_id()) return;  // A child of vfork shares its parent's registry.
@@ -70,8 +69,7 @@ TENURE_DETAIL_PER_MODULE inline void finish_file() noexcept {
   if (--files_running != 0) return;
   registry* state = the_registry();
   if (state == nullptr) {
-    constexpr char line[] = "tenure: the leak check is incomplete: no memory for the registry\n";
-    return host::write_line(2, line, sizeof line - 1);
+    return host::write_line(2, {"the leak check is incomplete: no memory for the registry"});
   }
   if (state->stacks.modules().is_permanent(address_of(&files_running))) {
     if (!exchange_atomically(state->exit_check_armed, true)) run_after_destructors(check_at_exit);

@@ -43,7 +43,7 @@ __attribute__((noinline)) inline void handle_misuse(registry& state, misuse_log:
   if (load_relaxed(state.open_checks) != 0 || !checks_are_on(state) || has_mixed_modes()) return;
   report failure;
   const auto work = [&] {
-    failure.check = "misuse";
+    failure.check = word_for(check_kind::misuse);
     add_misuse(state, entry, false, failure);
     finish_check(state, failure);
   };

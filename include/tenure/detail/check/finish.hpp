@@ -1,10 +1,10 @@
 // The last step of every check: from findings with bare stacks to the report that users see.
 #pragma once
 
-#include <cerrno>
 #include <string>
 #include <string_view>
 #include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/report/identity.hpp>
 #include <tenure/detail/report/merge.hpp>
@@ -18,24 +18,6 @@
 
 namespace tenure::detail {
 namespace finishing {
-
-TENURE_DETAIL_PER_MODULE inline settings::path own_program = {};
-TENURE_DETAIL_PER_MODULE inline int own_program_state = 0;  // 1 while one thread fills it in, then 2.
-
-/// Asks the system once, since that would be most of the cost of a clean check.
-inline void set_program(std::string& program) {
-  if (__atomic_load_n(&own_program_state, __ATOMIC_ACQUIRE) == 2) {
-    program = own_program;
-    return;
-  }
-  program.resize(settings::path_size - 1);
-  program = join({host::executable(program.data(), program.size())});
-  int unset = 0;
-  if (__atomic_compare_exchange_n(&own_program_state, &unset, 1, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-    program.copy(own_program, settings::path_size - 1);
-    __atomic_store_n(&own_program_state, 2, __ATOMIC_RELEASE);
-  }
-}
 
 inline void collect_stacks(std::vector<finding>& findings, std::vector<call_stack*>& stacks) {
   for (finding& found : findings) {
@@ -57,8 +39,7 @@ inline void merge_and_identify(std::vector<finding>& findings, const ownership& 
 }
 
 inline void apply_strict(report& result) {
-  // These only answer a question.
-  if (is_one_of(result.check, "snapshot difference why_alive")) return;
+  if (only_lists(kind_of(result))) return;
   for (finding& found : result.findings) {
     if (found.problem != problem::setup) found.fails = true;
   }
@@ -66,7 +47,7 @@ inline void apply_strict(report& result) {
 }
 
 inline void note_missing_lines(report& result, const finding& found) {
-  if (!host::can_run_programs || !found.fails || found.stack.empty()) return;
+  if (!found.fails || found.stack.empty()) return;
   const frame& lead = found.stack[found.lead];
   if (lead.line != 0 || lead.module.empty()) return;
   const symbol_table& table = names_in(lead.module).table;
@@ -86,10 +67,7 @@ inline void add_to_libraries(std::vector<library_total>& totals, const finding& 
   while (at < totals.size() && totals[at].module != module) ++at;
   if (at == totals.size()) totals.push_back({module, {}});
   add_to(totals[at].lost, found.size);
-  for (; at > 0 && totals[at - 1].lost.bytes < totals[at].lost.bytes; --at) {
-    totals[at - 1].module.swap(totals[at].module);
-    std::swap(totals[at - 1].lost, totals[at].lost);
-  }
+  for (; at > 0 && totals[at - 1].lost.bytes < totals[at].lost.bytes; --at) std::swap(totals[at - 1], totals[at]);
 }
 
 }  // namespace finishing
@@ -97,15 +75,15 @@ inline void add_to_libraries(std::vector<library_total>& totals, const finding& 
 /// Names the stacks, applies suppressions, `strict` and the baseline, merges and sorts the findings, and fills in `id`,
 /// `lead`, `rule`, `libraries`, `process` and `program`. Keeps errno.
 inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr) {
-  const int saved_errno = errno;
-  result.process = host::own_id();
-  finishing::set_program(result.program);
+  const errno_keeper keep_errno;
+  result.process = static_cast<unsigned>(process_id());
+  result.program = host::program_path();
   if (!result.findings.empty()) {
     std::vector<call_stack*> stacks;
     finishing::collect_stacks(result.findings, stacks);
     name_stacks(stacks, options.symbolizer, options.symbolizer_timeout, result.notes);
   }
-  suppressor(result, options, extra_lsan_rules).apply(options.unused_rules && result.check == "exit");
+  suppressor(result, options, extra_lsan_rules).apply(options.unused_rules && kind_of(result) == check_kind::exit);
   if (options.strict) finishing::apply_strict(result);
   finishing::merge_and_identify(result.findings, {result.program, options.third_party});
   save_baseline(result, options);
@@ -118,7 +96,6 @@ inline void finish(report& result, const settings& options, const char* extra_ls
     finishing::add_to_libraries(result.libraries, found);
     for (const finding& each : found.held) finishing::add_to_libraries(result.libraries, each);
   }
-  errno = saved_errno;
 }
 
 }  // namespace tenure::detail

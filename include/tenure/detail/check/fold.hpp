@@ -4,6 +4,7 @@
 #include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/check/check_context.hpp>
+#include <tenure/detail/report/merge.hpp>
 
 namespace tenure::detail {
 
@@ -124,8 +125,8 @@ class folding {
                       std::uint64_t{static_cast<std::uint8_t>(item.why)} << 48);
     if (first_ + group == result_.findings.size()) start(result_.findings, item, in_cycle);
     add(result_.findings[first_ + group], item);
-    if (item.fails()) add(result_.lost, item);
-    if (item.state == leak_state::possibly_lost) add(result_.possibly_lost, item);
+    if (item.fails()) add_to(result_.lost, {1, item.bytes});
+    if (item.state == leak_state::possibly_lost) add_to(result_.possibly_lost, {1, item.bytes});
     return static_cast<std::uint32_t>(group);
   }
 
@@ -137,7 +138,7 @@ class folding {
       start(held, item, in_cycle).state = leak_state::indirectly_lost;
     }
     add(held[held_places_[entry]], item);
-    add(result_.indirectly_lost, item);
+    add_to(result_.indirectly_lost, {1, item.bytes});
     return true;
   }
 
@@ -153,14 +154,9 @@ class folding {
     return found;
   }
 
-  static void add(amount& total, const snapshot_item& item) noexcept {
-    ++total.count;
-    total.bytes += item.bytes;
-  }
-
   void add(finding& found, const snapshot_item& item) const {
     constexpr std::size_t enough = 120;
-    add(found.size, item);
+    add_to(found.size, {1, item.bytes});
     if (item.detail == 0 || ends_with(found.detail, "...") || contains(found.detail, &taken_.text[item.detail])) return;
     append(found.detail,
            {found.detail.empty() ? "" : ", ", found.detail.size() < enough ? &taken_.text[item.detail] : "..."});

@@ -2,7 +2,7 @@
 // something that is: by a kept object, by a live stack at exit, or by a static in a test.
 #pragma once
 
-#include <cstdlib>
+#include <algorithm>
 #include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/check/thread_views.hpp>
 #include <tenure/detail/symbols/origin.hpp>
@@ -19,25 +19,16 @@ class address_index {
 
   void add(std::uintptr_t address, judged_record& wrapped) noexcept { entries_.push_back({address, &wrapped}); }
 
-  /// May allocate.
   void sort() noexcept {
-    const auto compare = [](const void* a, const void* b) {
-      const std::uintptr_t left = static_cast<const entry*>(a)->address, right = static_cast<const entry*>(b)->address;
-      return left < right ? -1 : +(left > right);
-    };
-    if (!entries_.empty()) std::qsort(entries_.begin(), entries_.size(), sizeof(entry), compare);
+    std::sort(entries_.begin(), entries_.end(), [](const entry& a, const entry& b) {
+      return a.address != b.address ? a.address < b.address : a.wrapped < b.wrapped;
+    });
   }
 
   /// The first entry at or after `address`.
   [[nodiscard]] const entry* from(std::uintptr_t address) const noexcept {
-    const entry* low = entries_.begin();
-    for (std::size_t count = entries_.size(); count != 0;) {
-      const std::size_t half = count / 2;
-      const bool before = low[half].address < address;
-      if (before) low += half + 1;
-      count = before ? count - half - 1 : half;
-    }
-    return low;
+    return std::partition_point(entries_.begin(), entries_.end(),
+                                [&](const entry& each) { return each.address < address; });
   }
 
   /// The last entry at or before `address`, or null.

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <tenure/detail/check/run_check.hpp>
-#include <tenure/detail/growth/limits.hpp>
-#include <tenure/detail/growth/trend.hpp>
 
 namespace tenure::detail {
 
@@ -44,7 +42,7 @@ struct live_site {
   std::uint64_t newest_epoch;
 };
 
-/// A site keeps its place from one count to the next. Use as internal work.
+/// A site keeps its place from one count to the next. Call through as_internal_work.
 class inventory {
  public:
   void count() {
@@ -105,14 +103,20 @@ inline finding finding_for_site(registry& state, type_id type, stack_id stack, a
   return found;
 }
 
-/// A script has no frames of its own, and the interpreter's main says nothing: its call into C is what to name.
-inline void lead_with_foreign_call(finding& found, const ownership& owner) noexcept {
-  for (std::size_t at = 1; at < found.stack.size() && !is_users(found.stack[at], owner); ++at) {
-    if (!starts_with(base_name(found.stack[at].module), "libffi.so")) continue;
-    found.lead = at;
-    break;
-  }
-  for (finding& each : found.held) lead_with_foreign_call(each, owner);
+/// Whether `caller` looked the function up by name at run time, as a script's foreign function interface does.
+inline bool is_called_by_name(const frame& callee, const frame& caller) {
+  if (callee.module == caller.module || callee.module.empty() || is_plumbing(caller)) return false;
+  const symbol_table::symbol* function = names_in(callee.module).table.at(callee.offset);
+  return function != nullptr && function->is_exported && !names_in(caller.module).table.imports(function->name);
+}
+
+/// A script has no frames of its own, and an interpreter's have no lines: its call into C is what to name.
+inline void lead_with_foreign_call(finding& found) {
+  for (finding& each : found.held) lead_with_foreign_call(each);
+  if (found.stack.empty() || found.stack[found.lead].line != 0) return;
+  std::size_t at = found.lead;
+  while (at > 0 && !is_called_by_name(found.stack[at - 1], found.stack[at])) --at;
+  if (at > 0) found.lead = at;
 }
 
 /// The last step of a check that counts resources and does not scan for them.
@@ -124,16 +128,16 @@ inline void finish_counted_check(const registry& state, report& result) {
         "file");
   }
   finish_check(state, result);
-  for (finding& found : result.findings) lead_with_foreign_call(found, {result.program, state.options.third_party});
+  for (finding& found : result.findings) lead_with_foreign_call(found);
 }
 
-/// Makes the report of `name` by `work(registry, report)`, unless checks are off.
+/// Makes a report by `work(registry, report)`, unless checks are off.
 template <class Work>
-report counted_check(const char* name, Work work) {
+report counted_check(check_kind kind, Work work) {
   report result;
   registry* state = the_registry();
   if (state != nullptr && !checks_are_on(*state)) return result;
-  result.check = name;
+  result.check = word_for(kind);
   const auto all = [&] {
     work(*state, result);
     finish_counted_check(*state, result);

@@ -14,26 +14,32 @@ TENURE_DETAIL_API open_scope begin_scope(threads whose) noexcept {
   return {begin_checked_epoch(), whose == threads::current ? own->number : 0};
 }
 
+/// Unless it has been read, checks it and deals with a failure.
+inline verdict close_scope(open_scope scope, bool was_read, std::uintptr_t resume_pc) noexcept {
+  registry* state = the_registry();
+  if (state == nullptr) return verdict::incomplete;
+  if (scope.first_epoch != 0) add_atomically(state->open_checks, -1);
+  if (was_read) return verdict::not_checked;
+  const report result = run_check({check_kind::scope, {scope.first_epoch, scope.thread}, resume_pc, true});
+  if (result.verdict() == verdict::failed || result.verdict() == verdict::incomplete) handle_failure(*state, result);
+  return result.verdict();
+}
+
 TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report check_scope_now(open_scope scope, bool settles) {
-  return run_check({"scope", {scope.first_epoch, scope.thread}, TENURE_DETAIL_RETURN_ADDRESS(), settles});
+  return run_check({check_kind::scope, {scope.first_epoch, scope.thread}, TENURE_DETAIL_RETURN_ADDRESS(), settles});
 }
 
 TENURE_DETAIL_ENTRY void end_scope(open_scope scope, bool was_read) noexcept {
-  registry* state = the_registry();
-  if (state == nullptr) return;
-  if (scope.first_epoch != 0) add_atomically(state->open_checks, -1);
-  if (was_read) return;
-  const report result = run_check({"scope", {scope.first_epoch, scope.thread}, TENURE_DETAIL_RETURN_ADDRESS(), true});
-  if (result.verdict() == verdict::failed || result.verdict() == verdict::incomplete) handle_failure(*state, result);
+  close_scope(scope, was_read, TENURE_DETAIL_RETURN_ADDRESS());
 }
 
 TENURE_DETAIL_END_ENTRIES
 
 TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t resume_pc) {
   report result;
-  result.check = "why_alive";
+  result.check = word_for(check_kind::why_alive);
   const auto work = [&] {
     registry* state = the_registry();
     if (state == nullptr || load_acquire(state->whole_process) == nullptr) {

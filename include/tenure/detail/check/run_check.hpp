@@ -17,7 +17,7 @@ enum class check_rules : std::uint8_t {
 };
 
 struct check_request {
-  const char* name;  // For report::check.
+  check_kind kind;
   check_scope scope;
   std::uintptr_t resume_pc;  // The return address into the user's frame; 0 at exit.
   bool settles;              // Marks what fails as reported.
@@ -25,7 +25,8 @@ struct check_request {
 };
 
 inline bool has_mixed_modes() noexcept {
-  return has_mode_note(note_type::untracked_file, false) && has_mode_note(note_type::tracked_file, false);
+  return has_note([](unsigned type) { return type == untracked_file; }) &&
+         has_note([](unsigned type) { return type == tracked_file; });
 }
 
 /// False if the settings or __lsan_is_turned_off say so.
@@ -77,16 +78,22 @@ inline void add_registry_gaps(const registry& state, bool mixed_modes, bool need
   if (state.misuses.overflowed()) result.gaps.emplace_back("there was more misuse than could be recorded");
   if (state.stood_down)
     result.notes.emplace_back("whole-process tracking is off, so only wrapped resources were checked");
+  if (has_note([](unsigned type) { return type > tracked_file && type != registry_note; })) {
+    result.notes.emplace_back(
+        "a module was built with another version of tenure, which checks and reports its resources apart");
+  }
   if (state.stacks.shortened() && !result.findings.empty()) {
     result.notes.emplace_back("some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
   }
 }
 
+inline void say_out_of_memory(report& result) { result.gaps.emplace_back("the check ran out of memory"); }
+
 inline void add_snapshot_gaps(const snapshot& taken, report& result) {
   if (taken.pause_failed)
     result.gaps.emplace_back(
         "a thread stayed inside the allocator for longer than stop_timeout, so nothing was scanned");
-  if (taken.out_of_memory) result.gaps.emplace_back("the check ran out of memory");
+  if (taken.out_of_memory) say_out_of_memory(result);
   if (taken.unstopped_threads != 0) {
     result.gaps.push_back(
         join({decimal(taken.unstopped_threads), taken.unstopped_threads == 1 ? " thread" : " threads",
@@ -124,29 +131,6 @@ inline void finish_check(const registry& state, report& result) {
   finish(result, state.options, state.default_suppressions != nullptr ? state.default_suppressions() : nullptr);
 }
 
-/// Runs `work` as tenure's own, and returns false if it ran out of memory.
-template <class Work>
-bool as_internal_work(Work work) {
-  const errno_keeper keep_errno;
-  const cancellation_deferred no_cancellation;
-  const internal_scope internal;
-#if TENURE_DETAIL_EXCEPTIONS
-  try {
-    work();
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-#else
-  // A failed allocation would end the program, so at least the usual amount must be there.
-  constexpr std::size_t usual = std::size_t{4} << 20;
-  void* room = map_pages(usual);
-  if (room == nullptr) return false;
-  unmap_pages(room, usual);
-  work();
-#endif
-  return true;
-}
-
 /// Short enough to need no allocation, so the verdict is `incomplete` whenever one small one is possible.
 inline void give_up_for_memory(report& result) {
   result.findings.clear();
@@ -158,7 +142,7 @@ inline report run_check(const check_request& request) {
   report result;
   thread_state* own = this_thread_state();
   if (own != nullptr && !checks_are_on(*own->home)) return result;
-  result.check = request.name;
+  result.check = word_for(request.kind);
   const auto work = [&] {
     draft_check(*own, request, result);
     finish_check(*own->home, result);

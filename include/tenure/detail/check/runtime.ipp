@@ -121,4 +121,21 @@ TENURE_DETAIL_API void adjust_keep_depth(int step) noexcept {
   if (thread_state* own = this_thread_state()) own->keep_depth += step;
 }
 
+TENURE_DETAIL_API void join_runtime() noexcept {
+  if (!ends_by_exit_handler) return;
+  start_file();
+  std::atexit(finish_file);
+}
+
+TENURE_DETAIL_API void stand_down(const char* reason) noexcept {
+  registry* state = the_registry();
+  if (state == nullptr || exchange_atomically(state->stood_down, true)) return;
+  host::write_line(state->options.error_descriptor,
+                   {"whole-process tracking is off: ", reason, "; wrappers are still checked"});
+}
+
+TENURE_DETAIL_API bool apply_options(const char* options) noexcept {
+  return parse_settings(current_settings(), options);
+}
+
 }  // namespace tenure::detail

@@ -4,7 +4,6 @@
 #include <memory>
 #include <tenure/detail/check/inventory.hpp>
 #include <tenure/detail/check/runtime.ipp>
-#include <tenure/detail/growth/trend.hpp>
 #include <tenure/snapshot.hpp>
 
 namespace tenure::detail {
@@ -25,27 +24,28 @@ TENURE_DETAIL_API counted_moment* count_moment() noexcept {
 
 TENURE_DETAIL_API void discard(counted_moment* moment) noexcept { delete moment; }
 
-TENURE_DETAIL_PER_MODULE inline constexpr char empty_snapshot[] =
-    "a snapshot is empty: it was moved from, or there was no memory to take it";
+inline void say_snapshot_is_empty(report& result) {
+  result.gaps.emplace_back("a snapshot is empty: it was moved from, or there was no memory to take it");
+}
 
 TENURE_DETAIL_API report list_moment(const counted_moment* moment) {
-  return counted_check("snapshot", [&](registry& state, report& result) {
-    if (moment == nullptr) return result.gaps.emplace_back(empty_snapshot), void();
+  return counted_check(check_kind::snapshot, [&](registry& state, report& result) {
+    if (moment == nullptr) return say_snapshot_is_empty(result);
     list_sites(state, moment->counted, result);
     result.rss_before = result.rss_after = moment->rss;
   });
 }
 
 TENURE_DETAIL_API report compare_moments(const counted_moment* earlier, const counted_moment* later) {
-  return counted_check("difference", [&](registry& state, report& result) {
-    if (earlier == nullptr || later == nullptr) return result.gaps.emplace_back(empty_snapshot), void();
+  return counted_check(check_kind::difference, [&](registry& state, report& result) {
+    if (earlier == nullptr || later == nullptr) return say_snapshot_is_empty(result);
     const std::vector<live_site>& known = earlier->counted.sites();
     key_index places;
     for (const live_site& site : known) places.number(site.fingerprint);
     for (const live_site& site : later->counted.sites()) {
       const std::size_t place = places.number(site.fingerprint);
       const amount before = place < known.size() ? known[place].live : amount{};
-      const amount rise{excess(site.live.count, before.count), excess(site.live.bytes, before.bytes)};
+      const amount rise = rise_from(before, site.live);
       if (site.live.bytes < before.bytes || (rise.count | rise.bytes) == 0) continue;
       result.findings.push_back(finding_for_site(state, site.type, site.stack, rise));
     }

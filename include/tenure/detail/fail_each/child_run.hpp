@@ -43,7 +43,12 @@ child_end run_in_child(last_position& /*position*/, std::uint64_t /*timeout_ms*/
 
 /// As map_pages, but a forked child's writes are seen here. Unlike a pipe, the work cannot close or inherit it.
 inline void* map_shared_pages(std::size_t bytes) noexcept {
-  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+#ifdef MAP_NORESERVE
+  constexpr int unreserved = MAP_NORESERVE;
+#else
+  constexpr int unreserved = 0;
+#endif
+  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | unreserved, -1, 0);
   return pages == MAP_FAILED ? nullptr : pages;
 }
 
@@ -88,7 +93,10 @@ inline bool wait_for_child(pid_t child, std::uint64_t timeout_ms, child_end& end
   for (;;) {
     int status = 0;
     const pid_t found = waitpid(child, &status, WNOHANG);
-    if (found < 0 && errno != EINTR) return end = {child_end::way::unknown, 0}, true;  // The program reaps children.
+    if (found < 0 && errno != EINTR) {  // The program reaps children.
+      end = {child_end::way::unknown, 0};
+      return true;
+    }
     if (found == child) {
       end = WIFSIGNALED(status) ? child_end{child_end::way::signalled, WTERMSIG(status)}
                                 : child_end{child_end::way::exited, WEXITSTATUS(status)};

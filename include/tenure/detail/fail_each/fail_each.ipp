@@ -8,7 +8,7 @@
 
 namespace tenure::detail {
 
-/// Goes through a body's acquisitions. Not internal work, since it calls the body.
+/// Goes through a body's acquisitions. It calls the body, so it must not run inside as_internal_work.
 class failure_sweep {
  public:
   failure_sweep(thread_state& own, any_body body, const fail_each_options& options, run_notes& notes,
@@ -18,8 +18,8 @@ class failure_sweep {
   void sweep() {
     if (!attempt(0) || !reference_is_usable()) return;
     const std::uint64_t acquisitions = notes_.reference_acquisitions;
-    const std::uint64_t last = options_.replay != 0 ? options_.replay : smaller(acquisitions, options_.max_runs);
-    for (std::uint64_t number = larger(options_.replay, 1); number <= last && can_go_on_; ++number) {
+    const std::uint64_t last = options_.replay != 0 ? options_.replay : std::min(acquisitions, options_.max_runs);
+    for (std::uint64_t number = std::max(options_.replay, std::uint64_t{1}); number <= last && can_go_on_; ++number) {
       attempt(number);
       if (notes_.departure == 0 || !is_repeatable_) continue;
       // An earlier failure may have dropped a cache, which a run with no failure fills again.
@@ -72,11 +72,9 @@ class failure_sweep {
   /// Each child warms up by itself: this process never runs the body, yet the numbers are those of runs made in it.
   bool attempt_in_child(std::uint64_t number, report& draft) {
     constexpr unsigned most_hangs = 3;
-    constexpr double forever = 1e12;
-    const double seconds = options_.hang_seconds < forever ? options_.hang_seconds : forever;
     notes_.has_draft = notes_.injected = false;
     notes_.departure = 0;
-    const child_end end = run_in_child(notes_.died_at, static_cast<std::uint64_t>(seconds * 1000), [&] {
+    const child_end end = run_in_child(notes_.died_at, in_milliseconds(options_.hang_seconds), [&] {
       state_.options.check_at_exit = false;
       for (std::uint64_t left = number != 0 ? notes_.warm_up_runs : 0; left != 0; --left) run_.run(0, false, false);
       if (!attempt_here(number, draft) || !transfer(draft, draft_transfer::direction::write)) {
@@ -91,7 +89,7 @@ class failure_sweep {
         found_.add_gap(join({"a run could not be isolated, because fork failed: ", std::strerror(end.number)}));
         can_go_on_ = false;
       } else if (!notes_.has_draft) {
-        found_.add_death(end, seconds, notes_.injected ? number : 0);
+        found_.add_death(end, options_.hang_seconds, notes_.injected ? number : 0);
         if (!notes_.injected) notes_.departure = 0;
         if (end.how != child_end::way::hung || ++hangs_ < most_hangs) return;
         found_.add_gap(
@@ -177,13 +175,20 @@ TENURE_DETAIL_BEGIN_ENTRIES
 TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& options) {
   report result;
   thread_state* own = this_thread_state();
-  if (own != nullptr && !checks_are_on(*own->home)) return body.call(body.holder), result;
-  if (const char* fault = fault_in(options)) {
-    return counted_check("fail_each", [&](registry&, report& refused) { refused.errors.emplace_back(fault); });
+  if (own != nullptr && !checks_are_on(*own->home)) {
+    body.call(body.holder);
+    return result;
   }
-  result.check = "fail_each";
+  if (const char* fault = fault_in(options)) {
+    return counted_check(check_kind::fail_each,
+                         [&](registry&, report& refused) { refused.errors.emplace_back(fault); });
+  }
+  result.check = word_for(check_kind::fail_each);
   const notes_pages notes(options.isolate);
-  if (own == nullptr || notes.get() == nullptr) return give_up_for_memory(result), result;
+  if (own == nullptr || notes.get() == nullptr) {
+    give_up_for_memory(result);
+    return result;
+  }
   failure_sweep sweep(*own, body, options, *notes.get(), TENURE_DETAIL_RETURN_ADDRESS());
   sweep.sweep();
   const auto work = [&] {

@@ -37,7 +37,7 @@ class failing_run {
       : own_(own), body_(body), notes_(notes), resume_pc_(resume_pc) {}
 
   /// Fails acquisition `number`, and with `and_later` all after it. With 0 it fails none, and the run becomes the
-  /// reference if it `records`. Not internal work.
+  /// reference if it `records`. Never call it inside as_internal_work.
   __attribute__((noinline)) void run(std::uint64_t number, bool and_later, bool records) {
     notes_.acquisitions = notes_.departure = 0;
     notes_.injected = notes_.threw = false;
@@ -91,14 +91,17 @@ class failing_run {
     }
     static_cast<latest_run&>(notes_) = first;
     for (std::size_t at = known; at < draft.findings.size(); ++at) {
-      if (draft.findings[at].fails) return settle_blocks_since(since), has_memory;
+      if (draft.findings[at].fails) {
+        settle_blocks_since(since);
+        return has_memory;
+      }
     }
     return has_memory;
   }
 
  private:
   bool check_since(std::uint64_t epoch, report& draft) const {
-    const auto work = [&] { draft_check(own_, {"fail_each", {epoch, 0}, resume_pc_, true}, draft); };
+    const auto work = [&] { draft_check(own_, {check_kind::fail_each, {epoch, 0}, resume_pc_, true}, draft); };
     return epoch != 0 && as_internal_work(work);
   }
 

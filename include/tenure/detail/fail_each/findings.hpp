@@ -5,7 +5,7 @@
 
 namespace tenure::detail {
 
-/// Use as internal work.
+/// Call through as_internal_work.
 class failure_findings {
  public:
   failure_findings(registry& state, const run_notes& notes) noexcept : state_(state), notes_(notes) {}
@@ -73,7 +73,7 @@ class failure_findings {
     constexpr unsigned most_listed = 8;
     std::vector<call_stack*> stacks;
     for (call_stack& each : more.failed_calls) stacks.push_back(&each);
-    name_stacks(stacks, state_.options, gathered_.notes);
+    name_stacks(stacks, state_.options.symbolizer, state_.options.symbolizer_timeout, gathered_.notes);
     std::string text;
     unsigned listed = 0;
     for (std::size_t at = 0; at < stacks.size(); ++at) {
@@ -123,15 +123,8 @@ class failure_findings {
 
   /// A child has this process's modules at the same addresses.
   [[nodiscard]] call_stack stack_at(const char* label, const last_position& position) const {
-    call_tree& tree = state_.stacks;
-    stack_id id = tree.root(label);
-    for (unsigned depth = 0; id != 0 && depth < smaller(position.size, std::size(position.calls)); ++depth) {
-      stack_id next = next_node(tree, tree.nodes(), id, position.calls[depth], depth);
-      if ((tree.nodes()[next].rule & call_node::unloadable) != 0) next = tree.current(next, depth);
-      if (next == 0) break;
-      id = next;
-    }
-    return unnamed_stack(id);
+    const std::size_t depth = std::min(position.size, std::size(position.calls));
+    return unnamed_stack(stack_of(state_.stacks, state_.stacks.root(label), position.calls, depth));
   }
 
   registry& state_;

@@ -1,162 +1,129 @@
-// What the headers for doctest, GoogleTest and Catch2 share: the check of one run of one test.
+// What the headers for doctest, GoogleTest and Catch2 share: one run of one test.
 //
-// The state here is not TENURE_DETAIL_PER_MODULE, so that tests in shared libraries see the run that main() began.
+// A link-only target compiles an adapter with the standard of the user's files, so this is C++11 where it can be. The
+// state is not TENURE_DETAIL_PER_MODULE, so that tests in shared libraries see the run that main() began.
 #pragma once
 
 #include <cstdio>
 #include <mutex>
 #include <string>
-#include <tenure/detail/check/configured_text.hpp>
-#include <tenure/leak_check.hpp>
+#include <tenure/detail/base/config.hpp>
 #include <utility>
-#include <vector>
 
-#if TENURE_TRACK
-#include <tenure/detail/os/caller.hpp>
+#if __cplusplus >= 201703L
+#include <tenure/leak_check.hpp>
+#elif TENURE_DETAIL_INLINE_RUNTIME
+#error \
+    "tenure's runtime is not linked, and this file is too old to compile it: use C++17, or turn TENURE_TRACK on for the whole build"
+#else
+#include <tenure/detail/check/tracking.hpp>
 #endif
 
 TENURE_DETAIL_BEGIN_NAMESPACE
 
+struct report;
+
 namespace detail {
 
-enum class leak_policy : std::uint8_t { forbid, ignore, expect };
+enum class leak_policy : unsigned char { forbid, ignore, expect };
+
+class test_check;
+test_check* begin_test_check();
+std::string finish_test_check(test_check& check, leak_policy policy, const char* test);
+void abandon_test_check(test_check& check);
+void end_test_check(test_check* check);
+std::string failure_in(const report& result, const char* test);
+void wipe_stack_below() noexcept;
+
+inline void say_not_checked(const char* cause) {
+  static const int once = std::fprintf(stderr, "tenure: leaks were not checked, because %s\n", cause);
+  static_cast<void>(once);
+}
 
 /// Calls `work` in a frame that holds no pointer left by the test's body, which would hide a leak from the scan.
 template <class Work>
-void on_clean_stack(const Work& work) {
-#if TENURE_TRACK
-  wipe_dead_stack();
-#endif
+TENURE_DETAIL_BY_MODE void on_clean_stack(const Work& work) {
+  TENURE_DETAIL_IF_TRACKED(wipe_stack_below());
   void (*volatile const never_inlined)(const Work&) = [](const Work& inner) { inner(); };
   never_inlined(work);
 }
 
 class test_run {
  public:
-  explicit test_run(std::string name) : name_(std::move(name)) {
-    check_.dismiss();  // A test that crashes or calls exit is never finished.
-    const failure_handler users = set_failure_handler(collect);
-    if (users != nullptr) set_failure_handler(users);
-    handles_failures_ = users == nullptr;
-    const std::lock_guard<std::mutex> hold(lock);
-    outer_ = std::exchange(current, this);
+  explicit test_run(std::string name) : name_(std::move(name)), check_(begin_check()) {
+    const std::lock_guard<std::mutex> hold(shared().lock);
+    outer_ = shared().current;
+    shared().current = this;
   }
-
   test_run(const test_run&) = delete;
   test_run& operator=(const test_run&) = delete;
-
   ~test_run() {
-    if (handles_failures_) {
-      const failure_handler now = set_failure_handler(nullptr);
-      if (now != collect) set_failure_handler(now);
-    }
-    for (const report& each : take_collected()) std::fputs(configured_text(each).c_str(), stderr);
-    const std::lock_guard<std::mutex> hold(lock);
-    current = outer_;
+    end_check();
+    const std::lock_guard<std::mutex> hold(shared().lock);
+    shared().current = outer_;
   }
 
   /// Returns why the test fails, or nothing if it passes. No later check repeats what this one found.
-  [[nodiscard]] std::string finish() {
-    report last = check_.settle();
-    const bool complete = !last.check.empty() && last.gaps.empty();
-    std::vector<report> reports = take_collected();
-    reports.push_back(std::move(last));
-
-    std::string failure;
-    bool leaked = false;
-    for (report& each : reports) {
-      if (policy_ != leak_policy::forbid && remove_leaks(each)) leaked = true;
-      failure += failure_of(each);
-    }
-    if (policy_ == leak_policy::expect && complete && !leaked) {
-      failure += "tenure: the test called expect_leak, and nothing leaked\n";
-    }
-    return failure;
-  }
-
-  /// For a test that was cut short, and so never reached its clean-up: no check reports what it left.
-  void abandon() {
-    static_cast<void>(check_.settle());
-    take_collected();
-  }
-
-  /// Returns false if no test is running. An expected leak stays expected.
-  static bool set_policy(leak_policy policy) {
-    const std::lock_guard<std::mutex> hold(lock);
-    if (current != nullptr && current->policy_ < policy) current->policy_ = policy;
-    return current != nullptr;
-  }
-
-  /// The text of a failed report. For any other, nothing, with a warning if it is not clean either.
-  static std::string failure_of(const report& result) {
-    if (result.verdict() == verdict::failed) return configured_text(result);
-    const std::lock_guard<std::mutex> hold(lock);
-    for (const std::string& gap : result.gaps) {
-      std::fprintf(stderr, "tenure: warning: a check in \"%s\" is incomplete: %s\n",
-                   current != nullptr ? current->name_.c_str() : "no test", gap.c_str());
-    }
-    if (result.verdict() == verdict::not_checked && !std::exchange(said_not_checked, true)) {
-      std::fprintf(
-          stderr, "tenure: leaks were not checked, because %s\n",
-          TENURE_TRACK ? "detect_leaks or __lsan_is_turned_off says so" : "tracking is off; build with TENURE_TRACK=1");
-    }
+  TENURE_DETAIL_BY_MODE std::string finish() {
+    if (check_ != nullptr) return TENURE_DETAIL_IF_TRACKED(finish_test_check(*check_, policy_, name_.c_str()));
+    say_tracking_is_off();
     return {};
   }
 
+  /// For a test that was cut short, and so never reached its clean-up: no check reports what it left.
+  TENURE_DETAIL_BY_MODE void abandon() {
+    if (check_ != nullptr) TENURE_DETAIL_IF_TRACKED(abandon_test_check(*check_));
+  }
+
+  /// Returns the name of the running test, or null if there is none. An expected leak stays expected.
+  static const char* raise_policy(leak_policy policy) {
+    const std::lock_guard<std::mutex> hold(shared().lock);
+    test_run* const current = shared().current;
+    if (current != nullptr && current->policy_ < policy) current->policy_ = policy;
+    return current != nullptr ? current->name_.c_str() : nullptr;
+  }
+
+  static void say_tracking_is_off() { say_not_checked("tracking is off; build with TENURE_TRACK=1"); }
+
  private:
-  // Receives the failures of checks that the test made and never read.
-  static void collect(const report& failure) {
-    const std::lock_guard<std::mutex> hold(lock);
-    if (current != nullptr) return current->collected_.push_back(failure);
-    std::fputs(configured_text(failure).c_str(), stderr);
+  struct shared_state {
+    std::mutex lock;
+    test_run* current = nullptr;
+  };
+  static shared_state& shared() {
+    static shared_state state;
+    return state;
   }
 
-  std::vector<report> take_collected() {
-    const std::lock_guard<std::mutex> hold(lock);
-    return std::exchange(collected_, {});
-  }
-
-  /// Returns whether one of them failed.
-  static bool remove_leaks(report& result) {
-    bool leaked = false;
-    for (finding& each : std::exchange(result.findings, {})) {
-      if (each.problem != problem::leak) {
-        result.findings.push_back(std::move(each));
-      } else if (each.fails) {
-        leaked = true;
-      }
-    }
-    return leaked;
-  }
-
-  static inline std::mutex lock;
-  static inline test_run* current = nullptr;
-  static inline bool said_not_checked = false;
+  TENURE_DETAIL_BY_MODE static test_check* begin_check() { return TENURE_DETAIL_IF_TRACKED(begin_test_check()); }
+  TENURE_DETAIL_BY_MODE void end_check() { TENURE_DETAIL_IF_TRACKED(end_test_check(check_)); }
 
   std::string name_;
-  std::vector<report> collected_;
+  test_check* check_;
   test_run* outer_ = nullptr;
   leak_policy policy_ = leak_policy::forbid;
-  bool handles_failures_ = false;
-  leak_check check_;
 };
 
-// What TENURE_CHECK_CLEAN makes of its argument: why it fails, or nothing.
+#if __cplusplus >= 201703L
+// What TENURE_CHECK_CLEAN makes of its argument: why it fails, or nothing. A bare report cannot mark its leaks as
+// reported, and the end of the test would repeat them.
+TENURE_DETAIL_BY_MODE inline std::string assess(const report& result, leak_policy if_failed = leak_policy::ignore) {
+  const bool failed = result.verdict() == verdict::failed;
+  const char* test = test_run::raise_policy(failed ? if_failed : leak_policy::forbid);
+  if constexpr (TENURE_DETAIL_TRACKS) return failure_in(result, test != nullptr ? test : "no test");
+  if (!failed) test_run::say_tracking_is_off();
+  return failed ? to_string(result) : "";
+}
 
-inline std::string assess(const leak_check& check) {
+TENURE_DETAIL_BY_MODE inline std::string assess(const leak_check& check) {
   std::string failure;
-  on_clean_stack([&] { failure = test_run::failure_of(check.settle()); });
+  on_clean_stack([&] { failure = assess(check.settle(), leak_policy::forbid); });
   return failure;
 }
-
-inline std::string assess(const report& result) {
-  // A bare report cannot mark its leaks as reported, and the end of the test would repeat them.
-  if (result.verdict() == verdict::failed) test_run::set_policy(leak_policy::ignore);
-  return test_run::failure_of(result);
-}
+#endif
 
 inline void require_policy(leak_policy policy, const char* function) {
-  if (test_run::set_policy(policy)) return;
+  if (test_run::raise_policy(policy) != nullptr) return;
   std::fprintf(stderr, "tenure: %s has no effect outside a test; use tenure::keep or a suppression\n", function);
 }
 
@@ -169,3 +136,7 @@ inline void ignore_leaks() { detail::require_policy(detail::leak_policy::ignore,
 inline void expect_leak() { detail::require_policy(detail::leak_policy::expect, "expect_leak"); }
 
 TENURE_DETAIL_END_NAMESPACE
+
+#if TENURE_DETAIL_INLINE_RUNTIME && __cplusplus >= 201703L
+#include <tenure/detail/frameworks/test_run.ipp>
+#endif

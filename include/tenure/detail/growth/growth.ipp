@@ -18,27 +18,25 @@ inline const char* fault_in(const growth_options& options) noexcept {
 TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report run_cycles(any_body body, const growth_options& options) {
-  constexpr double forever = 1e12;
   const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
   thread_state* own = this_thread_state();
-  if (own != nullptr && !checks_are_on(*own->home)) return body.call(body.holder), report{};
-  if (const char* fault = fault_in(options)) {
-    return counted_check("growth", [&](registry&, report& result) { result.errors.emplace_back(fault); });
+  if (own != nullptr && !checks_are_on(*own->home)) {
+    body.call(body.holder);
+    return {};
   }
-  const double seconds = options.max_seconds < forever ? options.max_seconds : forever;
-  const growth_limits limits{options.warm_up,    options.min_cycles,
-                             options.max_cycles, static_cast<std::uint64_t>(seconds * 1000),
-                             options.max_bytes,  options.progress};
+  if (const char* fault = fault_in(options)) {
+    return counted_check(check_kind::growth, [&](registry&, report& result) { result.errors.emplace_back(fault); });
+  }
   std::optional<growth_run> run;
-  bool has_memory = own != nullptr && as_internal_work([&] { run.emplace(*own, limits, resume_pc); });
+  bool has_memory = own != nullptr && as_internal_work([&] { run.emplace(*own, options, resume_pc); });
   // The only call of the body, since each line that called it would give its sites other stacks.
   for (bool goes_on = true; has_memory && goes_on;) {
     body.call(body.holder);
     if (run->end_cycle()) has_memory = as_internal_work([&] { goes_on = run->goes_on(); });
   }
-  return counted_check("growth", [&](registry&, report& result) {
+  return counted_check(check_kind::growth, [&](registry&, report& result) {
     if (has_memory) return run->conclude(result);
-    result.gaps.emplace_back("the check ran out of memory");
+    say_out_of_memory(result);
   });
 }
 
@@ -69,9 +67,8 @@ TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report judge_cycles(marked_cycles* cycles) {
   const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
-  return counted_check("growth", [&](registry&, report& result) {
-    if (cycles == nullptr || !cycles->has_memory)
-      return result.gaps.emplace_back("the check ran out of memory"), void();
+  return counted_check(check_kind::growth, [&](registry&, report& result) {
+    if (cycles == nullptr || !cycles->has_memory) return say_out_of_memory(result);
     cycles->log.count();
     cycles->log.conclude(result, least_quiet_cycles, false, "mark more cycles", resume_pc);
   });

@@ -1,4 +1,4 @@
-// How much of each resource the system lets this process have, and how much memory it uses.
+// How much of each resource the system lets this process have.
 #pragma once
 
 #include <climits>
@@ -15,22 +15,7 @@ struct system_limits {
   std::uint64_t descriptors = none, keys = none, threads = none, address_space = none, memory = none;
 };
 
-/// Both in bytes, and 0 where the system does not say.
-struct memory_use {
-  std::uint64_t mapped = 0, resident = 0;
-};
-
 #ifdef __linux__
-
-inline memory_use memory_in_use() noexcept {
-  page_vector<char> text;
-  if (!read_proc_file("/proc/self/statm", text)) return {};
-  const auto page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-  const char* rest = text.begin();
-  const std::uint64_t mapped = take_number(rest, 10);
-  if (*rest == ' ') ++rest;
-  return {mapped * page, take_number(rest, 10) * page};
-}
 
 inline system_limits limits_of_process() noexcept {
   const auto soft = [](auto which) {
@@ -53,7 +38,6 @@ inline system_limits limits_of_process() noexcept {
 
 #else
 
-inline memory_use memory_in_use() noexcept { return {}; }
 inline system_limits limits_of_process() noexcept { return {}; }
 
 #endif

@@ -6,7 +6,7 @@
 
 namespace tenure::detail {
 
-/// Use as internal work, but for end_cycle.
+/// Call all but end_cycle through as_internal_work, since they allocate.
 class growth_log {
  public:
   growth_log(thread_state& own, std::uint64_t warm_up) : state_(*own.home), warm_up_(warm_up) { count(); }
@@ -51,7 +51,7 @@ class growth_log {
         places.push_back(at);
     }
     if (places.empty() || since.epoch == 0 || load_acquire(state_.whole_process) == nullptr) return;
-    draft_check(*this_thread_state(), {"growth", {since.epoch, 0}, resume_pc, false}, scanned_);
+    draft_check(*this_thread_state(), {check_kind::growth, {since.epoch, 0}, resume_pc, false}, scanned_);
     const auto note_loss = [&](const finding& lost) {
       const std::size_t number = risen.number(finding_fingerprint(lost.name, lost.stack));
       if (number < places.size() && lost.size.count >= 2) histories_[places[number]].loses = true;
@@ -94,7 +94,7 @@ class growth_log {
     if (unclear != 0) {
       result.gaps.push_back(
           join({phrase::counted(unclear, "site"), " neither levelled off nor kept rising in ", ran, ": ", advice}));
-    } else if (!fails && measured_cycles() < larger(smaller(quiet_cycles, least_quiet_cycles), 1)) {
+    } else if (!fails && measured_cycles() < std::max(std::min(quiet_cycles, least_quiet_cycles), std::uint64_t{1})) {
       result.gaps.push_back(join({"too little was seen in ", ran, " to say that nothing grows: ", advice}));
     }
     result.cycles = cycles_;
@@ -122,10 +122,10 @@ class growth_log {
     // The later half is the furthest from set-up, if it has steps enough for a rate.
     const std::uint64_t from = count_before(verdict.steps >= 4 * many_steps ? span().last(2) : span().start).cycle;
     const amount rise = rise_between(series, from, cycles_);
-    const auto cycles = static_cast<double>(larger(cycles_ - from, 1));
+    const auto cycles = static_cast<double>(std::max(cycles_ - from, std::uint64_t{1}));
     found.count_per_cycle = static_cast<double>(rise.count) / cycles;
     found.bytes_per_cycle = static_cast<double>(rise.bytes) / cycles;
-    const std::uint64_t points = smaller(cycles_, most_points);
+    const std::uint64_t points = std::min(cycles_, most_points);
     for (std::uint64_t at = 1; at <= points; ++at) found.series.push_back(live_at(series, cycles_ * at / points));
   }
 

@@ -1,25 +1,30 @@
 // Decides, cycle by cycle, whether check_growth goes on.
 #pragma once
 
+#include <tenure/detail/growth/limits.hpp>
 #include <tenure/detail/growth/log.hpp>
+#include <tenure/growth.hpp>
 
 namespace tenure::detail {
 
 /// Ends a run while the process still has half of what it had left after the first cycle.
 class exhaustion_guard {
  public:
-  explicit exhaustion_guard(std::uint64_t max_bytes) noexcept : max_bytes_(max_bytes) {}
+  /// What has been gained since the first cycle. A few cycles are allowed any amount.
+  [[nodiscard]] std::uint64_t bytes_gained(const growth_log& log) const noexcept {
+    return log.cycles() >= 8 ? excess(log.latest().total().bytes, first_.bytes) : 0;
+  }
 
   /// What is running out, or null.
   const char* shortage(const growth_log& log) noexcept {
     // Beyond these a count is slow, and no cache is that large. A thread also keeps 8 MiB of address space.
-    constexpr std::uint64_t most_descriptors = 16384, most_threads = 512, most_mappings = 32768, cycles_for_bytes = 8;
+    constexpr std::uint64_t most_descriptors = 16384, most_threads = 512, most_mappings = 32768;
     const inventory& live = log.latest();
     const use now{live.total(descriptor_type).count, live.total(key_type).count, live.total(thread_type).count,
                   live.total(mapping_type).count,    live.total().bytes,         memory_in_use()};
     if (log.cycles() <= 1) first_ = now;
     const auto half_gone = [](std::uint64_t before, std::uint64_t after, std::uint64_t limit, std::uint64_t most) {
-      return after > before && after - before >= smaller(excess(limit, before), most) / 2;
+      return after > before && after - before >= std::min(excess(limit, before), most) / 2;
     };
     constexpr std::uint64_t any = system_limits::none;
     if (half_gone(first_.descriptors, now.descriptors, limits_.descriptors, most_descriptors)) return "descriptors";
@@ -29,7 +34,7 @@ class exhaustion_guard {
     if (half_gone(first_.memory.mapped, now.memory.mapped, limits_.address_space, any)) return "address space";
     // Other processes need memory too, so half of it counts as taken.
     if (half_gone(first_.memory.resident, now.memory.resident, any, limits_.memory / 2)) return "memory";
-    return log.cycles() >= cycles_for_bytes && excess(now.bytes, first_.bytes) > max_bytes_ ? "max_bytes" : nullptr;
+    return nullptr;
   }
 
  private:
@@ -37,7 +42,7 @@ class exhaustion_guard {
     std::uint64_t descriptors, keys, threads, mappings, bytes;
     memory_use memory;
   };
-  const std::uint64_t max_bytes_;
+
   const system_limits limits_ = limits_of_process();
   use first_{};
 };
@@ -74,20 +79,15 @@ class progress_line {
   std::uint64_t due_ = 1000;  // ms
 };
 
-struct growth_limits {
-  std::uint64_t warm_up, min_cycles, max_cycles, max_milliseconds, max_bytes;
-  bool progress;
-};
-
-/// Use as internal work, but for end_cycle.
+/// Call all but end_cycle through as_internal_work, since they allocate.
 class growth_run {
  public:
-  growth_run(thread_state& own, const growth_limits& limits, std::uintptr_t resume_pc)
+  growth_run(thread_state& own, const growth_options& limits, std::uintptr_t resume_pc)
       : state_(*own.home),
         limits_(limits),
         resume_pc_(resume_pc),
         log_(own, limits.warm_up),
-        guard_(limits.max_bytes),
+
         progress_(state_.options, limits.progress) {}
 
   /// True if goes_on must be asked.
@@ -96,14 +96,13 @@ class growth_run {
   bool goes_on() {
     log_.count();
     const bool at_limit = is_at_limit();
-    if ((at_limit && unsettled() != 0) || guard_.shortage(log_) != nullptr) let_threads_finish();
-    shortage_ = guard_.shortage(log_);
-    if (at_limit || shortage_ != nullptr) return false;
+    if ((at_limit && unsettled() != 0) || is_cut_short()) let_threads_finish();
+    if (is_cut_short() || at_limit) return false;
     if (progress_.is_due(elapsed())) progress_.show(elapsed(), log_.cycles(), unsettled());
-    if (log_.measured_cycles() < larger(limits_.min_cycles, next_look_)) return true;
+    if (log_.measured_cycles() < std::max(limits_.min_cycles, next_look_)) return true;
     next_look_ = log_.measured_cycles() + log_.measured_cycles() / 8;
     // A quick body runs longer, since a deque or a pool takes a new chunk only once in hundreds of cycles.
-    if (unsettled() == 0) return log_.cycles() / 10 < limits_.min_cycles && elapsed() < limits_.max_milliseconds / 50;
+    if (unsettled() == 0) return log_.cycles() / 10 < limits_.min_cycles && elapsed() < max_milliseconds_ / 50;
     if (log_.cycles() < next_scan_) return true;
     next_scan_ = 4 * log_.cycles();
     log_.scan(resume_pc_);
@@ -111,32 +110,35 @@ class growth_run {
   }
 
   void conclude(report& result) {
-    std::string limit, advice = "raise max_cycles";
+    const char* const option = shortage_ != nullptr                                  ? nullptr
+                               : passed_max_bytes_                                   ? "max_bytes"
+                               : log_.cycles() < limits_.max_cycles && is_at_limit() ? "max_seconds"
+                                                                                     : "max_cycles";
+    const std::string advice = option != nullptr ? join({"raise ", option}) : "do less in a cycle";
+    log_.conclude(result, limits_.min_cycles, shortage_ != nullptr || passed_max_bytes_, advice, resume_pc_);
     if (shortage_ != nullptr) {
-      const bool is_option = std::string_view(shortage_) == "max_bytes";
-      limit = is_option ? "growth passed max_bytes" : join({"the process would have run out of ", shortage_});
-      advice = is_option ? "raise max_bytes" : "do less in a cycle";
-    } else if (log_.cycles() < limits_.max_cycles && is_at_limit()) {
-      limit = "it reached max_seconds";
-      advice = "raise max_seconds";
-    } else if (is_at_limit()) {
-      limit = "it reached max_cycles";
-    }
-    log_.conclude(result, limits_.min_cycles, shortage_ != nullptr, advice, resume_pc_);
-    if (!limit.empty()) result.notes.push_back("the run ended because " + limit);
-    for (const finding& each : result.findings) {
-      if (!each.fails || each.chain.empty() || limit.empty() || !starts_with(advice, "raise")) continue;
+      result.notes.push_back(join({"the run ended because the process would have run out of ", shortage_}));
+    } else if (passed_max_bytes_ || is_at_limit()) {
+      result.notes.push_back(
+          join({"the run ended because ", passed_max_bytes_ ? "growth passed " : "it reached ", option}));
+      const auto may_be_cache = [](const finding& each) { return each.fails && !each.chain.empty(); };
+      if (std::none_of(result.findings.begin(), result.findings.end(), may_be_cache)) return;
       result.notes.push_back("a cache that takes longer than this run to fill looks like growth: if it is one, " +
                              advice);
-      break;
     }
   }
 
  private:
   [[nodiscard]] std::uint64_t elapsed() const noexcept { return milliseconds_now() - started_; }
   [[nodiscard]] std::size_t unsettled() const { return log_.unsettled(limits_.min_cycles); }
+  bool is_cut_short() noexcept {
+    shortage_ = guard_.shortage(log_);
+    passed_max_bytes_ = guard_.bytes_gained(log_) > limits_.max_bytes;
+    return shortage_ != nullptr || passed_max_bytes_;
+  }
+
   [[nodiscard]] bool is_at_limit() const noexcept {
-    return log_.cycles() >= limits_.max_cycles || elapsed() >= limits_.max_milliseconds;
+    return log_.cycles() >= limits_.max_cycles || elapsed() >= max_milliseconds_;
   }
 
   [[nodiscard]] std::uint64_t running_threads() const noexcept {
@@ -157,7 +159,7 @@ class growth_run {
     const std::uint64_t grace = state_.options.thread_grace, began = milliseconds_now();
     std::uint64_t least = log_.latest().total().count;
     std::uint64_t deadline = began + (running_threads() >= crowd ? 5 * grace : grace);
-    while (milliseconds_now() < smaller(deadline, began + 10 * grace)) {
+    while (milliseconds_now() < std::min(deadline, began + 10 * grace)) {
       sleep_microseconds(10000);
       log_.count();
       if (log_.latest().total().count >= least) continue;
@@ -167,7 +169,8 @@ class growth_run {
   }
 
   registry& state_;
-  const growth_limits limits_;
+  const growth_options limits_;
+  const std::uint64_t max_milliseconds_ = in_milliseconds(limits_.max_seconds);
   const std::uintptr_t resume_pc_;
   growth_log log_;
   exhaustion_guard guard_;
@@ -175,6 +178,7 @@ class growth_run {
   const std::uint64_t started_ = milliseconds_now();
   std::uint64_t next_look_ = 0, next_scan_ = 0;
   const char* shortage_ = nullptr;
+  bool passed_max_bytes_ = false;
 };
 
 }  // namespace tenure::detail

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/report/merge.hpp>
 #include <vector>
 
 namespace tenure::detail {
@@ -16,27 +16,14 @@ struct series_point {
 using live_series = std::vector<series_point>;
 
 inline amount live_at(const live_series& series, std::uint64_t cycle) noexcept {
-  std::size_t low = 0, high = series.size();
-  while (low < high) {
-    const std::size_t middle = (low + high) / 2;
-    if (series[middle].cycle <= cycle) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low == 0 ? amount{} : series[low - 1].live;
+  const series_point* const first = series.data();
+  const series_point* const after =
+      std::partition_point(first, first + series.size(), [&](const series_point& each) { return each.cycle <= cycle; });
+  return after == first ? amount{} : after[-1].live;
 }
-
-inline std::uint64_t excess(std::uint64_t value, std::uint64_t over) noexcept {
-  return value > over ? value - over : 0;
-}
-inline std::uint64_t larger(std::uint64_t a, std::uint64_t b) noexcept { return a > b ? a : b; }
-inline std::uint64_t smaller(std::uint64_t a, std::uint64_t b) noexcept { return a < b ? a : b; }
 
 inline amount rise_between(const live_series& series, std::uint64_t from, std::uint64_t to) noexcept {
-  const amount before = live_at(series, from), after = live_at(series, to);
-  return {excess(after.count, before.count), excess(after.bytes, before.bytes)};
+  return rise_from(live_at(series, from), live_at(series, to));
 }
 
 /// The cycles that a verdict is about: those after `start`, up to `end`.
@@ -45,7 +32,7 @@ struct cycle_span {
 
   /// The first sixteenth counts as warm-up too. What is left shows a doubling buffer four times.
   static cycle_span after(std::uint64_t warm_up, std::uint64_t cycles) noexcept {
-    return {smaller(larger(warm_up, cycles / 16), cycles), cycles};
+    return {std::min(std::max(warm_up, cycles / 16), cycles), cycles};
   }
   [[nodiscard]] std::uint64_t last(unsigned part) const noexcept { return end - (end - start) / part; }
 };
@@ -76,13 +63,13 @@ class staircase {
     std::uint64_t high = at(span.start), level = high;
     for (const series_point& point : series) {
       if (point.cycle <= span.start) continue;
-      high = larger(high, value(point.live));
-      noise_ = larger(noise_, high - value(point.live));
+      high = std::max(high, value(point.live));
+      noise_ = std::max(noise_, high - value(point.live));
     }
     for (const series_point& point : series) {
       if (point.cycle <= span.start || excess(value(point.live), level) <= margin()) continue;
       level = value(point.live);
-      if (!steps_.empty()) longest_pause_ = larger(longest_pause_, point.cycle - steps_.back());
+      if (!steps_.empty()) longest_pause_ = std::max(longest_pause_, point.cycle - steps_.back());
       steps_.push_back(point.cycle);
     }
   }
@@ -101,7 +88,7 @@ class staircase {
     if (one_burst && quiet >= least_quiet_cycles) return trend::level;
     if (steps() < 3) return is_slight(span_.last(2)) ? trend::level : trend::unclear;
     if (quiet > 4 * longest_pause_) {
-      const bool stopped = steps() >= many_steps && quiet >= larger(span_.end / 8, least_quiet_cycles);
+      const bool stopped = steps() >= many_steps && quiet >= std::max(span_.end / 8, least_quiet_cycles);
       return stopped || is_slight(span_.start) ? trend::level : trend::unclear;
     }
     if (keeps_its_pace() || ends_steadily()) return trend::rising;
@@ -122,7 +109,7 @@ class staircase {
   /// Whether what came since `from` is noise, or the last hundredth of a cache that fills at random. Being early in a
   /// pause does not make it slight, so at least the last step counts.
   [[nodiscard]] bool is_slight(std::uint64_t from) const noexcept {
-    return rise(smaller(from, last_step() - 1), span_.end) <= larger(noise_, rise(0, span_.end) / 100);
+    return rise(std::min(from, last_step() - 1), span_.end) <= std::max(noise_, rise(0, span_.end) / 100);
   }
 
   /// Measured from step to step, so that it holds for a buffer that doubles. A few steps on top of much more are a
@@ -152,9 +139,9 @@ inline trend_verdict judge_series(const live_series& series, cycle_span span) {
   if (series.empty() || series.back().cycle <= span.start) return {};
   const staircase count(series, &amount::count, span), bytes(series, &amount::bytes, span);
   constexpr std::uint64_t resized_buffer = 8;  // Noise in bytes alone cannot be put in resources.
-  const trend by_count = count.shape(), by_bytes = bytes.shape();
-  return {by_count > by_bytes ? by_count : by_bytes, count.at_rest() && bytes.at_rest(),
-          larger(count.last_step(), bytes.last_step()), count.steps() > bytes.steps() ? count.steps() : bytes.steps(),
+
+  return {std::max(count.shape(), bytes.shape()), count.at_rest() && bytes.at_rest(),
+          std::max(count.last_step(), bytes.last_step()), std::max(count.steps(), bytes.steps()),
           count.noise() == 0 && bytes.noise() != 0 ? resized_buffer : count.noise()};
 }
 

@@ -18,7 +18,7 @@ inline std::uint64_t next_counted_cycle(std::uint64_t cycle, std::uint64_t warm_
   const std::uint64_t stride = (cycle < warm_up ? cycle : cycle - warm_up) / 64;
   const std::uint64_t next =
       cycle + (stride < 2 ? 1 : stride / 2 + (cycle * 0x9e3779b97f4a7c15U >> 40U) % (stride + 1));
-  return cycle < warm_up ? smaller(next, warm_up) : next;
+  return cycle < warm_up ? std::min(next, warm_up) : next;
 }
 
 /// Whether a run may end as far as this site goes. A noisy one needs the cycles in which a leak of one in ten would
@@ -31,7 +31,7 @@ inline bool has_settled(const trend_verdict& verdict, cycle_span span, std::uint
 namespace growth_rules {
 
 inline bool about_equal(std::uint64_t a, std::uint64_t b) noexcept {
-  return a != 0 && b != 0 && larger(a, b) - smaller(a, b) <= larger(a, b) / 10;
+  return a != 0 && b != 0 && std::max(a, b) - std::min(a, b) <= std::max(a, b) / 10;
 }
 
 /// A full cache whose entries come from several sites: what some gain, others steadily lose.
@@ -61,7 +61,7 @@ inline live_series sum_of(const live_series& a, const live_series& b) {
   live_series sum;
   for (std::size_t i = 0, j = 0; i < a.size() || j < b.size();) {
     constexpr std::uint64_t never = ~std::uint64_t{0};
-    const std::uint64_t cycle = smaller(i < a.size() ? a[i].cycle : never, j < b.size() ? b[j].cycle : never);
+    const std::uint64_t cycle = std::min(i < a.size() ? a[i].cycle : never, j < b.size() ? b[j].cycle : never);
     if (i < a.size() && a[i].cycle == cycle) ++i;
     if (j < b.size() && b[j].cycle == cycle) ++j;
     sum.push_back({cycle, i != 0 ? a[i - 1].live : amount{}});

@@ -8,13 +8,18 @@
 
 namespace tenure::detail {
 
-/// MinGW runs destructor functions before the destructors of statics. There a module must end from an exit handler that
-/// was registered before any static was made.
-#ifdef _WIN32
+/// MinGW runs destructor functions before the destructors of statics, and macOS ignores their priorities. There a
+/// module ends from the last of the exit handlers that its files registered before they made any static.
+#ifndef __ELF__
 constexpr bool ends_by_exit_handler = true;
 #else
 constexpr bool ends_by_exit_handler = false;
 #endif
+
+/// As an inline variable, calls `start` once in each module, among its static constructors.
+struct at_start_up {
+  explicit at_start_up(void (*start)()) noexcept { start(); }
+};
 
 /// Called from a module's last destructor, runs `handler(status)` once every module's destructors have run.
 /// Where the C library has no such moment it runs now, and the status is taken to be 0.

@@ -8,8 +8,10 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/surroundings.hpp>
+#include <tenure/detail/os/threads.hpp>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -21,23 +23,21 @@
 
 namespace tenure::detail::host {
 
+#ifdef _WIN32
+constexpr int private_flags = O_BINARY | O_NOINHERIT;
+#else
+constexpr int private_flags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;  // Never waits for the other end of a FIFO.
+#endif
+
 class file {
  public:
   explicit file(int descriptor) noexcept : descriptor_(descriptor) {}
-  /// Never waits for the other end of a FIFO.
-  file(const std::string& path, int flags) noexcept
-#ifdef _WIN32
-      : descriptor_(::open(path.c_str(), flags | O_BINARY | O_NOINHERIT, 0666)){}
-#else
-      : descriptor_(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666)) {
-  }
-#endif
-        file(const file&) = delete;
+  file(const std::string& path, int flags) noexcept : descriptor_(::open(path.c_str(), flags | private_flags, 0666)) {}
+  file(const file&) = delete;
   file& operator=(const file&) = delete;
   ~file() {
-    const int saved_errno = errno;
+    const errno_keeper keep_errno;
     if (descriptor_ >= 0) ::close(descriptor_);
-    errno = saved_errno;
   }
 
   [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0; }
@@ -54,7 +54,7 @@ class file {
     if (offset > total || count > total - offset || lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) {
       return {};
     }
-    std::string bytes(count, '\0');
+    std::string bytes(static_cast<std::size_t>(count), '\0');
     for (std::size_t done = 0; done < count;) {
       const auto step = static_cast<unsigned>(count - done < 1U << 30 ? count - done : 1U << 30);
       const auto got = ::read(descriptor_, &bytes[done], step);
@@ -143,10 +143,15 @@ inline bool write_all(int descriptor, std::string_view text, unsigned timeout_ms
   }
   const int raised = error == EPIPE ? SIGPIPE : error == EFBIG ? SIGXFSZ : 0;
   if (raised != 0 && sigismember(&pending, raised) == 0) {
-    const timespec now = {};
     sigemptyset(&fatal);
     sigaddset(&fatal, raised);
+#ifdef __APPLE__
+    int taken = 0;
+    if (sigpending(&pending) == 0 && sigismember(&pending, raised) == 1) sigwait(&fatal, &taken);
+#else
+    const timespec now = {};
     sigtimedwait(&fatal, nullptr, &now);
+#endif
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   errno = error;
@@ -188,7 +193,8 @@ inline bool replace_content(std::string path, std::string_view text, unsigned ti
 #endif
   for (unsigned attempt = 0; attempt < 100; ++attempt) {
     const std::string_view folder = std::string_view(path).substr(0, path.size() - base_name(path).size());
-    const std::string draft = join({folder, ".tenure-", decimal(own_id()), "-", decimal(attempt)});
+    const std::string draft =
+        join({folder, ".tenure-", decimal(static_cast<unsigned>(process_id())), "-", decimal(attempt)});
     bool written = false;
     {
       const file output(draft, O_WRONLY | O_CREAT | O_EXCL);
@@ -200,9 +206,8 @@ inline bool replace_content(std::string path, std::string_view text, unsigned ti
     if (written) unlink(path.c_str());  // Its rename does not replace.
 #endif
     if (written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
-    const int cause = errno;
+    const errno_keeper keep_errno;
     unlink(draft.c_str());
-    errno = cause;
     break;
   }
   return false;

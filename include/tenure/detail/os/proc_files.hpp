@@ -2,7 +2,9 @@
 // The paths use thread-self because /proc/self goes blank once the main thread has ended.
 #pragma once
 
+#include <algorithm>
 #include <cstring>
+#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/pages.hpp>
 
 namespace tenure::detail {
@@ -17,23 +19,16 @@ inline std::uint64_t take_number(const char*& text, unsigned base) noexcept {
   }
 }
 
-/// A short text with a number in it.
-struct numbered_text {
-  char text[64];
-  numbered_text(const char* before, int number, const char* after) noexcept {
-    char digits[12];
-    std::size_t count = 0, used = std::strlen(before);
-    for (auto rest = static_cast<unsigned>(number); count == 0 || rest != 0; rest /= 10) {
-      digits[count++] = static_cast<char>('0' + rest % 10);
-    }
-    std::memcpy(text, before, used + 1);
-    while (count != 0) text[used++] = digits[--count];
-    std::memcpy(text + used, after, std::strlen(after) + 1);
+/// A short path with a number in it.
+struct numbered_path : bounded_text<64> {
+  numbered_path(const char* before, int number, const char* after) noexcept {
+    add({before});
+    add(static_cast<unsigned>(number));
+    add({after});
   }
 };
 
 #ifdef __linux__
-
 class proc_file {
  public:
   explicit proc_file(const char* path) noexcept
@@ -108,16 +103,9 @@ class memory_map {
 
   /// The first region that ends after `address`, or the end.
   const memory_region* from(std::uintptr_t address) noexcept {
-    std::size_t low = 0, high = regions().size();
-    while (low < high) {
-      const std::size_t middle = (low + high) / 2;
-      if (regions_[middle].range.end <= address) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    return regions_.begin() + low;
+    const page_vector<memory_region>& all = regions();
+    return std::partition_point(all.begin(), all.end(),
+                                [&](const memory_region& each) { return each.range.end <= address; });
   }
 
   const memory_region* find(std::uintptr_t address) noexcept {
@@ -143,11 +131,26 @@ class memory_map {
   bool loaded_ = false;
 };
 
+/// Both in bytes, and 0 where the system does not say.
+struct memory_use {
+  std::uint64_t mapped = 0, resident = 0;
+};
+
+inline memory_use memory_in_use() noexcept {
+  page_vector<char> text;
+  if (!read_proc_file("/proc/self/statm", text)) return {};
+  const auto page = page_size();
+  const char* rest = text.begin();
+  const std::uint64_t mapped = take_number(rest, 10);
+  if (*rest == ' ') ++rest;
+  return {mapped * page, take_number(rest, 10) * page};
+}
+
 inline bool list_threads(page_vector<int>& ids) noexcept { return list_proc_numbers("/proc/self/task", ids, false); }
 
 /// The stack pointer of a thread that is blocked in the kernel, or 0. Does not disturb the thread.
 inline std::uintptr_t blocked_stack_pointer(int thread, page_vector<char>& scratch) noexcept {
-  if (!read_proc_file(numbered_text("/proc/self/task/", thread, "/syscall").text, scratch)) return 0;
+  if (!read_proc_file(numbered_path("/proc/self/task/", thread, "/syscall").data, scratch)) return 0;
   // The line is "running", or ends in the stack pointer and the program counter.
   char* last = std::strrchr(scratch.begin(), ' ');
   if (last == nullptr) return 0;

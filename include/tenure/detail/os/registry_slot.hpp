@@ -5,31 +5,31 @@
 #include <tenure/detail/os/modules.hpp>
 #include <tenure/detail/os/proc_files.hpp>
 
-#ifdef __linux__
+#ifdef __ELF__
 
-// The number is the layout of the registry. Modules that differ in it keep separate registries.
-extern "C" TENURE_DETAIL_PER_MODULE void* tenure_registry_1;
-__asm__(".hidden tenure_registry_1\n.comm tenure_registry_1,8,8\n");
-TENURE_DETAIL_NOTE(3, 4, ".long tenure_registry_1 - .\n");
+#define TENURE_DETAIL_SLOT "tenure_registry_" TENURE_DETAIL_TEXT(TENURE_DETAIL_LAYOUT)
+__asm__(".hidden " TENURE_DETAIL_SLOT "\n.comm " TENURE_DETAIL_SLOT ",8,8\n");
+TENURE_DETAIL_NOTE("2 + " TENURE_DETAIL_TEXT(TENURE_DETAIL_LAYOUT), "4", ".long " TENURE_DETAIL_SLOT " - .\n");
 
 namespace tenure::detail {
 
-TENURE_DETAIL_INLINED void*& own_registry_slot() noexcept { return tenure_registry_1; }
+TENURE_DETAIL_PER_MODULE extern void* registry_slot __asm__(TENURE_DETAIL_SLOT);
 
 /// Pages with a name, so that a plugin which is unloaded and loaded again finds them instead of making more.
 inline void* find_or_map_named_pages(std::size_t bytes) noexcept {
+#ifdef __linux__
   memory_map map;
   for (const memory_region& region : map.regions()) {
-    if (std::strstr(region.line, "/memfd:tenure-registry-1") != nullptr) return pointer_to(region.range.begin);
+    if (contains(region.line, "/memfd:" TENURE_DETAIL_SLOT " ")) return pointer_to(region.range.begin);
   }
-  const long file = system_call(SYS_memfd_create, "tenure-registry-1", 1 /* MFD_CLOEXEC */);
-  if (file < 0) return map_pages(bytes);
-  void* pages = MAP_FAILED;
-  if (system_call(SYS_ftruncate, file, bytes) == 0) {
-    pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE, static_cast<int>(file), 0);
-  }
+  const long file = system_call(SYS_memfd_create, TENURE_DETAIL_SLOT, 1 /* MFD_CLOEXEC */);
+  void* pages = file >= 0 && system_call(SYS_ftruncate, file, bytes, 0, 0) == 0
+                    ? map_pages(bytes, static_cast<int>(file))
+                    : nullptr;
   system_call(SYS_close, file);
-  return pages != MAP_FAILED ? pages : map_pages(bytes);
+  if (pages != nullptr) return pages;
+#endif
+  return map_pages(bytes);
 }
 
 /// Fills this module's slot with the pages that the other modules use, or with fresh ones. Null without memory.
@@ -38,16 +38,16 @@ TENURE_DETAIL_PER_MODULE inline void* join_registry(std::size_t bytes, bool unlo
   for_each_module([&](const dl_phdr_info&) {
     void* pages = nullptr;
     for_each_module([&](const dl_phdr_info& info) {
-      const std::uintptr_t note = find_note(info, "tenure", static_cast<unsigned>(note_type::registry_slot));
+      const std::uintptr_t note = find_note(info, "tenure", [](unsigned type) { return type == registry_note; });
       if (note == 0) return false;
       pages = load_acquire(*pointer_to<void*>(note + static_cast<std::uintptr_t>(*pointer_to<std::int32_t>(note))));
       return pages != nullptr;
     });
     if (pages == nullptr) pages = unloadable ? find_or_map_named_pages(bytes) : map_pages(bytes);
-    store_release(own_registry_slot(), pages);
+    store_release(registry_slot, pages);
     return true;
   });
-  return load_acquire(own_registry_slot());
+  return load_acquire(registry_slot);
 }
 
 }  // namespace tenure::detail
@@ -57,8 +57,6 @@ TENURE_DETAIL_PER_MODULE inline void* join_registry(std::size_t bytes, bool unlo
 namespace tenure::detail {
 
 TENURE_DETAIL_PER_MODULE inline void* registry_slot = nullptr;
-TENURE_DETAIL_INLINED void*& own_registry_slot() noexcept { return registry_slot; }
-
 inline void* join_registry(std::size_t bytes, bool) noexcept {
   void* fresh = map_pages(bytes);
   if (fresh != nullptr && !replace_if(registry_slot, nullptr, fresh)) unmap_pages(fresh, bytes);

@@ -9,23 +9,16 @@ namespace tenure::detail {
 
 constexpr std::uintptr_t smallest_page = 4096;
 
-#ifdef __linux__
-
-/// Copies page by page, each after the kernel has read from it. For where process_vm_readv is refused.
+/// Copies page by page, each once it is known to be readable.
 __attribute__((no_sanitize("address", "thread"))) inline std::size_t probe_and_copy(void* to, std::uintptr_t from,
                                                                                     std::size_t bytes) noexcept {
   for (std::size_t done = 0; done < bytes; ++done) {
     const std::uintptr_t at = from + done;
-
-    if ((done == 0 || at % smallest_page == 0) && !is_readable(at)) {
-      return done;
-    }
+    if ((done == 0 || at % smallest_page == 0) && !is_readable(at)) return done;
     static_cast<char*>(to)[done] = *reinterpret_cast<volatile char*>(at);
   }
   return bytes;
 }
-
-#endif
 
 class memory_reader {
  public:
@@ -35,21 +28,9 @@ class memory_reader {
     const std::uintptr_t local[] = {address_of(to), bytes}, remote[] = {from, bytes};
     const long count = system_call(SYS_process_vm_readv, thread_, +local, 1, +remote, 1, 0);
     if (count >= 0) return static_cast<std::size_t>(count);
-    return count == -EFAULT ? 0 : probe_and_copy(to, from, bytes);
-#elif defined(_WIN32)
-    std::size_t done = 0;
-    while (done < bytes) {
-      std::size_t step = smallest_page - (from + done) % smallest_page;
-      if (step > bytes - done) step = bytes - done;
-      if (!ReadProcessMemory(GetCurrentProcess(), pointer_to(from + done), static_cast<char*>(to) + done, step,
-                             nullptr))
-        break;
-      done += step;
-    }
-    return done;
-#else
-    return static_cast<void>(to), static_cast<void>(from), static_cast<void>(bytes), 0;
+    if (count == -EFAULT) return 0;
 #endif
+    return probe_and_copy(to, from, bytes);
   }
 
   /// 0 if it cannot be read.

@@ -4,9 +4,9 @@
 #include <cerrno>
 #include <cstdint>
 #include <string>
-#include <tenure/detail/base/plain_list.hpp>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/files.hpp>
+#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
@@ -142,7 +142,7 @@ inline run_result carry_out(plan& work) {
 /// Runs up to `most_commands` at once, with no shell, and keeps what each wrote before it ended or was killed.
 /// Output goes to files in memory, so there is no pipe to fill or break.
 inline run_result run_together(command* commands, std::size_t count, unsigned timeout_ms) {
-  plain_list<const char*> words;
+  std::vector<const char*> words;
   std::size_t first_word[most_commands] = {};
   for (std::size_t i = 0; i < count; ++i) {
     first_word[i] = words.size();

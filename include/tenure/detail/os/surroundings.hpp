@@ -1,4 +1,5 @@
-// What the settings need from the system. Nothing here allocates or uses stdio, so the first malloc may call it.
+// What the settings need from the system. None of it allocates or uses stdio unless it says so, so the first
+// malloc may call it.
 #pragma once
 
 #include <csignal>
@@ -6,12 +7,15 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
+#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/base/strings.hpp>
 
 #include <unistd.h>
 
-#ifdef __linux__
+#if defined(__linux__) || defined(__FreeBSD__)
 #include <sys/auxv.h>
+#elif defined(__APPLE__)
+#include <mach-o/dyld.h>
 #endif
 #ifdef __GLIBC__
 extern "C" void* __libc_stack_end;
@@ -23,6 +27,8 @@ namespace tenure::detail::host {
 inline const char* variable(const char* name) noexcept {
 #ifdef __linux__
   if (getauxval(AT_SECURE) != 0) return nullptr;
+#elif !defined(_WIN32)
+  if (issetugid() != 0) return nullptr;
 #endif
 #ifdef __GLIBC__
   if (environ == nullptr) {
@@ -38,26 +44,42 @@ inline const char* variable(const char* name) noexcept {
   return std::getenv(name);
 }
 
-inline std::uint64_t own_id() noexcept { return static_cast<std::uint64_t>(getpid()); }
-
 /// The path of the executable, in `buffer`; empty if it is not known.
-inline std::string_view executable([[maybe_unused]] char* buffer, [[maybe_unused]] std::size_t size) noexcept {
+inline std::string_view executable(char* buffer, std::size_t size) noexcept {
+  const char* path = nullptr;
 #ifdef _WIN32
-  return _pgmptr != nullptr ? _pgmptr : "";
+  path = _pgmptr;
+#elif defined(__APPLE__)
+  auto room = static_cast<std::uint32_t>(size);
+  return _NSGetExecutablePath(buffer, &room) == 0 ? buffer : "";
+#elif defined(__FreeBSD__)
+  return elf_aux_info(AT_EXECPATH, buffer, static_cast<int>(size)) == 0 ? buffer : "";
 #else
+  // qemu-user emulates only the first, and only the second works once the main thread has ended.
   ssize_t length = readlink("/proc/self/exe", buffer, size);
-  if (length <= 0) length = readlink("/proc/thread-self/exe", buffer, size);  // The main thread has ended.
+  if (length <= 0) length = readlink("/proc/thread-self/exe", buffer, size);
   if (length > 0) return {buffer, static_cast<std::size_t>(length)};
-#ifdef __linux__
-  if (const unsigned long started_as = getauxval(AT_EXECFN)) return reinterpret_cast<const char*>(started_as);
+  path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
 #endif
-  return {};
-#endif
+  return {buffer, std::string_view(path != nullptr ? path : "").copy(buffer, size)};
+}
+
+/// The same, but it allocates. It asks the system once, since that would be most of the cost of a clean check.
+TENURE_DETAIL_PER_MODULE inline std::string program_path() {
+  static char known[4096];
+  static bool claimed, filled;
+  if (load_acquire(filled)) return known;
+  std::string path(sizeof known - 1, '\0');
+  path = join({executable(path.data(), path.size())});
+  if (exchange_atomically(claimed, true)) return path;
+  path.copy(known, sizeof known - 1);
+  store_release(filled, true);
+  return path;
 }
 
 /// The working folder, in `buffer`; empty if it is not known.
-inline std::string_view working_folder(char* buffer, unsigned short size) noexcept {
-  return getcwd(buffer, size) != nullptr ? buffer : "";
+inline std::string_view working_folder(char* buffer, std::size_t size) noexcept {
+  return getcwd(buffer, static_cast<unsigned short>(size)) != nullptr ? buffer : "";
 }
 
 inline bool is_absolute(std::string_view path) noexcept {
@@ -69,8 +91,13 @@ inline bool is_absolute(std::string_view path) noexcept {
 
 inline bool exists(const char* path) noexcept { return access(path, F_OK) == 0; }
 
-inline void write_line(int descriptor, const char* line, unsigned size) noexcept {
-  [[maybe_unused]] const auto written = write(descriptor, line, size);
+/// One line, in one call if it is short enough.
+inline void write_line(int descriptor, std::initializer_list<std::string_view> parts) noexcept {
+  bounded_text<1024> line;
+  line.add({"tenure: "});
+  line.add(parts);
+  line.data[line.size] = '\n';
+  [[maybe_unused]] const auto written = write(descriptor, line.data, line.size + 1);
 }
 
 /// The number of a signal that a program can catch and return from, given as "USR1", "SIGUSR1", "RTMIN+2" or "10".
@@ -82,13 +109,20 @@ inline unsigned signal_named([[maybe_unused]] std::string_view name) noexcept {
   const struct {
     const char* name;
     int number;
-  } known[] = {{"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT},     {"USR1", SIGUSR1},   {"USR2", SIGUSR2},
-               {"PIPE", SIGPIPE}, {"ALRM", SIGALRM}, {"TERM", SIGTERM},     {"CHLD", SIGCHLD},   {"CONT", SIGCONT},
-               {"TSTP", SIGTSTP}, {"TTIN", SIGTTIN}, {"TTOU", SIGTTOU},     {"URG", SIGURG},     {"XCPU", SIGXCPU},
-               {"XFSZ", SIGXFSZ}, {"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"WINCH", SIGWINCH}, {"IO", SIGIO},
-               {"PWR", SIGPWR}};
-  const auto first = static_cast<std::uint64_t>(SIGRTMIN);
-  const auto last = static_cast<std::uint64_t>(SIGRTMAX);
+  } known[] = {
+      {"HUP", SIGHUP},   {"INT", SIGINT},   {"QUIT", SIGQUIT},     {"USR1", SIGUSR1},   {"USR2", SIGUSR2},
+      {"PIPE", SIGPIPE}, {"ALRM", SIGALRM}, {"TERM", SIGTERM},     {"CHLD", SIGCHLD},   {"CONT", SIGCONT},
+      {"TSTP", SIGTSTP}, {"TTIN", SIGTTIN}, {"TTOU", SIGTTOU},     {"URG", SIGURG},     {"XCPU", SIGXCPU},
+      {"XFSZ", SIGXFSZ}, {"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"WINCH", SIGWINCH}, {"IO", SIGIO},
+#ifdef SIGPWR
+      {"PWR", SIGPWR},
+#endif
+  };
+#ifdef SIGRTMIN
+  const auto first = static_cast<std::uint64_t>(SIGRTMIN), last = static_cast<std::uint64_t>(SIGRTMAX);
+#else
+  const std::uint64_t first = 0, last = 0;
+#endif
   std::uint64_t number = 0;
   if (!read_decimal(name, number)) {
     consume(name, "SIG");

@@ -104,9 +104,18 @@ inline bool is_readable(std::uintptr_t address) noexcept {
   return address >= 8 && system_call(SYS_rt_sigprocmask, -1, address & ~std::uintptr_t{7}, 0, 8) == -EINVAL;
 }
 
+#elif defined(_WIN32)
+inline bool is_readable(std::uintptr_t address) noexcept {
+  char byte;
+  return ReadProcessMemory(GetCurrentProcess(), pointer_to(address), &byte, 1, nullptr) != 0;
+}
 #else
-
-inline bool is_readable(std::uintptr_t) noexcept { return false; }
+/// Has the kernel read a path at the start of the page, which only an unreadable page makes a bad address.
+inline bool is_readable(std::uintptr_t address) noexcept {
+  const errno_keeper keep_errno;
+  return address >= 4096 &&
+         (faccessat(-1, pointer_to<char>(address & ~std::uintptr_t{4095}), F_OK, 0) == 0 || errno != EFAULT);
+}
 
 #endif
 

@@ -81,7 +81,7 @@ inline bool claim_process(registry& state) noexcept {
   state.preloaded = true;
   const char* wanted = state.options.children ? nullptr : host::variable("TENURE_RUN_PID");
   if (wanted != nullptr) state.only_process = static_cast<int>(take_number(wanted, 10));
-  if (state.only_process != 0 && state.only_process != process_id()) return false;
+  if (state.leaves_out_this_process()) return false;
 #endif
   if (sanitizer_is_present() || valgrind_is_present() || !state.options.detect_leaks) return false;
   if (!state.stacks.modules().is_permanent(address_of(&hooks_stage))) return false;

@@ -35,7 +35,7 @@ inline void forget_descriptor(thread_state* own, int descriptor) noexcept {
 template <class Real>
 TENURE_DETAIL_INLINED long make_descriptor(hooked_call& call, const origin& from, Real real) {
   thread_state* const own = tracked_thread_for(from);
-  if (injects_failure(own, call, from, descriptor_type)) return errno = EMFILE, -1;
+  if (injects_failure(own, call, from, descriptor_type)) return refuse(EMFILE, -1);
   const int descriptor = static_cast<int>(real());
   note_descriptor(own, call, from, descriptor);
   return descriptor;
@@ -48,7 +48,7 @@ inline long returns_descriptor(hooked_call& call, const origin& from, const any_
 inline long fill_pair(hooked_call& call, const origin& from, const any_arguments& with, const int* first,
                       const int* second) {
   thread_state* const own = tracked_thread_for(from);
-  if (injects_failure(own, call, from, descriptor_type)) return errno = EMFILE, -1;
+  if (injects_failure(own, call, from, descriptor_type)) return refuse(EMFILE, -1);
   const int result = static_cast<int>(forward(call, with));
   if (result != 0) return result;
   note_descriptor(own, call, from, *first);
@@ -146,7 +146,7 @@ TENURE_DETAIL_DEFINE_HOOK(long, syscall, long number, long a, long b, long c, lo
   const any_arguments with{{a, b, c, d, e, f}};
   const auto real = [&] {
     const long result = call_kernel(number, with.at);
-    return result < 0 && result > -4096 ? errno = static_cast<int>(-result), -1 : result;
+    return result < 0 && result > -4096 ? refuse(static_cast<int>(-result), -1) : result;
   };
   // An allocator makes system calls while it starts, before any hook can.
   if (load_acquire(hooks_stage) != tracking) return real();

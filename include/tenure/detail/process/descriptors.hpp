@@ -27,7 +27,7 @@ struct descriptor_name {
 
   /// Its path, or its type: "pipe", "eventfd", "TCP socket". Empty without /proc.
   explicit descriptor_name(int descriptor) noexcept : text() {
-    system_call(SYS_readlinkat, AT_FDCWD, numbered_text("/proc/thread-self/fd/", descriptor, "").text, +text,
+    system_call(SYS_readlinkat, AT_FDCWD, numbered_path("/proc/thread-self/fd/", descriptor, "").data, +text,
                 sizeof text - 1);
     if (std::strncmp(text, "socket:", 7) == 0) {
       name_socket(descriptor);

@@ -256,7 +256,7 @@ inline void* resize_block(hooked_call& call, const origin& from, void* pointer, 
   const allocation event(*own, call, from);
   const section& inside = event.inside();
   const heap_block old = inside.state().heap.find(address_of(pointer));
-  if (!old && reports_bad_free(inside, call, from, address_of(pointer))) return errno = ENOMEM, nullptr;
+  if (!old && reports_bad_free(inside, call, from, address_of(pointer))) return refuse(ENOMEM, nullptr);
   if (size != 0 && event.refused(size)) return nullptr;
   const std::size_t old_size = old ? old.size() : 0;
   const bool has_slack = !old || old.family() == block_family::malloc_with_slack;

@@ -19,7 +19,7 @@ TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void, free, void* block) {
 TENURE_DETAIL_DEFINE_HOOK(void*, calloc, std::size_t count, std::size_t each) {
   static hooked_call call{"calloc"};
   std::size_t size;
-  if (__builtin_mul_overflow(count, each, &size)) return errno = ENOMEM, nullptr;
+  if (__builtin_mul_overflow(count, each, &size)) return refuse(ENOMEM, nullptr);
   return allocate_with(call, TENURE_DETAIL_CALLER(), size, block_family::malloc, true, [](std::size_t bytes) {
     return real_heap.calloc != nullptr ? real_heap.calloc(bytes, 1) : early_blocks.allocate(bytes);
   });
@@ -33,7 +33,7 @@ TENURE_DETAIL_DEFINE_HOOK(void*, realloc, void* block, std::size_t size) {
 TENURE_DETAIL_DEFINE_HOOK(void*, reallocarray, void* block, std::size_t count, std::size_t each) {
   static hooked_call call{"reallocarray"};
   std::size_t size;
-  if (__builtin_mul_overflow(count, each, &size)) return errno = ENOMEM, nullptr;
+  if (__builtin_mul_overflow(count, each, &size)) return refuse(ENOMEM, nullptr);
   return resize_block(call, TENURE_DETAIL_CALLER(), block, size);
 }
 
@@ -91,7 +91,7 @@ TENURE_DETAIL_DEFINE_HOOK(void*, valloc, std::size_t size) {
 TENURE_DETAIL_DEFINE_HOOK(void*, pvalloc, std::size_t size) {
   static hooked_call call{"pvalloc"};
   const std::size_t page = getauxval(AT_PAGESZ);
-  if (__builtin_add_overflow(size, page - 1, &size)) return errno = ENOMEM, nullptr;
+  if (__builtin_add_overflow(size, page - 1, &size)) return refuse(ENOMEM, nullptr);
   int error;
   return posix_aligned(call, TENURE_DETAIL_CALLER(), page, size & ~(page - 1), block_family::malloc, error);
 }

@@ -9,7 +9,6 @@ namespace tenure::detail {
 
 class lost_memory {
  public:
-  /// May allocate, so it is made before threads are stopped.
   lost_memory(check_context& context, snapshot& taken) noexcept
       : context_(context), state_(context.state), taken_(taken), weak_(context.state) {
     for (judged_record& each : context.wrapped) {
@@ -128,6 +127,7 @@ class lost_memory {
         context_.item_for(mapping_type, each.range.begin, each.range.end - each.range.begin, each.entry.stack());
     const memory_region* region = reached != reach::certain ? map.find(each.range.begin) : nullptr;
     const char* path = region != nullptr ? std::strchr(region->line, '/') : nullptr;
+    if (path != nullptr && starts_with(path, "/memfd:tenure")) return;  // The registry of another version.
     if (path != nullptr) item.detail = taken_.add_text(path);
     if (add(item, reached)) each.entry.word |= raw_entry::reported;
   }

@@ -22,14 +22,19 @@ inline void complain_of_annotation(thread_state& own, hooked_call& call, const o
 }
 
 inline long on_ignore_object(hooked_call& call, const origin&, const any_arguments& with) {
-  return annotate(call, with, [&](thread_state& own) { return keep_raw_memory(section(own), with.number(0)), 0; });
+  return annotate(call, with, [&](thread_state& own) {
+    keep_raw_memory(section(own), with.number(0));
+    return 0;
+  });
 }
 
 template <int Step>
 long on_disable(hooked_call& call, const origin& from, const any_arguments& with) {
   return annotate(call, with, [&](thread_state& own) {
-    if (own.keep_depth + Step < 0)
-      return complain_of_annotation(own, call, from, "__lsan_enable without __lsan_disable"), 0;
+    if (own.keep_depth + Step < 0) {
+      complain_of_annotation(own, call, from, "__lsan_enable without __lsan_disable");
+      return 0;
+    }
     return own.keep_depth += Step;
   });
 }
@@ -64,7 +69,7 @@ inline long on_leak_check(hooked_call& call, const origin& from, const any_argum
 
 inline long on_recoverable_leak_check(hooked_call& call, const origin& from, const any_arguments& with) {
   return annotate(call, with, [&](thread_state& own) {
-    const report result = run_check({"exit", {1, 0}, from.pc, false, check_rules::running});
+    const report result = run_check({check_kind::exit, {1, 0}, from.pc, false, check_rules::running});
     if (!result.check.empty()) as_internal_work([&] { deliver_text(result, own.home->options); });
     return result.verdict() == verdict::failed ? 1 : 0;
   });

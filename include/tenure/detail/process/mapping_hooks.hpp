@@ -60,14 +60,12 @@ template <long Number>
 TENURE_DETAIL_INLINED long call_for_pages(hooked_call& call, const any_arguments& with) noexcept {
   if (load_acquire(hooks_stage) == standing_down) return forward(call, with);
   const long result = call_kernel(Number, with.at);
-  if (result >= 0) return result;
-  errno = static_cast<int>(-result);
-  return -1;
+  return result >= 0 ? result : refuse(static_cast<int>(-result), -1);
 }
 
 inline long on_mmap(hooked_call& call, const origin& from, const any_arguments& with) noexcept {
   thread_state* const own = thread_for_mappings(from);
-  if (injects_failure(own, call, from, mapping_type)) return errno = ENOMEM, -1;
+  if (injects_failure(own, call, from, mapping_type)) return refuse(ENOMEM, -1);
   const long result = call_for_pages<SYS_mmap>(call, with);
   if (own == nullptr || result == -1) return result;
   const address_range range = whole_pages(static_cast<std::uintptr_t>(result), with.number(1));
@@ -76,7 +74,10 @@ inline long on_mmap(hooked_call& call, const origin& from, const any_arguments& 
   // A fixed mapping over part of a reservation or a block is known by the pointer to the whole.
   if ((with.integer(3) & MAP_FIXED) != 0) {
     mapping* around = change.containing(range.begin);
-    if (around != nullptr && range.end <= around->range.end) return around->scanned |= scanned, result;
+    if (around != nullptr && range.end <= around->range.end) {
+      around->scanned |= scanned;
+      return result;
+    }
     if (own->home->heap.containing(range.begin)) return result;
   }
   change.add({range, new_raw_entry(change.inside(), capture_call(change.inside(), call, from)), scanned});
@@ -97,7 +98,7 @@ inline long on_mremap(hooked_call& call, const origin& from, any_arguments with)
   if ((with.integer(3) & MREMAP_FIXED) == 0) with.at[4] = 0;  // Not passed.
   thread_state* const own = thread_for_mappings(from);
   if (own == nullptr) return call_for_pages<SYS_mremap>(call, with);
-  if (with.number(2) > with.number(1) && injects_failure(own, call, from, mapping_type)) return errno = ENOMEM, -1;
+  if (with.number(2) > with.number(1) && injects_failure(own, call, from, mapping_type)) return refuse(ENOMEM, -1);
   const mapping_change change(*own);
   const long result = call_for_pages<SYS_mremap>(call, with);
   const mapping* old = change.containing(with.number(0));

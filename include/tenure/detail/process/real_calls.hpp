@@ -106,12 +106,18 @@ struct any_arguments {
   }
 };
 
+/// How a hook fails.
+template <class Result>
+Result refuse(int error, Result result) noexcept {
+  errno = error;
+  return result;
+}
+
 /// Not noexcept: a cancelled thread unwinds through it.
 TENURE_DETAIL_INLINED long forward(hooked_call& call, const any_arguments& with) {
   const auto real = reinterpret_cast<long (*)(long, long, long, long, long, long)>(call.find());
-  if (real != nullptr) return real(with.at[0], with.at[1], with.at[2], with.at[3], with.at[4], with.at[5]);
-  errno = ENOSYS;
-  return -1;
+  if (real == nullptr) return refuse(ENOSYS, -1);
+  return real(with.at[0], with.at[1], with.at[2], with.at[3], with.at[4], with.at[5]);
 }
 
 /// Defines the hook `name` as `body(call, origin, arguments, extra...)`.

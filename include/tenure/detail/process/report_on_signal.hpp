@@ -17,7 +17,7 @@ inline std::string numbered_report_path(std::string_view pattern, bool forked, s
 }
 
 inline void write_numbered_report(registry& state, std::uint64_t number) {
-  const report listed = counted_check("snapshot", [&](registry&, report& result) {
+  const report listed = counted_check(check_kind::snapshot, [&](registry&, report& result) {
     inventory counted;
     counted.count();
     result.rss_before = result.rss_after = memory_in_use().resident;
@@ -27,10 +27,9 @@ inline void write_numbered_report(registry& state, std::uint64_t number) {
   const bool written = as_internal_work([&] {
     const bool is_stream = options.json[0] != '\0' && host::is_special(options.json);
     const std::string path = is_stream ? options.json : numbered_report_path(options.json, state.forked, number);
-    deliver_json(listed, path.c_str(), options.error_descriptor, options.write_timeout);
+    deliver_json(listed, path.c_str(), options);
   });
-  constexpr char line[] = "tenure: no report was written for the signal: out of memory\n";
-  if (!written) host::write_line(options.error_descriptor, line, sizeof line - 1);
+  if (!written) host::write_line(options.error_descriptor, {"no report was written for the signal: out of memory"});
 }
 
 /// A process whose own threads have all ended must not be kept alive by tenure's.
@@ -41,7 +40,7 @@ inline bool only_background_threads_are_left(const registry& state) noexcept {
     const int id = load_relaxed(each->id);
     background += each->background && id != 0 && thread_is_alive(id) ? 1U : 0U;
   }
-  return left != 0 && left <= larger(background, 1);
+  return left != 0 && left <= std::max(background, std::size_t{1});
 }
 
 TENURE_DETAIL_PER_MODULE inline int process_with_report_thread = 0;
@@ -59,15 +58,13 @@ TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
 }
 
 inline void say_signal_is_unused(const registry& state, const char* cause) noexcept {
-  char line[200];
-  const int size = std::snprintf(line, sizeof line, "tenure: report_signal has no effect: %.150s\n", cause);
-  host::write_line(state.options.error_descriptor, line, static_cast<unsigned>(size));
+  host::write_line(state.options.error_descriptor, {"report_signal has no effect: ", cause});
 }
 
 TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
   const errno_keeper keep_errno;
   const registry& state = *the_registry();
-  if (state.only_process != 0 && state.only_process != process_id()) return;
+  if (state.leaves_out_this_process()) return;
   const internal_scope internal;
   const int error = the_request_signal.start_thread(answer_report_signals);
   if (error != 0) return say_signal_is_unused(state, std::strerror(error));
@@ -83,25 +80,26 @@ TENURE_DETAIL_PER_MODULE inline void finish_asked_reports() noexcept {
   }
 }
 
-TENURE_DETAIL_PER_MODULE inline bool start_reports_on_signal() noexcept {
+TENURE_DETAIL_PER_MODULE inline void start_reports_on_signal() noexcept {
   registry* const state = the_registry();
-  if (state == nullptr || state->options.report_signal == 0) return false;
-  if (state->only_process != 0 && state->only_process != process_id()) return false;
+  if (state == nullptr || state->options.report_signal == 0) return;
+  if (state->leaves_out_this_process()) return;
   const errno_keeper keep_errno;
-  const auto refuse = [&](const char* cause) { return say_signal_is_unused(*state, cause), false; };
+
   if (!state->stacks.modules().is_permanent(address_of(&the_request_signal)))
-    return refuse("<tenure/process.hpp> is in a library that can be unloaded");
+    return say_signal_is_unused(*state, "<tenure/process.hpp> is in a library that can be unloaded");
   // Every module that tracks the process comes here, and the first one answers for all.
   const unsigned number = exchange_atomically(state->options.report_signal, 0U);
   if (number == (state->options.stop_signal != 0 ? state->options.stop_signal : unsigned{SIGURG}))
-    return refuse("that signal is also stop_signal");
-  if (const int error = the_request_signal.take(static_cast<int>(number))) return refuse(std::strerror(error));
+    return say_signal_is_unused(*state, "that signal is also stop_signal");
+  if (const int error = the_request_signal.take(static_cast<int>(number)))
+    return say_signal_is_unused(*state, std::strerror(error));
   start_report_thread();
   const internal_scope internal;
   on_fork_in_child(start_report_thread);
-  return std::atexit(finish_asked_reports) == 0;
+  std::atexit(finish_asked_reports);
 }
 
-TENURE_DETAIL_PER_MODULE inline const bool reports_on_signal = start_reports_on_signal();
+TENURE_DETAIL_PER_MODULE inline const at_start_up reports_on_signal{start_reports_on_signal};
 
 }  // namespace tenure::detail

@@ -80,7 +80,8 @@ inline bool was_started_by_program(registry& state, int id) noexcept {
   bool found = id == state.process;
   state.records.for_each_shard([&](record_shard& shard) {
     shard.for_each([&](const record& each) {
-      return found = found || (each.type == thread_type && static_cast<int>(each.number) == id), false;
+      found = found || (each.type == thread_type && static_cast<int>(each.number) == id);
+      return false;
     });
   });
   return found;
@@ -118,7 +119,7 @@ inline unsigned stop_threads(check_context& context, thread_stopper& stopper,
       newly_stopped += view.stopped ? 1 : 0;
       open += view.stopped ? 0 : 1;
       const bool refuses = progress == thread_stopper::progress::refuses;
-      refusing += refuses && attempts[i].refused ? 1 : 0;
+      refusing += refuses && attempts[i].refused ? 1U : 0U;
       attempts[i].refused = refuses;
     }
     // One that has only just stopped may have started another, so the list is read once more.

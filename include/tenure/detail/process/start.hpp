@@ -20,8 +20,8 @@ inline long on_sudden_exit(hooked_call& call, const origin&, const any_arguments
   const registry* state = the_registry();
   if (state != nullptr && state->only_process == process_id() && state->options.check_at_exit &&
       !state->exit_check_done) {
-    constexpr char line[] = "tenure: leaks were not checked: the program ended without calling exit\n";
-    host::write_line(state->options.error_descriptor, line, sizeof line - 1);
+    host::write_line(state->options.error_descriptor,
+                     {"leaks were not checked: the program ended without calling exit"});
   }
   return forward(call, with);
 }
@@ -64,12 +64,7 @@ __attribute__((constructor(101))) static void start_whole_process() {
   const internal_scope internal;
   find_all_real_calls();
   registry* state = the_registry();
-  const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr;
-  if (reason == nullptr || exchange_atomically(state->stood_down, true)) return;
-  char line[256];
-  const int size = std::snprintf(line, sizeof line,
-                                 "tenure: whole-process tracking is off: %s; wrappers are still checked\n", reason);
-  host::write_line(state->options.error_descriptor, line, static_cast<unsigned>(size));
+  if (const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr) stand_down(reason);
 }
 
 }  // namespace tenure::detail

@@ -18,7 +18,7 @@ inline int descriptor_of(type_id type, std::uintptr_t stream) noexcept {
 template <class Real>
 TENURE_DETAIL_INLINED long make_stream(hooked_call& call, const origin& from, type_id type, bool adopts, Real real) {
   thread_state* const own = tracked_thread_for(from);
-  if (injects_failure(own, call, from, type)) return errno = adopts ? ENOMEM : EMFILE, 0;
+  if (injects_failure(own, call, from, type)) return refuse(adopts ? ENOMEM : EMFILE, 0);
   const long result = real();
   if (own == nullptr || result == 0) return result;
   const auto stream = static_cast<std::uintptr_t>(result);

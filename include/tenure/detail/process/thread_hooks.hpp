@@ -1,6 +1,7 @@
 // Threads and thread-specific keys, by POSIX's names and by C11's.
 #pragma once
 
+#include <tenure/detail/base/lasting_list.hpp>
 #include <tenure/detail/process/raw_records.hpp>
 
 namespace tenure::detail {
@@ -17,16 +18,13 @@ struct thread_start {
 class thread_start_pool {
  public:
   thread_start* take(arena& memory) noexcept {
-    for (entry* each = load_acquire(first_); each != nullptr; each = each->next) {
+    for (entry* each = entries_.first(); each != nullptr; each = each->next) {
       if (!load_relaxed(each->taken) && !exchange_atomically(each->taken, true)) return &each->start;
     }
     auto* fresh = memory.make<entry>();
     if (fresh == nullptr) return nullptr;
     fresh->taken = true;
-    do {
-      fresh->next = load_acquire(first_);
-    } while (!replace_if(first_, fresh->next, fresh));
-    return &fresh->start;
+    return &entries_.add(fresh).start;
   }
 
   static void give_back(thread_start& start) noexcept { store_release(reinterpret_cast<entry&>(start).taken, false); }
@@ -37,7 +35,7 @@ class thread_start_pool {
     bool taken;
     entry* next;
   };
-  entry* first_;
+  lasting_list<entry> entries_;
 };
 TENURE_DETAIL_PER_MODULE inline thread_start_pool thread_starts{};
 TENURE_DETAIL_PER_MODULE inline std::uint64_t threads_started = 0;
@@ -100,7 +98,10 @@ long creates_thread(hooked_call& call, const origin& from, any_arguments with) {
   with.at[Routine] = kernel_argument(run_thread);
   with.at[Routine + 1] = kernel_argument(start);
   const int error = static_cast<int>(forward(call, with));
-  if (error != 0) return thread_start_pool::give_back(*start), error;
+  if (error != 0) {
+    thread_start_pool::give_back(*start);
+    return error;
+  }
   {
     const section inside(*own);
     add_raw_record(inside, thread_type, *with.pointer<pthread_t>(0), capture_call(inside, call, from),

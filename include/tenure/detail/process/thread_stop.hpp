@@ -120,14 +120,14 @@ class thread_stopper {
 
   progress look_at(int id, int signal) noexcept {
     if (!installed_) return progress::refuses;
-    if (!read_proc_file(numbered_text("/proc/self/task/", id, "/status").text, text_)) {
+    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/status").data, text_)) {
       return thread_is_alive(id) ? progress::asked : progress::gone;
     }
     if (std::strstr(text_.begin(), "State:\tZ") != nullptr) return progress::gone;
     const char* mask = std::strstr(text_.begin(), "SigBlk:\t");
     if (mask != nullptr && (take_number(mask += 8, 16) >> (signal - 1) & 1) != 0) return progress::refuses;
     // In sigwait the signal looks unblocked, but the program would receive it.
-    if (!read_proc_file(numbered_text("/proc/self/task/", id, "/syscall").text, text_)) return progress::asked;
+    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/syscall").data, text_)) return progress::asked;
     const char* call = text_.begin();
     std::uint64_t awaited = 0;
     if (take_number(call, 10) == SYS_rt_sigtimedwait) {

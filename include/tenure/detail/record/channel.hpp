@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/base/strings.hpp>
 
 #ifdef __linux__
@@ -47,9 +48,8 @@ class side_descriptor {
   bool adopt(int opened) noexcept {
     if (opened < 0) return false;
     const bool copied = copy(opened);
-    const int cause = errno;
+    const errno_keeper keep_errno;
     ::close(opened);
-    errno = cause;
     return copied;
   }
 

@@ -110,7 +110,7 @@ class frame_builder {
     for (std::uint32_t at = 0; at < kinds.size(); ++at) {
       if (kinds[at].live.count != 0) order.push_back(site_total{at, kinds[at].live.count, kinds[at].live.bytes});
     }
-    sort_totals<&site_total::bytes, &site_total::count>(order.data(), order.size());
+    sort_totals(order.data(), order.size(), &site_total::bytes, &site_total::count);
     std::vector<kind_total> largest;
     for (std::size_t at = 0; at < order.size() && at < max_kinds; ++at) largest.push_back(kinds[order[at].site]);
     return largest;
@@ -118,11 +118,11 @@ class frame_builder {
 
   // Descriptors and threads have no bytes, so some places go by count.
   static void keep_largest(std::vector<site_total>& sites) {
-    sort_totals<&site_total::bytes, &site_total::count>(sites.data(), sites.size());
+    sort_totals(sites.data(), sites.size(), &site_total::bytes, &site_total::count);
     if (sites.size() <= sites_by_bytes + sites_by_count) return;
-    sort_totals<&site_total::count, &site_total::bytes>(&sites[sites_by_bytes], sites.size() - sites_by_bytes);
+    sort_totals(&sites[sites_by_bytes], sites.size() - sites_by_bytes, &site_total::count, &site_total::bytes);
     sites.resize(sites_by_bytes + sites_by_count);
-    sort_totals<&site_total::bytes, &site_total::count>(&sites[sites_by_bytes], sites_by_count);
+    sort_totals(&sites[sites_by_bytes], sites_by_count, &site_total::bytes, &site_total::count);
   }
 
   const site_register& sites_;

@@ -1,9 +1,9 @@
 // Blocks in, map and fragmentation out.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/record/heap_frame.hpp>
 #include <tenure/detail/record/patch_table.hpp>
@@ -12,15 +12,11 @@
 namespace tenure::detail {
 
 /// Orders totals by falling `first`, then falling `second`, then site.
-template <std::uint64_t site_total::*First, std::uint64_t site_total::*Second>
-void sort_totals(site_total* totals, std::size_t size) noexcept {
-  if (size < 2) return;
-  std::qsort(totals, size, sizeof(site_total), [](const void* left, const void* right) {
-    const auto& a = *static_cast<const site_total*>(left);
-    const auto& b = *static_cast<const site_total*>(right);
-    if (a.*First != b.*First) return a.*First > b.*First ? -1 : 1;
-    if (a.*Second != b.*Second) return a.*Second > b.*Second ? -1 : 1;
-    return a.site < b.site ? -1 : 1;
+inline void sort_totals(site_total* totals, std::size_t size, std::uint64_t site_total::*first,
+                        std::uint64_t site_total::*second) noexcept {
+  std::sort(totals, totals + size, [&](const site_total& a, const site_total& b) {
+    if (a.*first != b.*first) return a.*first > b.*first;
+    return a.*second != b.*second ? a.*second > b.*second : a.site < b.site;
   });
 }
 
@@ -56,7 +52,7 @@ class heap_layout {
       ++result.sites[at].count;
       result.sites[at].bytes += page.used();
     });
-    sort_totals<&site_total::count, &site_total::bytes>(result.sites.data(), result.sites.size());
+    sort_totals(result.sites.data(), result.sites.size(), &site_total::count, &site_total::bytes);
     if (result.sites.size() > max_pinning_sites) result.sites.resize(max_pinning_sites);
     return result;
   }
@@ -124,12 +120,8 @@ class heap_layout {
       if (used.empty() || used.back().end != address) used.push_back(extent{address, address, 0, false});
       used.back().end += step;
     });
-    if (used.empty()) return used;
-    std::qsort(used.data(), used.size(), sizeof(extent), [](const void* left, const void* right) {
-      const std::uint64_t a = static_cast<const extent*>(left)->begin;
-      const std::uint64_t b = static_cast<const extent*>(right)->begin;
-      return static_cast<int>(a > b) - static_cast<int>(a < b);
-    });
+    std::sort(used.data(), used.data() + used.size(),
+              [](const extent& a, const extent& b) { return a.begin < b.begin; });
     return used;
   }
 

@@ -5,173 +5,157 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/base/json_writer.hpp>
 #include <tenure/detail/record/heap_frame.hpp>
-#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/words.hpp>
 #include <vector>
 
 namespace tenure::detail {
 
 constexpr std::size_t max_recording_line = 64000;
 
-class recording_json {
+class recording_json : json_writer {
  public:
   static std::string line(const recording_header& header) {
-    recording_json out(R"({"format":"tenure-recording","format_version":1,"type":"header")");
-    out.number("process", header.process);
-    out.text("program", header.program, 4096);
-    out.number("page_size", header.page_size);
-    out.number("interval_ms", header.interval_ms);
-    out.number("young_ms", header.young_ms);
-    return out.finish();
+    recording_json json;
+    json.text("format", "tenure-recording");
+    json.number("format_version", 1);
+    json.text("type", "header");
+    json.number("process", header.process);
+    json.text("program", header.program, 4096);
+    json.number("page_size", header.page_size);
+    json.number("interval_ms", header.interval_ms);
+    json.number("young_ms", header.young_ms);
+    return json.finish();
   }
 
   /// Outer calls are left out if the line would be too long.
   static std::string line(const heap_site& site) {
-    recording_json out(R"({"type":"site")");
-    out.number("id", site.id);
-    out.kind(site.resource, site.name);
-    out.open("stack", '[');
+    recording_json json;
+    json.text("type", "site");
+    json.number("id", site.id);
+    json.kind(site.resource, site.name);
+    json.open("stack", "[");
     std::size_t calls = 0;
     for (; calls < site.stack.size(); ++calls) {
-      const std::size_t before = out.line_.size();
-      out.call(site.stack[calls]);
-      if (out.line_.size() + 64 <= max_recording_line) continue;
-      out.line_.resize(before);
+      const std::size_t before = json.out.size();
+      json.call(site.stack[calls]);
+      if (json.out.size() + 64 <= max_recording_line) continue;
+      json.out.resize(before);
       break;
     }
-    out.line_ += ']';
-    out.number("lead", site.lead < calls ? site.lead : 0);
-    return out.finish();
+    json.close("]");
+    json.number("lead", site.lead < calls ? site.lead : 0);
+    return json.finish();
   }
 
   /// May be too long; a map with larger cells then makes it fit.
   static std::string line(const heap_frame& frame) {
-    recording_json out(R"({"type":"frame")");
-    out.number("number", frame.number);
-    out.number("time_ms", frame.time_ms);
-    out.number("dropped", frame.dropped);
-    out.number("rss", frame.rss);
-    out.open("live", '{');
-    out.total(frame.live, true);
-    out.open("kinds", '[');
+    recording_json json;
+    json.text("type", "frame");
+    json.number("number", frame.number);
+    json.number("time_ms", frame.time_ms);
+    json.number("dropped", frame.dropped);
+    json.number("rss", frame.rss);
+    json.open("live", "{");
+    json.total(frame.live, true);
+    json.open("kinds", "[");
     for (const kind_total& each : frame.kinds) {
-      out.open(nullptr, '{');
-      out.kind(each.resource, each.name);
-      out.number("count", each.live.count);
-      out.number("bytes", each.live.bytes);
-      out.line_ += '}';
+      json.open(nullptr, "{");
+      json.kind(each.resource, each.name);
+      json.number("count", each.live.count);
+      json.number("bytes", each.live.bytes);
+      json.close("}");
     }
-    out.line_ += ']';
-    out.sites(frame.sites, true);
-    out.open("fragmentation", '{');
-    out.number("pages", frame.fragmentation.pages);
-    out.number("bytes", frame.fragmentation.bytes);
-    out.number("pinned", frame.fragmentation.pinned);
-    out.sites(frame.fragmentation.sites, false);
-    out.line_ += '}';
-    out.map(frame.map);
-    return out.finish();
+    json.close("]");
+    json.sites(frame.sites, true);
+    json.open("fragmentation", "{");
+    json.number("pages", frame.fragmentation.pages);
+    json.number("bytes", frame.fragmentation.bytes);
+    json.number("pinned", frame.fragmentation.pinned);
+    json.sites(frame.fragmentation.sites, false);
+    json.close("}");
+    json.map(frame.map);
+    return json.finish();
   }
 
   static std::string end_line(std::uint64_t frames, std::uint64_t dropped) {
-    recording_json out(R"({"type":"end")");
-    out.number("frames", frames);
-    out.number("dropped", dropped);
-    return out.finish();
+    recording_json json;
+    json.text("type", "end");
+    json.number("frames", frames);
+    json.number("dropped", dropped);
+    return json.finish();
   }
 
  private:
-  explicit recording_json(const char* start) : line_(start) {}
+  recording_json() : json_writer(spacing::tight) { open(nullptr, "{"); }
 
-  std::string finish() { return line_ + "}\n"; }
-
-  /// Starts a field or, without a name, an element.
-  void next(const char* name) {
-    if (line_.back() != '{' && line_.back() != '[') line_ += ',';
-    if (name != nullptr) append(line_, {"\"", name, "\":"});
-  }
-
-  void open(const char* name, char bracket) {
-    next(name);
-    line_ += bracket;
-  }
-
-  void number(const char* name, std::uint64_t value) {
-    next(name);
-    line_ += decimal(value);
-  }
+  std::string finish() { return out + "}\n"; }
 
   // A byte can take six when escaped, which the limits allow for.
-  void text(const char* name, std::string_view value, std::size_t most_bytes) {
-    next(name);
-    append_json_string(line_, value.substr(0, most_bytes));
+  void text(const char* name, std::string_view value, std::size_t most_bytes = 160) {
+    json_writer::text(name, value.substr(0, most_bytes));
   }
 
   void kind(resource_class resource, std::string_view name) {
-    text("resource", nth_word(resource, "wrapped heap mapping descriptor stream thread key"), 16);
-    text("name", name, 160);
+    text("resource", word_for(resource));
+    text("name", name);
   }
 
   void call(const frame& each) {
     constexpr std::size_t most_bytes = 2000;
-    open(nullptr, '{');
+    open(nullptr, "{");
     if (!each.function.empty()) text("function", each.function, most_bytes);
     if (each.function.empty() && !each.symbol.empty()) text("symbol", each.symbol, most_bytes);
     if (!each.file.empty()) text("file", each.file, most_bytes);
     if (each.line != 0) number("line", each.line);
     if (!each.module.empty()) text("module", each.module, most_bytes);
     if (each.offset != 0) number("offset", each.offset);
-    if (each.inlined) {
-      next("inlined");
-      line_ += "true";
-    }
-    line_ += '}';
+    if (each.inlined) flag("inlined", true);
+    close("}");
   }
 
   void total(const site_total& each, bool live) {
     number(live ? "count" : "pages", each.count);
     number("bytes", each.bytes);
     if (live) number("young", each.young);
-    line_ += '}';
+    close("}");
   }
 
   void sites(const std::vector<site_total>& totals, bool live) {
-    open("sites", '[');
+    open("sites", "[");
     for (const site_total& each : totals) {
-      open(nullptr, '{');
+      open(nullptr, "{");
       number("site", each.site);
       total(each, live);
     }
-    line_ += ']';
+    close("]");
   }
 
   template <class Number>
   void column(const char* name, const heap_map& map, Number map_cell::*field) {
-    open(name, '[');
+    open(name, "[");
     for (const map_cell& cell : map.cells) number(nullptr, cell.*field);
-    line_ += ']';
+    close("]");
   }
 
   void map(const heap_map& value) {
-    open("map", '{');
+    open("map", "{");
     number("cell_bytes", value.cell_bytes);
-    open("ranges", '[');
+    open("ranges", "[");
     for (const map_range& range : value.ranges) {
-      open(nullptr, '{');
-      text("start", join({"0x", in_base(range.start, 16)}), 18);
+      open(nullptr, "{");
+      text("start", join({"0x", in_base(range.start, 16)}));
       number("cells", range.cells);
-      line_ += '}';
+      close("}");
     }
-    line_ += ']';
+    close("]");
     column("young", value, &map_cell::young);
     column("old", value, &map_cell::old);
     column("site", value, &map_cell::site);
     column("pinned", value, &map_cell::pinned);
-    line_ += '}';
+    close("}");
   }
-
-  std::string line_;
 };
 
 }  // namespace tenure::detail

@@ -1,9 +1,9 @@
+// Defines what <tenure/recorder.hpp> declares, and makes the `record` setting work.
 #pragma once
 
 #include <cstdlib>
 #include <tenure/recorder.hpp>
 
-#if TENURE_TRACK
 #include <tenure/detail/record/session.hpp>
 #include <tenure/detail/report/deliver.hpp>
 
@@ -47,25 +47,18 @@ TENURE_DETAIL_PER_MODULE inline void stop_session_of_settings() noexcept {
   session_of_settings = nullptr;
 }
 
-TENURE_DETAIL_PER_MODULE inline bool start_session_of_settings() noexcept {
+TENURE_DETAIL_PER_MODULE inline void start_session_of_settings() noexcept {
   registry* const state = the_registry();
-  if (state == nullptr || state->options.record[0] == '\0') return false;
-  if (state->only_process != 0 && state->only_process != process_id()) return false;
+  if (state == nullptr || state->options.record[0] == '\0' || state->leaves_out_this_process()) return;
   const internal_scope own;
   const std::string path = with_process_id(state->options.record);
   state->options.record[0] = '\0';  // Every module comes here, and the first one records for all.
   std::string error;
   session_of_settings = start_recording(path.c_str(), -1, state->options.record_interval, error);
-  if (session_of_settings == nullptr) {
-    const std::string line = join({"tenure: ", printable(error), "\n"});
-    host::write_all(state->options.error_descriptor, line, state->options.write_timeout);
-    return false;
-  }
-  // This also runs when the module is unloaded, before the thread's code goes away.
-  return std::atexit(stop_session_of_settings) == 0;
+  if (session_of_settings == nullptr) return host::write_line(state->options.error_descriptor, {printable(error)});
+  std::atexit(stop_session_of_settings);  // It also runs when the module is unloaded, before the thread's code goes.
 }
 
-TENURE_DETAIL_PER_MODULE inline const bool records_by_settings = start_session_of_settings();
+TENURE_DETAIL_PER_MODULE inline const at_start_up records_by_settings{start_session_of_settings};
 
 }  // namespace tenure::detail
-#endif

@@ -18,9 +18,8 @@ namespace tenure::detail {
 class recording_session {
  public:
   explicit recording_session(unsigned interval_ms) : interval_(interval_ms), process_(process_id()) {
-    char program[settings::path_size];
-    stream_.header = {static_cast<std::uint64_t>(process_), join({host::executable(program, sizeof program)}),
-                      recorded_page_size(), interval_, std::uint64_t{interval_} * young_frames};
+    stream_.header = {static_cast<std::uint64_t>(process_), host::program_path(), page_size(), interval_,
+                      std::uint64_t{interval_} * young_frames};
   }
 
   /// Returns what is wrong, or nothing.
@@ -31,9 +30,8 @@ class recording_session {
     started_at_ = milliseconds_now();
     const std::uint64_t first_epoch = begin_epoch();
     for (std::uint64_t& each : epochs_) each = first_epoch;
-    const auto body = [](void* session) -> void* { return static_cast<recording_session*>(session)->run(), nullptr; };
     if (!namer_.start(vitals_.descriptor())) return "a thread could not be started";
-    if (thread_.start(body, this) != 0) {
+    if (thread_.start(*this) != 0) {
       namer_.stop();
       return "a thread could not be started";
     }
@@ -52,6 +50,7 @@ class recording_session {
   [[nodiscard]] std::uint64_t dropped() const noexcept { return stream_.dropped(); }
 
  private:
+  friend recording_thread;
   using news = recording_thread::news;
 
   static constexpr unsigned young_frames = 4;
@@ -62,13 +61,13 @@ class recording_session {
   void run() noexcept {
     become_background();
     store_release(known_as_background_, true);
-    try_in_background([&] { stream_.ready(); });
+    as_internal_work([&] { stream_.ready(); });
     take_frames();
     if (interval_ != 0) {
       stream_.flush(farewell_ms);
       take_frame();
     }
-    try_in_background([&] { stream_.finish(frames_, farewell_ms); });
+    as_internal_work([&] { stream_.finish(frames_, farewell_ms); });
     stream_.channel.close();
     vitals_.close();
     namer_.stop();
@@ -97,7 +96,7 @@ class recording_session {
 
   void take_frame() noexcept {
     const std::uint64_t next_epoch = begin_epoch();
-    const bool whole = try_in_background([&] {
+    const bool whole = as_internal_work([&] {
       if (stream_.ready()) return send_frame();
       stream_.count_drop();
     });

@@ -19,31 +19,13 @@ inline void become_background() noexcept {
   }
 }
 
-/// False if memory ran out, which must not end the program.
-template <class Work>
-bool try_in_background(Work work) noexcept {
-#if TENURE_DETAIL_EXCEPTIONS
-  try {
-    work();
-  } catch (...) {
-    return false;
-  }
-#else
-  work();
-#endif
-  return true;
-}
-
 class site_namer {
  public:
   /// `probe` is as for take_own_descriptor_table.
   bool start(int probe) noexcept {
     probe_ = probe;
     witness_ = thread_id();
-    if (thread_.start([](void* namer) -> void* { return static_cast<site_namer*>(namer)->run(), nullptr; }, this) !=
-        0) {
-      return false;
-    }
+    if (thread_.start(*this) != 0) return false;
     thread_.request();
     return true;
   }
@@ -57,15 +39,18 @@ class site_namer {
   void stop() noexcept { thread_.stop(); }
 
  private:
+  friend recording_thread;
+
   void run() noexcept {
     become_background();
     thread_state* const own = this_thread_state();
     if (own != nullptr) own->descriptors_apart = take_own_descriptor_table(probe_, witness_);
     for (recording_thread::news heard; (heard = thread_.wait(3600000)) != recording_thread::news::stop;) {
       if (heard == recording_thread::news::none) continue;
-      try_in_background([&] {
+      as_internal_work([&] {
         std::vector<std::string> unheard_notes;
-        if (stacks_ != nullptr) name_stacks(*stacks_, current_settings(), unheard_notes);
+        const settings& options = current_settings();
+        if (stacks_ != nullptr) name_stacks(*stacks_, options.symbolizer, options.symbolizer_timeout, unheard_notes);
       });
       thread_.serve(false);
     }

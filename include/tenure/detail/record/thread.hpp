@@ -5,7 +5,8 @@
 #include <cstdio>
 #include <string_view>
 #include <tenure/detail/base/strings.hpp>
-#include <tenure/detail/os/system.hpp>
+#include <tenure/detail/os/pages.hpp>
+#include <tenure/detail/os/threads.hpp>
 #include <tenure/detail/record/channel.hpp>
 
 #ifdef __linux__
@@ -23,8 +24,6 @@ struct process_vitals {
 };
 
 #ifdef __linux__
-
-inline std::uint64_t recorded_page_size() noexcept { return static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); }
 
 /// Gives the calling thread an empty descriptor table of its own, where the kernel can. `probe` is a descriptor that
 /// may be lost, and `witness` a thread that keeps the program's table.
@@ -59,7 +58,7 @@ class vitals_reader {
     for (unsigned at = 3; at < 25; ++at) fields[at] = take_until(rest, ' ');
     std::uint64_t pages = 0;
     read_decimal(fields[24], pages);
-    return {pages * recorded_page_size(), fields[3] == "Z" && fields[20] == "3"};
+    return {pages * page_size(), fields[3] == "Z" && fields[20] == "3"};
   }
 
  private:
@@ -69,18 +68,20 @@ class vitals_reader {
 /// A thread that no signal is delivered to, and the requests that other threads make of it.
 class recording_thread {
  public:
-  /// Returns 0 or the error number.
-  int start(void* (*body)(void*), void* argument) noexcept {
+  /// Calls `worker.run()` on it. Returns 0 or the error number.
+  template <class Worker>
+  int start(Worker& worker) noexcept {
+    const auto body = [](void* started) -> void* {
+      static_cast<Worker*>(started)->run();
+      return nullptr;
+    };
     pthread_condattr_t clock;
     pthread_condattr_init(&clock);
     pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
     pthread_cond_init(&changed_, &clock);
     pthread_condattr_destroy(&clock);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&thread_, nullptr, body, argument);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    const signals_blocked inherited;
+    const int error = pthread_create(&thread_, nullptr, body, &worker);
     if (error == 0) pthread_setname_np(thread_, "tenure-record");
     return error;
   }
@@ -94,7 +95,7 @@ class recording_thread {
   }
 
   void stop() noexcept {
-    const uncancellable meanwhile;
+    const cancellation_deferred meanwhile;
     {
       const guarded hold(*this);
       stopping_ = true;
@@ -129,13 +130,7 @@ class recording_thread {
 
  private:
   // Cancellation would unwind through noexcept, which ends the program.
-  struct uncancellable {
-    uncancellable() noexcept { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before); }
-    ~uncancellable() { pthread_setcancelstate(before, nullptr); }
-    int before = 0;
-  };
-
-  struct guarded : uncancellable {
+  struct guarded : cancellation_deferred {
     explicit guarded(recording_thread& owner) noexcept : mutex(owner.mutex_) { pthread_mutex_lock(&mutex); }
     ~guarded() { pthread_mutex_unlock(&mutex); }
     pthread_mutex_t& mutex;
@@ -150,8 +145,6 @@ class recording_thread {
 
 #else
 
-inline std::uint64_t recorded_page_size() noexcept { return 4096; }
-
 inline bool take_own_descriptor_table(int, int) noexcept { return false; }
 
 struct vitals_reader {
@@ -163,7 +156,10 @@ struct vitals_reader {
 
 struct recording_thread {
   enum class news : std::uint8_t { none, request, stop };
-  int start(void* (*)(void*), void*) noexcept { return -1; }
+  template <class Worker>
+  int start(Worker&) noexcept {
+    return -1;
+  }
   void request() noexcept {}
   void stop() noexcept {}
   news wait(std::uint64_t) noexcept { return news::stop; }

@@ -80,4 +80,7 @@ void keep_object(std::uintptr_t address, std::size_t bytes) noexcept;
 /// While the sum of `step` on this thread is positive, all that it acquires is kept on purpose.
 void adjust_keep_depth(int step) noexcept;
 
+/// Says once that the whole process was to be tracked, and is not.
+void stand_down(const char* reason) noexcept;
+
 }  // namespace tenure::detail

@@ -35,7 +35,10 @@ class misuse_log {
         known = &each;
       }
     });
-    if (known != nullptr) return add_atomically(known->count, 1), nullptr;
+    if (known != nullptr) {
+      add_atomically(known->count, 1);
+      return nullptr;
+    }
     const std::uint64_t index = add_atomically(count_, 1) - 1;
     if (index >= capacity) return nullptr;
     entries_[index].event = event;

@@ -1,6 +1,7 @@
 // Raw descriptors and mappings.
 #pragma once
 
+#include <algorithm>
 #include <tenure/detail/registry/cohort_table.hpp>
 #include <tenure/detail/stack/call_tree.hpp>
 
@@ -72,14 +73,7 @@ class mapping_table {
 
   /// The first mapping that ends after `address`, or the end.
   [[nodiscard]] mapping* from(std::uintptr_t address) const noexcept {
-    mapping* low = items_;
-    for (std::size_t count = size_; count != 0;) {
-      const std::size_t half = count / 2;
-      const bool before = low[half].range.end <= address;
-      if (before) low += half + 1;
-      count = before ? count - half - 1 : half;
-    }
-    return low;
+    return std::partition_point(begin(), end(), [&](const mapping& each) { return each.range.end <= address; });
   }
 
   [[nodiscard]] TENURE_DETAIL_INLINED mapping* containing(std::uintptr_t address) const noexcept {

@@ -68,6 +68,9 @@ struct registry {
   type_table types;
   misuse_log misuses;
 
+  [[nodiscard]] bool leaves_out_this_process() const noexcept {
+    return only_process != 0 && only_process != process_id();
+  }
   void note_gap(registry_gap gap) noexcept { __atomic_fetch_or(&gaps, gap, __ATOMIC_RELAXED); }
   [[nodiscard]] bool has_gap(unsigned gap) const noexcept { return (load_relaxed(gaps) & gap) != 0; }
   const char* intern(const char* text) noexcept { return stacks.intern(text, std::strlen(text)); }

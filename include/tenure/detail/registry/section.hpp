@@ -63,7 +63,10 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
       own = find_thread_state(*state, 0);
     }
     if (own == nullptr) {
-      if ((own = state->memory.make<thread_state>()) == nullptr) return state->note_gap(lost_blocks), nullptr;
+      if ((own = state->memory.make<thread_state>()) == nullptr) {
+        state->note_gap(lost_blocks);
+        return nullptr;
+      }
       own->clock = state->clock;
       own->epoch = ~std::uint64_t{0};
       own->home = state;
@@ -240,6 +243,29 @@ class internal_scope {
  private:
   thread_state* own_ = this_thread_state();
 };
+
+/// Runs `work` as tenure's own, and returns false if it ran out of memory.
+template <class Work>
+bool as_internal_work(Work work) {
+  const errno_keeper keep_errno;
+  const cancellation_deferred no_cancellation;
+  const internal_scope internal;
+#if TENURE_DETAIL_EXCEPTIONS
+  try {
+    work();
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+#else
+  // A failed allocation would end the program, so at least the usual amount must be there.
+  constexpr std::size_t usual = std::size_t{4} << 20;
+  void* room = map_pages(usual);
+  if (room == nullptr) return false;
+  unmap_pages(room, usual);
+  work();
+#endif
+  return true;
+}
 
 /// What is acquired from now on has this epoch or a later one. 0 if there is no memory.
 inline std::uint64_t begin_epoch() noexcept {

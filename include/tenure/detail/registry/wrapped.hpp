@@ -52,7 +52,10 @@ class record_access {
   TENURE_DETAIL_INLINED record* make(record_shard& shard, type_id type, std::uint64_t value, stack_id stack,
                                      cohort_id cohort) noexcept {
     record* fresh = shard.make(state_.memory);
-    if (TENURE_DETAIL_UNLIKELY(fresh == nullptr)) return state_.note_gap(lost_records), nullptr;
+    if (TENURE_DETAIL_UNLIKELY(fresh == nullptr)) {
+      state_.note_gap(lost_records);
+      return nullptr;
+    }
     const unsigned flags = inside_.thread().keep_depth > 0 ? unsigned{record::kept} : 0;
     *fresh = {nullptr, {}, {}, {}, 0, {nullptr}, stack, cohort & 0xffffff, flags & 0xff, type, 0, 0};
     fresh->value.set(value);
@@ -222,7 +225,10 @@ class record_access {
     record_shard& shard = state_.records.shard(filing_key(type, moved.value.get(), event.destination));
     const locked guard(shard.lock);
     record* place = shard.make(state_.memory);
-    if (place == nullptr) return uncount(moved), state_.note_gap(lost_records);
+    if (place == nullptr) {
+      uncount(moved);
+      return state_.note_gap(lost_records);
+    }
     file(shard, *place = moved);
   }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/os/files.hpp>
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text.hpp>
@@ -15,19 +16,19 @@ namespace tenure::detail {
 
 inline std::string with_process_id(std::string_view pattern) {
   std::string path = join({pattern});
-  replace_all(path, "%p", decimal(host::own_id()));
+  replace_all(path, "%p", decimal(static_cast<unsigned>(process_id())));
   return path;
 }
 
-inline void fall_back_to_stderr(const std::string& path, const std::string& content, int descriptor,
-                                unsigned timeout_ms) {
+inline void fall_back_to_stderr(const std::string& path, const std::string& content, const settings& options) {
   const std::string cause = std::strerror(errno);
-  host::write_all(descriptor, join({"tenure: cannot write ", printable(path), ": ", cause, "\n", content}), timeout_ms);
+  host::write_all(options.error_descriptor,
+                  join({"tenure: cannot write ", printable(path), ": ", cause, "\n", content}), options.write_timeout);
 }
 
 inline bool has_something_to_say(const report& result, const settings& options) noexcept {
   if (result.verdict() == verdict::not_checked) return false;
-  if (!result.clean() || is_one_of(result.check, "snapshot difference why_alive")) return true;
+  if (!result.clean() || only_lists(kind_of(result))) return true;
   if (options.unused_rules && !result.suppressions.empty()) return true;
   return options.show != show_level::failing;
 }
@@ -35,7 +36,7 @@ inline bool has_something_to_say(const report& result, const settings& options) 
 /// To stderr, or appended to log_path.PID. A clean report is printed only if `show` or `unused_rules` asks for it.
 inline void deliver_text(const report& result, const settings& options) {
   if (!has_something_to_say(result, options)) return;
-  const int saved_errno = errno;
+  const errno_keeper keep_errno;
   text_options look = text_options_for(options);
   const std::string_view log = options.log_path;
   if (log.empty()) {
@@ -48,27 +49,17 @@ inline void deliver_text(const report& result, const settings& options) {
     const bool as_given = contains(log, "%p") || host::is_special(options.log_path);
     const std::string path = with_process_id(join({log, as_given ? "" : ".%p"}));
     const std::string text = to_text(result, look);
-    if (!host::append_to(path, text, options.write_timeout)) {
-      fall_back_to_stderr(path, text, options.error_descriptor, options.write_timeout);
-    }
+    if (!host::append_to(path, text, options.write_timeout)) fall_back_to_stderr(path, text, options);
   }
-  errno = saved_errno;
 }
 
 /// Replaces the file at `pattern`, in which %p is the process id. Does nothing if `pattern` is empty.
-inline void deliver_json(const report& result, const char* pattern, int error_descriptor = 2,
-                         unsigned timeout_ms = 30000) {
+inline void deliver_json(const report& result, const char* pattern, const settings& options) {
   if (*pattern == '\0') return;
-  const int saved_errno = errno;
+  const errno_keeper keep_errno;
   const std::string path = with_process_id(pattern);
   const std::string json = as_json(result);
-  if (!host::replace_content(path, json, timeout_ms)) fall_back_to_stderr(path, json, error_descriptor, timeout_ms);
-  errno = saved_errno;
-}
-
-inline void deliver(const report& result, const settings& options) {
-  deliver_json(result, options.json, options.error_descriptor, options.write_timeout);
-  deliver_text(result, options);
+  if (!host::replace_content(path, json, options.write_timeout)) fall_back_to_stderr(path, json, options);
 }
 
 }  // namespace tenure::detail

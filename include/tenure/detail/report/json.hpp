@@ -1,42 +1,30 @@
 // A report as JSON. docs/formats.md describes it.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/config.hpp>
-#include <tenure/detail/base/strings.hpp>
-#include <tenure/detail/report/value.hpp>
-#include <vector>
+#include <tenure/detail/base/json_writer.hpp>
+#include <tenure/detail/report/words.hpp>
 
 namespace tenure::detail {
 
-/// The enumerator's own name.
-template <class Enum>
-std::string_view nth_word(Enum value, std::string_view words) noexcept {
-  for (auto skipped = static_cast<unsigned>(value); skipped > 0; --skipped) take_until(words, ' ');
-  return take_until(words, ' ');
-}
-
-inline std::string_view verdict_name(verdict value) noexcept {
-  return nth_word(value, "clean failed incomplete not_checked");
-}
-
 /// Writes one finding or frame to a line, so that saved reports can be compared as text.
-class report_json {
+class report_json : public json_writer {
  public:
-  explicit report_json(std::string& out) noexcept : out_(out) {}
+  report_json() noexcept : json_writer(spacing::airy) {}
 
-  void write(const report& result) {
-    out_ += '{';
+  void open_report() {
+    open(nullptr, "{");
     text("format", "tenure-report");
     number("format_version", 1);
+  }
+
+  void write(const report& result) {
+    open_report();
     text("tenure_version", TENURE_VERSION);
-    text("verdict", verdict_name(result.verdict()));
+    text("verdict", word_for(result.verdict()));
     text("check", result.check);
     number("process", result.process);
     text("program", result.program);
-    findings("findings", result.findings, "\n ");
+    findings("findings", result.findings, " ");
     texts("gaps", result.gaps);
     texts("errors", result.errors);
     texts("notes", result.notes);
@@ -45,73 +33,50 @@ class report_json {
     size("possibly_lost", result.possibly_lost);
     size("reachable", result.reachable);
     size("suppressed", result.suppressed);
-    raw("libraries", "[");
+    open("libraries", "[");
     for (const library_total& each : result.libraries) {
-      element("\n {");
+      open_line(" ");
       text("module", each.module);
       size("lost", each.lost);
-      out_ += '}';
+      close("}");
     }
-    out_ += ']';
-    raw("suppressions", "[");
+    close("]");
+    open("suppressions", "[");
     for (const suppression_use& each : result.suppressions) {
-      element("\n {");
+      open_line(" ");
       text("rule", each.rule);
       text("source", each.source);
       size("matched", each.matched);
-      out_ += '}';
+      close("}");
     }
-    out_ += ']';
+    close("]");
     number("cycles", result.cycles);
     number("rss_before", result.rss_before);
     number("rss_after", result.rss_after);
-    out_ += "}\n";
+    close("}\n");
   }
 
  private:
-  void element(const char* start) {
-    if (out_.back() != '{' && out_.back() != '[') out_ += *start == '\n' ? "," : ", ";
-    out_ += start;
-  }
-
-  void raw(const char* key, std::string_view value) {
-    element("\"");
-    out_.append(key).append("\": ").append(value.data(), value.size());
-  }
-
-  void number(const char* key, std::uint64_t value) { raw(key, decimal(value)); }
-
-  void flag(const char* key, bool value) { raw(key, value ? "true" : "false"); }
-
-  void text(const char* key, std::string_view value) {
-    raw(key, "");
-    append_json_string(out_, value);
-  }
-
-  void texts(const char* key, const std::vector<std::string>& values) {
-    raw(key, "[");
-    for (const std::string& each : values) {
-      element("\n ");
-      append_json_string(out_, each);
-    }
-    out_ += ']';
-  }
-
-  void amount_fields(const amount& value) {
+  void size(const char* name, const amount& value) {
+    open(name, "{");
     number("count", value.count);
     number("bytes", value.bytes);
-    out_ += '}';
+    close("}");
   }
 
-  void size(const char* key, const amount& value) {
-    raw(key, "{");
-    amount_fields(value);
+  void texts(const char* name, const std::vector<std::string>& values) {
+    open(name, "[");
+    for (const std::string& each : values) {
+      new_line(" ");
+      text(nullptr, each);
+    }
+    close("]");
   }
 
-  void stack(const char* key, const call_stack& frames) {
-    raw(key, "[");
+  void stack(const char* name, const call_stack& frames) {
+    open(name, "[");
     for (const frame& call : frames) {
-      element("\n   {");
+      open_line("   ");
       text("function", call.function);
       text("symbol", call.symbol);
       text("file", call.file);
@@ -121,27 +86,26 @@ class report_json {
       number("address", call.address);
       flag("inlined", call.inlined);
       flag("start_up", call.start_up);
-      out_ += '}';
+      close("}");
     }
-    out_ += ']';
+    close("]");
   }
 
-  void findings(const char* key, const std::vector<finding>& all, const char* indent) {
-    raw(key, "[");
+  void findings(const char* name, const std::vector<finding>& all, const char* indent) {
+    open(name, "[");
     for (const finding& found : all) {
-      element(indent);
-      out_ += '{';
+      open_line(indent);
       fields(found);
-      out_ += '}';
+      close("}");
     }
-    out_ += ']';
+    close("]");
   }
 
   void fields(const finding& found) {
     text("id", found.id);
-    text("problem", nth_word(found.problem, "leak misuse growth setup budget crash"));
-    text("resource", nth_word(found.resource, "wrapped heap mapping descriptor stream thread key"));
-    text("state", nth_word(found.state, "lost indirectly_lost possibly_lost reachable"));
+    text("problem", word_for(found.problem));
+    text("resource", word_for(found.resource));
+    text("state", word_for(found.state));
     flag("fails", found.fails);
     text("name", found.name);
     text("detail", found.detail);
@@ -151,35 +115,30 @@ class report_json {
     number("lead", found.lead);
     text("other_role", found.other_role);
     stack("other_stack", found.other_stack);
-    findings("held", found.held, "\n  ");
+    findings("held", found.held, "  ");
     flag("cycle", found.cycle);
-    raw("chain", "[");
+    open("chain", "[");
     for (const chain_link& link : found.chain) {
-      element("\n  {");
+      open_line("  ");
       text("what", link.what);
       stack("stack", link.stack);
-      out_ += '}';
+      close("}");
     }
-    out_ += ']';
-    raw("series", "[");
-    for (const amount& point : found.series) {
-      element("{");
-      amount_fields(point);
-    }
-    out_ += ']';
+    close("]");
+    open("series", "[");
+    for (const amount& point : found.series) size(nullptr, point);
+    close("]");
     raw("count_per_cycle", fraction(found.count_per_cycle, 6));
     raw("bytes_per_cycle", fraction(found.bytes_per_cycle, 6));
     number("replay", found.replay);
     text("rule", found.rule);
   }
-
-  std::string& out_;
 };
 
 inline std::string as_json(const report& result) {
-  std::string out;
-  report_json(out).write(result);
-  return out;
+  report_json json;
+  json.write(result);
+  return std::move(json.out);
 }
 
 }  // namespace tenure::detail

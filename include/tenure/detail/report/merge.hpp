@@ -1,8 +1,9 @@
 // Joins findings that a reader could not tell apart, and puts them in order.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <tenure/detail/base/plain_list.hpp>
+#include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/report/value.hpp>
 #include <tenure/detail/symbols/origin.hpp>
@@ -30,30 +31,13 @@ inline void add_position(text_hash& hash, const frame& call) noexcept {
   hash.add(call.line != 0 ? call.line : call.offset);
 }
 
-/// Drops each finding whose byte in `taken` is set, keeping the order.
-inline void remove_taken(std::vector<finding>& findings, const std::string& taken) {
-  std::vector<finding> kept;
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    if (taken[i] == 0) kept.push_back(std::move(findings[i]));
-  }
-  findings.swap(kept);
+inline std::uint64_t excess(std::uint64_t value, std::uint64_t over) noexcept {
+  return value > over ? value - over : 0;
 }
 
-/// Stands for the element at `index` while a list is sorted, by each key in turn. One qsort serves every list.
-struct ranked {
-  std::uint64_t keys[3];
-  std::size_t index;
-};
-
-inline void sort_ranked(plain_list<ranked>& list) {
-  list.sort([](const void* left, const void* right) {
-    const ranked& a = *static_cast<const ranked*>(left);
-    const ranked& b = *static_cast<const ranked*>(right);
-    for (std::size_t i = 0; i < 3; ++i) {
-      if (a.keys[i] != b.keys[i]) return a.keys[i] < b.keys[i] ? -1 : 1;
-    }
-    return a.index < b.index ? -1 : a.index > b.index ? 1 : 0;
-  });
+/// By how much `after` is more than `before`.
+inline amount rise_from(const amount& before, const amount& after) noexcept {
+  return {excess(after.count, before.count), excess(after.bytes, before.bytes)};
 }
 
 inline std::uint64_t appearance_of(const finding& found) noexcept {
@@ -75,17 +59,15 @@ inline std::uint64_t appearance_of(const finding& found) noexcept {
 
 inline void merge_alike(std::vector<finding>& findings) {
   if (findings.size() < 2) return;
-  plain_list<ranked> order;
-  for (std::size_t i = 0; i < findings.size(); ++i) order.push_back({{appearance_of(findings[i]), 0, 0}, i});
-  sort_ranked(order);
-  std::string taken(findings.size(), 0);
-  for (std::size_t first = 0, i = 1; i < order.size(); ++i) {
-    if (order[i].keys[0] != order[first].keys[0]) {
-      first = i;
+  std::vector<finding> distinct;
+  key_index places;
+  for (finding& twin : findings) {
+    const std::size_t place = places.number(appearance_of(twin));
+    if (place == distinct.size()) {
+      distinct.push_back(std::move(twin));
       continue;
     }
-    finding& kept = findings[order[first].index];
-    finding& twin = findings[order[i].index];
+    finding& kept = distinct[place];
     add_to(kept.size, twin.size);
     kept.count_per_cycle += twin.count_per_cycle;
     kept.bytes_per_cycle += twin.bytes_per_cycle;
@@ -94,24 +76,27 @@ inline void merge_alike(std::vector<finding>& findings) {
     }
     for (finding& each : twin.held) kept.held.push_back(std::move(each));
     if (kept.chain.empty()) kept.chain.swap(twin.chain);
-    taken[order[i].index] = 1;
   }
-  remove_taken(findings, taken);
+  findings.swap(distinct);
 }
 
 /// Failing ones first, then by bytes and count, with what they hold.
 inline void sort_findings(std::vector<finding>& findings) {
   if (findings.size() < 2) return;
-  plain_list<ranked> order;
-  for (std::size_t i = 0; i < findings.size(); ++i) {
-    amount total = held_by(findings[i]);
-    add_to(total, findings[i].size);
-    order.push_back({{findings[i].fails ? 0U : 1U, ~total.bytes, ~total.count}, i});
-  }
-  sort_ranked(order);
+  struct rank {
+    bool fails;
+    amount total;
+    finding* found;
+  };
+  std::vector<rank> order;
+  for (finding& each : findings) add_to(order.emplace_back(rank{each.fails, held_by(each), &each}).total, each.size);
+  std::sort(order.data(), order.data() + order.size(), [](const rank& a, const rank& b) {
+    if (a.fails != b.fails) return a.fails;
+    if (a.total.bytes != b.total.bytes) return a.total.bytes > b.total.bytes;
+    return a.total.count != b.total.count ? a.total.count > b.total.count : a.found < b.found;
+  });
   std::vector<finding> sorted;
-  sorted.reserve(order.size());
-  for (const ranked& each : order) sorted.push_back(std::move(findings[each.index]));
+  for (const rank& each : order) sorted.push_back(std::move(*each.found));
   findings.swap(sorted);
 }
 

@@ -1,3 +1,4 @@
+// Defines what <tenure/report.hpp> declares.
 #pragma once
 
 #include <tenure/detail/report/json.hpp>
@@ -8,7 +9,7 @@ TENURE_DETAIL_BEGIN_NAMESPACE
 
 TENURE_DETAIL_API std::string to_string(const report& result) { return detail::to_text(result); }
 
-TENURE_DETAIL_API std::string to_string(verdict value) { return detail::join({detail::verdict_name(value)}); }
+TENURE_DETAIL_API std::string to_string(verdict value) { return detail::join({detail::word_for(value)}); }
 
 TENURE_DETAIL_API std::string to_json(const report& result) { return detail::as_json(result); }
 

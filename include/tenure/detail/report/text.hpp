@@ -16,7 +16,7 @@ inline text_options text_options_for(const settings& options) noexcept {
 
 /// The lowest `show` that prints it.
 inline show_level level_of(const finding& found, const report& result) noexcept {
-  if (found.fails || found.problem != problem::leak || is_one_of(result.check, "snapshot difference why_alive")) {
+  if (found.fails || found.problem != problem::leak || only_lists(kind_of(result))) {
     return show_level::failing;
   }
   return found.state == leak_state::reachable && found.reason.empty() ? show_level::reachable : show_level::listed;
@@ -47,18 +47,19 @@ class report_text {
   /// "2 leaks, 1 misuse".
   [[nodiscard]] std::string failures() const {
     std::string out;
-    std::string_view nouns = "leak,misuse,growing site,set-up site,site over budget,crash";
-    for (unsigned kind = 0; !nouns.empty(); ++kind) {
-      const std::string_view noun = take_until(nouns, ',');
+    const struct {
+      problem kind;
+      const char *one, *many;
+    } nouns[] = {{problem::leak, "leak", "leaks"},
+                 {problem::misuse, "misuse", "misuses"},
+                 {problem::growth, "growing site", "growing sites"},
+                 {problem::setup, "set-up site", "set-up sites"},
+                 {problem::budget, "site over budget", "sites over budget"},
+                 {problem::crash, "crash", "crashes"}};
+    for (const auto& noun : nouns) {
       std::uint64_t count = 0;
-      for (const finding& each : result_.findings) count += each.fails && static_cast<unsigned>(each.problem) == kind;
-      if (count == 0) continue;
-      if (!out.empty()) out += ", ";
-      if (count > 1 && kind >= static_cast<unsigned>(problem::budget)) {
-        append(out, {decimal(count), noun == "crash" ? " crashes" : " sites over budget"});
-      } else {
-        out += phrase::counted(count, noun);
-      }
+      for (const finding& each : result_.findings) count += each.fails && each.problem == noun.kind;
+      if (count != 0) append(out, {out.empty() ? "" : ", ", decimal(count), " ", count == 1 ? noun.one : noun.many});
     }
     if (!result_.errors.empty())
       append(out, {out.empty() ? "" : ", ", phrase::counted(result_.errors.size(), "error")});
@@ -67,7 +68,7 @@ class report_text {
 
   void title() {
     const std::string process = result_.process != 0 ? join({"==", decimal(result_.process), "=="}) : "";
-    const std::string& check = result_.check;
+    const check_kind check = kind_of(result_);
     switch (result_.verdict()) {
       case verdict::failed: lines_.add(style::failure, {process, "ERROR: tenure: ", failures()}); break;
       case verdict::incomplete:
@@ -78,12 +79,12 @@ class report_text {
         break;
       case verdict::clean:
         lines_.add({process, "tenure: ",
-                    check == "growth"       ? "nothing grows"
-                    : check == "budget"     ? "within the budget"
-                    : check == "snapshot"   ? "what is live"
-                    : check == "difference" ? "what has changed"
-                    : check == "why_alive"  ? "what keeps it alive"
-                                            : "no leaks"});
+                    check == check_kind::growth       ? "nothing grows"
+                    : check == check_kind::budget     ? "within the budget"
+                    : check == check_kind::snapshot   ? "what is live"
+                    : check == check_kind::difference ? "what has changed"
+                    : check == check_kind::why_alive  ? "what keeps it alive"
+                                                      : "no leaks"});
         break;
     }
   }
@@ -192,15 +193,15 @@ class report_text {
   }
 
   void summary() {
-    const std::string& check = result_.check;
+    const check_kind check = kind_of(result_);
     std::string line;
-    if (check == "growth") {
+    if (check == check_kind::growth) {
       line = join({"the verdict rests on ", phrase::counted(result_.cycles, "cycle")});
-    } else if (check == "fail_each") {
+    } else if (check == check_kind::fail_each) {
       line = join({"the verdict rests on ", phrase::counted(result_.cycles, "run")});
-    } else if (check == "exit" || check == "scope") {
+    } else if (check == check_kind::exit || check == check_kind::scope) {
       line = leak_totals();
-    } else if (is_one_of(check, "budget snapshot difference")) {
+    } else if (check == check_kind::budget || check == check_kind::snapshot || check == check_kind::difference) {
       amount sum;
       for (const finding& each : result_.findings) {
         add_to(sum, each.size);
@@ -211,7 +212,7 @@ class report_text {
       }
     }
     if (line.empty()) return;
-    if (check != "exit" && check != "scope" && result_.suppressed.count != 0) {
+    if (check != check_kind::exit && check != check_kind::scope && result_.suppressed.count != 0) {
       append(line, {", suppressed ", phrase::bytes_in(result_.suppressed, "resource")});
     }
     if (result_.rss_after != 0) {

@@ -4,10 +4,12 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/unicode.hpp>
 #include <tenure/detail/report/identity.hpp>
 #include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/report/text_phrases.hpp>
 #include <tenure/detail/report/value.hpp>
+#include <tenure/detail/report/words.hpp>
 #include <tenure/detail/settings/settings.hpp>
 
 namespace tenure::detail {
@@ -100,10 +102,10 @@ class finding_text {
     if (found.fails) {
       append(out, {found.state == leak_state::indirectly_lost ? "Indirect" : "Direct", " leak of ", what});
       out += reachable ? ", still reachable" : possible ? ", possibly lost" : "";
-    } else if (result_.check == "difference") {
+    } else if (kind_of(result_) == check_kind::difference) {
       append(out, {"New: ", what});
     } else {
-      const bool is_inventory = is_one_of(result_.check, "snapshot why_alive");
+      const bool is_inventory = only_lists(kind_of(result_));
       append(out, {is_inventory ? "Live: "
                    : reachable  ? "Still reachable: "
                    : possible   ? "Possibly lost: "
@@ -216,8 +218,8 @@ class finding_text {
     std::uint64_t least = ~std::uint64_t{0}, most = 0;
     for (const amount& point : found.series) {
       const std::uint64_t value = by_bytes ? point.bytes : point.count;
-      least = value < least ? value : least;
-      most = value > most ? value : most;
+      least = std::min(least, value);
+      most = std::max(most, value);
     }
     if (least == most) return;
     constexpr int rows = 4, steps = 2;  // A dot is half a row.

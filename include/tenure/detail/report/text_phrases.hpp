@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 #include <tenure/detail/base/strings.hpp>
-#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
@@ -41,9 +41,7 @@ inline std::string what_is(const finding& found) {
 inline std::string what_is_held(const finding& found) {
   finding sum;
   for (const finding& each : found.held) {
-    if (each.resource != resource_class::heap) continue;
-    sum.size.count += each.size.count;
-    sum.size.bytes += each.size.bytes;
+    if (each.resource == resource_class::heap) add_to(sum.size, each.size);
   }
   std::string out = sum.size.count != 0 ? what_is(sum) : "";
   std::string seen = "\n";
@@ -54,9 +52,7 @@ inline std::string what_is_held(const finding& found) {
     sum.name = first.name;
     sum.size = {};
     for (const finding& each : found.held) {
-      if (each.name != first.name) continue;
-      sum.size.count += each.size.count;
-      sum.size.bytes += each.size.bytes;
+      if (each.name == first.name) add_to(sum.size, each.size);
     }
     append(out, {out.empty() ? "" : " and ", what_is(sum)});
   }

@@ -1,10 +1,10 @@
 // Reads settings from text. It runs inside the first malloc, so it allocates nothing and uses no stdio.
 #pragma once
 
-#include <cerrno>
 #include <cstring>
 #include <initializer_list>
 #include <string_view>
+#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/settings/settings.hpp>
@@ -42,27 +42,7 @@ constexpr key keys[] = {
 };
 #undef TENURE_DETAIL_KEY
 
-/// Text in a buffer of a path's size. It is cut short, and says so, when it does not fit.
-struct bounded_text {
-  char data[settings::path_size] = {};
-  unsigned size = 0;
-  bool cut = false;
-
-  void add(std::initializer_list<std::string_view> parts) noexcept {
-    for (const std::string_view part : parts) {
-      for (const char c : part) {
-        cut = size + 1 == sizeof data;
-        if (!cut) data[size++] = c;
-      }
-    }
-    data[size] = '\0';
-  }
-  void add(unsigned number) noexcept {
-    unsigned power = 1;
-    while (number / power >= 10) power *= 10;
-    for (; power != 0; power /= 10) add({{&"0123456789"[number / power % 10], 1}});
-  }
-};
+using path_text = bounded_text<settings::path_size>;
 
 inline bool is_separator(char c) noexcept { return c == ':' || c == ',' || is_blank(c); }
 
@@ -93,7 +73,7 @@ inline bool take_value(std::string_view& text, bool is_channel, std::string_view
 }
 
 /// Paths are made absolute now, since the program may change its folder before a report is written.
-inline void add_path(bounded_text& out, std::string_view path, bool or_beside_program = false) noexcept {
+inline void add_path(path_text& out, std::string_view path, bool or_beside_program = false) noexcept {
   char buffer[settings::path_size];
   const unsigned start = out.size;
   if (!host::is_absolute(path)) {
@@ -111,7 +91,7 @@ inline void add_path(bounded_text& out, std::string_view path, bool or_beside_pr
 }
 
 inline bool set_path(char* field, form kind, std::string_view value, bool adds) noexcept {
-  bounded_text out;
+  path_text out;
   std::uint64_t descriptor = 0;
   if (value.empty() || (kind == form::log && value == "stderr")) {
     out.add({""});
@@ -148,10 +128,9 @@ inline bool set(settings& target, const key& which, std::string_view value, bool
       *reinterpret_cast<bool*>(field) = is_one_of(value, "1 true yes on");
       return true;
     case form::level:
-      if (!is_one_of(value, "failing listed reachable")) return false;
-      target.show = value == "failing"  ? show_level::failing
-                    : value == "listed" ? show_level::listed
-                                        : show_level::reachable;
+      number = place_among(value, "failing listed reachable");
+      if (number > static_cast<unsigned>(show_level::reachable)) return false;
+      target.show = static_cast<show_level>(number);
       return true;
     case form::number:
       if (!read_decimal(value, number) || number < which.least || number > which.most) return false;
@@ -168,8 +147,8 @@ inline bool set(settings& target, const key& which, std::string_view value, bool
 
 /// One line on stderr. `which` is null for an unknown key.
 inline void complain(const settings& target, const char* source, std::string_view entry, const key* which) noexcept {
-  bounded_text line;
-  line.add({"tenure: ", source, ": ignored '", entry.substr(0, 200), entry.size() > 200 ? "...': " : "': "});
+  bounded_text<1024> line;
+  line.add({source, ": ignored '", entry.substr(0, 200), entry.size() > 200 ? "...': " : "': "});
   if (which == nullptr) {
     line.add({"unknown key"});
   } else if (which->form == form::number) {
@@ -190,14 +169,13 @@ inline void complain(const settings& target, const char* source, std::string_vie
   for (unsigned i = 0; i < line.size; ++i) {
     if (static_cast<unsigned char>(line.data[i]) < ' ') line.data[i] = '?';
   }
-  line.add({"\n"});
-  host::write_line(target.error_descriptor, line.data, line.size);
+  host::write_line(target.error_descriptor, {line.data});
 }
 
 /// With `only` set, other keys are another tool's and are skipped. Unless `adds`, the first `suppressions` replaces
 /// the files that are already set.
 inline bool parse(settings& target, const char* all, const char* source, const char* only, bool adds) noexcept {
-  const int saved_errno = errno;
+  const errno_keeper keep_errno;
   bool valid = true;
   std::string_view text = all != nullptr ? all : "";
   while (!text.empty()) {
@@ -222,7 +200,6 @@ inline bool parse(settings& target, const char* all, const char* source, const c
       adds = true;
     }
   }
-  errno = saved_errno;
   return valid;
 }
 
@@ -240,10 +217,9 @@ inline bool parse_lsan_settings(settings& target, const char* text) noexcept {
 
 /// Applies the environment.
 inline void load_settings(settings& target) noexcept {
-  const int saved_errno = errno;
+  const errno_keeper keep_errno;
   parse_lsan_settings(target, host::variable("LSAN_OPTIONS"));
   option::parse(target, host::variable("TENURE_OPTIONS"), "TENURE_OPTIONS", nullptr, false);
-  errno = saved_errno;
 }
 
 }  // namespace tenure::detail

@@ -31,8 +31,8 @@ class call_tree {
     std::size_t count = std::size_t{megabytes < 512 ? megabytes : 512} * (1 << 20) / sizeof(call_node);
     while (count > spare && (nodes_ = static_cast<call_node*>(map_pages(count * sizeof(call_node)))) == nullptr)
       count /= 4;
-    if (nodes_ == nullptr) nodes_ = spare_nodes_, count = spare;
-    capacity_ = static_cast<stack_id>(count);
+    capacity_ = nodes_ != nullptr ? static_cast<stack_id>(count) : spare;
+    if (nodes_ == nullptr) nodes_ = spare_nodes_;
   }
 
   [[nodiscard]] TENURE_DETAIL_INLINED const call_node* nodes() const noexcept { return nodes_; }

@@ -39,6 +39,17 @@ TENURE_DETAIL_INLINED stack_id next_node(call_tree& tree, const call_node* nodes
   return nodes[id].pc == pc ? id : tree.caller(callee, pc, depth);
 }
 
+/// The stack under the root `id` with these return addresses, up to a 0 among them.
+inline stack_id stack_of(call_tree& tree, stack_id id, const std::uintptr_t* calls, std::size_t count) noexcept {
+  for (unsigned depth = 0; id != 0 && depth < count && calls[depth] != 0; ++depth) {
+    stack_id next = next_node(tree, tree.nodes(), id, calls[depth], depth);
+    if ((tree.nodes()[next].rule & call_node::unloadable) != 0) next = tree.current(next, depth);
+    if (next == 0) break;
+    id = next;
+  }
+  return id;
+}
+
 /// The capture for wherever the tables alone leave doubt: signal frames, code without unwind data.
 __attribute__((noinline)) inline stack_id capture_portably(call_tree& tree, stack_id id, std::uintptr_t first_pc,
                                                            unsigned limit) noexcept {
@@ -52,15 +63,9 @@ __attribute__((noinline)) inline stack_id capture_portably(call_tree& tree, stac
   }
   unsigned first = 0;
   while (first < own_frames && frames[first] != first_pc) ++first;
-  if (frames[first] != first_pc) frames[first = 0] = first_pc, frames[1] = 0;
+  if (frames[first] != first_pc) return stack_of(tree, id, &first_pc, 1);
 
-  for (unsigned depth = 0; depth < limit && frames[first + depth] != 0; ++depth) {
-    stack_id next = next_node(tree, tree.nodes(), id, frames[first + depth], depth);
-    if ((tree.nodes()[next].rule & call_node::unloadable) != 0) next = tree.current(next, depth);
-    if (next == 0) break;
-    id = next;
-  }
-  return id;
+  return stack_of(tree, id, frames + first, limit);
 }
 
 TENURE_DETAIL_INLINED std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {

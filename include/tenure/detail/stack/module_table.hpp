@@ -59,7 +59,7 @@ class module_table {
 
   // ThreadSanitizer cannot see the loader's lock, which orders its writing of the name before any call of the module.
   __attribute__((no_sanitize("thread"))) static bool same_name(const char* known, const volatile char* now) noexcept {
-    while (*known != '\0' && *known == *now) ++known, ++now;
+    for (; *known != '\0' && *known == *now; ++now) ++known;
     return *known == *now;
   }
 

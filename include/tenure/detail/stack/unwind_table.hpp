@@ -1,6 +1,7 @@
 // Decodes from .eh_frame how to step from a frame to its caller. Whatever is unusual comes out as `unsure`.
 #pragma once
 
+#include <algorithm>
 #include <tenure/detail/stack/table_reader.hpp>
 
 namespace tenure::detail {
@@ -220,16 +221,16 @@ inline unwind_step decode_step(address_range bounds, std::uintptr_t index, std::
   const std::uintptr_t table = header.position();
   if (count == 0 || count > 0xffffffff || !header.skip(count * 8)) return {};
 
-  const auto field = [&](std::uint64_t row, unsigned column) {
-    table_reader cell(bounds, table + static_cast<std::uintptr_t>(row * 2 + column) * 4);
-    return index + static_cast<std::uintptr_t>(cell.fixed<std::int32_t>());
+  struct row {
+    char function[4], entry[4];  // Offsets from `index`. A damaged table may not be aligned.
   };
-  std::uint64_t low = 0;
-  for (std::uint64_t high = count; high - low > 1;) {
-    const std::uint64_t middle = (low + high) / 2;
-    (field(middle, 0) <= pc ? low : high) = middle;
-  }
-  return frame_program().step_at(bounds, field(low, 1), pc);
+  const auto address = [&](const char* cell) {
+    return index + static_cast<std::uintptr_t>(table_reader(bounds, address_of(cell)).fixed<std::int32_t>());
+  };
+  const row* const first = pointer_to<const row>(table);
+  const row* const after =
+      std::partition_point(first + 1, first + count, [&](const row& each) { return address(each.function) <= pc; });
+  return frame_program().step_at(bounds, address(after[-1].entry), pc);
 }
 
 }  // namespace tenure::detail

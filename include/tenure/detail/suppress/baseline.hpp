@@ -7,8 +7,8 @@
 #include <string>
 #include <tenure/detail/base/config.hpp>
 #include <tenure/detail/os/files.hpp>
+#include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/merge.hpp>
-#include <tenure/detail/report/value.hpp>
 #include <tenure/detail/settings/settings.hpp>
 #include <tenure/detail/suppress/baseline_file.hpp>
 #include <tenure/detail/suppress/suppressor.hpp>
@@ -34,61 +34,56 @@ inline void apply_baseline(report& result, const char* path) {
   if (allowed == nullptr) result.errors.push_back(error);
   if (allowed == nullptr || result.findings.empty()) return;
 
-  plain_list<ranked> order;
-  for (std::size_t i = 0; i < result.findings.size(); ++i) {
-    std::uint64_t id = 0;
-    if (result.findings[i].fails && read_id(result.findings[i].id, id)) order.push_back({{id, 0, 0}, i});
+  key_map totals;
+  std::uint64_t id = 0;
+  for (const finding& found : result.findings) {
+    if (found.fails && read_id(found.id, id)) totals[id] += baseline_measure(found);
   }
-  sort_ranked(order);
   amount use;
-  std::string taken(result.findings.size(), 0);
-  for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
-    std::uint64_t now = 0;
-    for (; end < order.size() && order[end].keys[0] == order[first].keys[0]; ++end) {
-      now += baseline_measure(result.findings[order[end].index]);
-    }
-    const std::uint64_t* before = allowance_for(*allowed, order[first].keys[0]);
-    if (before == nullptr) continue;
-    // A rate depends a little on how many cycles were run.
-    const bool is_rate = result.findings[order[first].index].problem == problem::growth;
-    const bool covered = now <= *before + (is_rate ? *before / 4 : 0);
-    const double unit = is_rate ? 1000 : 1;
-    for (std::size_t i = first; i < end; ++i) {
-      finding& found = result.findings[order[i].index];
-      taken[order[i].index] = covered ? 1 : 0;
-      if (covered) {
+  std::vector<finding> kept;
+  for (finding& found : result.findings) {
+    if (const std::uint64_t* before = found.fails && read_id(found.id, id) ? allowed->find(id) : nullptr) {
+      // A rate depends a little on how many cycles were run.
+      const bool is_rate = found.problem == problem::growth;
+      if (totals[id] <= *before + (is_rate ? *before / 4 : 0)) {
         take_out_with_held(result, found, use);
-      } else {
-        found.reason =
-            join({"the baseline allows ", fraction(static_cast<double>(*before) / unit, 3), is_rate ? " per cycle" : "",
-                  " from here, and now there are ", fraction(static_cast<double>(now) / unit, 3)});
+        continue;
       }
+      const auto shown = [&](std::uint64_t measure) {
+        return fraction(static_cast<double>(measure) / (is_rate ? 1000 : 1), 3);
+      };
+      found.reason = join({"the baseline allows ", shown(*before), is_rate ? " per cycle" : "",
+                           " from here, and now there are ", shown(totals[id])});
     }
+    kept.push_back(std::move(found));
   }
-  if (taken.find(1) != not_found) result.suppressions.push_back({"baseline", use, path});
-  remove_taken(result.findings, taken);
+  if (kept.size() != result.findings.size()) result.suppressions.push_back({"baseline", use, path});
+  result.findings.swap(kept);
 }
 
 /// Appends a report with only what a baseline needs. Each check does so, since a leak that fails a test is not in the
 /// report at exit.
 inline void save_baseline(report& result, const settings& options) {
   if (options.save_baseline[0] == '\0') return;
-  std::string entries;
+  report_json json;
+  json.open_report();
+  json.open("findings", "[");
+  const std::size_t without_findings = json.out.size();
   for (const finding& found : result.findings) {
     if (!found.fails) continue;
-    append(entries, {entries.empty() ? "" : ",", "\n {\"id\": \"", found.id, R"(", "size": {"count": )",
-                     decimal(found.size.count), "}, "});
+    json.open_line(" ");
+    json.text("id", found.id);
+    json.raw("size", join({"{\"count\": ", decimal(found.size.count), "}"}));
     if (found.problem == problem::growth) {
-      append(entries, {R"("problem": "growth", "count_per_cycle": )", fraction(found.count_per_cycle, 3), ", "});
+      json.text("problem", word_for(found.problem));
+      json.raw("count_per_cycle", fraction(found.count_per_cycle, 3));
     }
-    entries += "\"site\": ";
-    append_json_string(entries, found.stack.empty() ? found.name : short_name(found.stack[found.lead].function));
-    entries += '}';
+    json.text("site", found.stack.empty() ? found.name : short_name(found.stack[found.lead].function));
+    json.close("}");
   }
-  if (entries.empty() && host::exists(options.save_baseline)) return;
-  const std::string text =
-      join({R"({"format": "tenure-report", "format_version": 1, "findings": [)", entries, "\n]}\n"});
-  if (!host::append_to(options.save_baseline, text, options.write_timeout)) {
+  if (json.out.size() == without_findings && host::exists(options.save_baseline)) return;
+  json.close("\n]}\n");
+  if (!host::append_to(options.save_baseline, json.out, options.write_timeout)) {
     result.errors.push_back(join({"cannot write the baseline ", options.save_baseline, ": ", std::strerror(errno)}));
   }
 }

@@ -1,17 +1,18 @@
 // Reads what a saved JSON report allows.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/base/strings.hpp>
-#include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/suppress/input_file.hpp>
 
 namespace tenure::detail {
 
-/// For each failing finding: its id, then what is compared. The index is that of the report in the file.
-using baseline_list = plain_list<ranked>;
+/// For each id, the most that any one report in the file has of it: a count or, for growth, one per thousand cycles.
+using baseline_list = key_map;
 
 inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
   id = 0;
@@ -26,8 +27,8 @@ inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
 /// Follows all of the JSON, and keeps the few fields that matter.
 class baseline_reader {
  public:
-  baseline_reader(std::string_view text, baseline_list& entries) noexcept
-      : text_(text), rest_(text), entries_(entries) {}
+  baseline_reader(std::string_view text, baseline_list& allowed) noexcept
+      : text_(text), rest_(text), allowed_(allowed) {}
 
   /// Returns the first error, with its place, or nothing. Several reports may follow each other.
   std::string read(std::string_view path) {
@@ -40,18 +41,24 @@ class baseline_reader {
         fail(is_report_ && !has_version_ ? "this report's format_version is not 1"
                                          : "this is not a report: save one with save_baseline=PATH");
       }
-      ++reports_;
+      for (const std::uint64_t id : ids_) allowed_[id] = std::max(allowed_[id], in_report_[id]);
+      ids_.clear();
+      in_report_ = {};
     } while (fault_ == nullptr && !trimmed(rest_).empty());
     if (fault_ == nullptr) return {};
-    std::size_t line = 1;
-    for (const char* at = text_.data(); at < rest_.data() && at + 1 < text_.data() + text_.size(); ++at) {
-      if (*at == '\n') ++line;
-    }
+    const std::string_view before =
+        text_.substr(0, std::min(static_cast<std::size_t>(rest_.data() - text_.data()), text_.size() - 1));
+    const auto line = static_cast<std::size_t>(1 + std::count(before.begin(), before.end(), '\n'));
     return join({path, ":", decimal(line), ": ", fault_});
   }
 
  private:
   enum class place : std::uint8_t { report, findings, finding, size, elsewhere };
+
+  struct entry {
+    std::uint64_t id = 0, count = 0, rate = 0;
+    bool has_id = false, has_count = false, grows = false, fails = true;
+  };
 
   bool fail(const char* fault) noexcept {
     if (fault_ == nullptr) fault_ = trimmed(rest_).empty() && !trimmed(text_).empty() ? "the JSON is cut short" : fault;
@@ -97,13 +104,13 @@ class baseline_reader {
 
   bool element(place here, unsigned depth) {
     if (here != place::findings) return value(place::elsewhere, depth + 1);
-    entry_ = {{0, 0, 0}, reports_};
-    has_id_ = has_count_ = grows_ = false;
-    fails_ = true;
+    entry_ = {};
     if (!value(place::finding, depth + 1)) return false;
-    if (!has_id_ || !has_count_) return fail("a finding needs an id of 16 hexadecimal digits and a size with a count");
-    if (grows_) entry_.keys[1] = entry_.keys[2];
-    if (fails_) entries_.push_back(entry_);
+    if (!entry_.has_id || !entry_.has_count)
+      return fail("a finding needs an id of 16 hexadecimal digits and a size with a count");
+    if (!entry_.fails) return true;
+    ids_.push_back(entry_.id);
+    in_report_[entry_.id] += entry_.grows ? entry_.rate : entry_.count;
     return true;
   }
 
@@ -120,12 +127,12 @@ class baseline_reader {
       if (key == "format") is_report_ = token_ == "tenure-report";
       if (key == "format_version") has_version_ = token_ == "1";
     } else if (here == place::finding) {
-      if (key == "id") has_id_ = read_id(token_, entry_.keys[0]);
-      if (key == "fails") fails_ = token_ != "false";
-      if (key == "problem") grows_ = token_ == "growth";
-      if (key == "count_per_cycle") entry_.keys[2] = thousandths(token_);
+      if (key == "id") entry_.has_id = read_id(token_, entry_.id);
+      if (key == "fails") entry_.fails = token_ != "false";
+      if (key == "problem") entry_.grows = token_ == "growth";
+      if (key == "count_per_cycle") entry_.rate = thousandths(token_);
     } else if (here == place::size && key == "count") {
-      has_count_ = read_decimal(token_, entry_.keys[1]);
+      entry_.has_count = read_decimal(token_, entry_.count);
     }
     return true;
   }
@@ -137,40 +144,18 @@ class baseline_reader {
   }
 
   std::string_view text_, rest_, token_;
-  baseline_list& entries_;
+  baseline_list& allowed_;
   const char* fault_ = nullptr;
-  ranked entry_ = {};
-  std::size_t reports_ = 0;
+  entry entry_;
+  std::vector<std::uint64_t> ids_;  // Of the report that is being read.
+  key_map in_report_;
   bool is_report_ = false, has_version_ = false, has_findings_ = false;
-  bool has_id_ = false, has_count_ = false, grows_ = false, fails_ = false;
 };
 
-/// Leaves one entry for each id, in order: the most that any one report in the file has of it. Returns the first error.
+/// Returns the first error, with its place, or nothing.
 inline std::string parse_baseline(std::string_view bytes, std::string_view path, baseline_list& allowed) {
   const std::string text = plain_text(bytes);
-  baseline_list entries;
-  std::string error = baseline_reader(text, entries).read(path);
-  for (ranked& each : entries) each = {{each.keys[0], each.index, each.keys[1]}, 0};
-  sort_ranked(entries);
-  std::uint64_t in_report = 0;
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    const std::uint64_t* keys = entries[i].keys;
-    const bool new_id = i == 0 || entries[i - 1].keys[0] != keys[0];
-    if (new_id) allowed.push_back({{keys[0], 0, 0}, 0});
-    in_report = (new_id || entries[i - 1].keys[1] != keys[1] ? 0 : in_report) + keys[2];
-    if (in_report > allowed.back().keys[1]) allowed.back().keys[1] = in_report;
-  }
-  return error;
-}
-
-/// Null if the baseline does not have the id.
-inline const std::uint64_t* allowance_for(const baseline_list& allowed, std::uint64_t id) noexcept {
-  const ranked* found = allowed.find(&id, [](const void* a, const void* b) {
-    const std::uint64_t wanted = *static_cast<const std::uint64_t*>(a);
-    const std::uint64_t here = static_cast<const ranked*>(b)->keys[0];
-    return wanted < here ? -1 : wanted > here ? 1 : 0;
-  });
-  return found != nullptr ? &found->keys[1] : nullptr;
+  return baseline_reader(text, allowed).read(path);
 }
 
 }  // namespace tenure::detail

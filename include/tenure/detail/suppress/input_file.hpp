@@ -5,39 +5,16 @@
 #include <string>
 #include <string_view>
 #include <tenure/detail/base/lasting_list.hpp>
-#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/base/unicode.hpp>
 #include <tenure/detail/os/files.hpp>
 
 namespace tenure::detail {
 
-inline std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    return std::uint32_t{static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)])} << 8 |
-           static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string out;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if (code >> 10 == 0xd800 >> 10 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    unsigned more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    out += static_cast<char>(more == 0 ? code : (0xff80U >> more | code >> 6 * more));
-    while (more-- > 0) out += static_cast<char>(0x80 | (code >> 6 * more & 0x3f));
-  }
-  return out;
-}
-
 /// UTF-8 with no byte-order mark and '\n' at the ends of lines.
 inline std::string plain_text(std::string_view bytes) {
-  std::string decoded;
-  const bool big_endian = consume(bytes, "\xfe\xff");
-  if (big_endian || consume(bytes, "\xff\xfe")) {
-    decoded = from_utf16(bytes, big_endian);
-    bytes = decoded;
-  }
-  consume(bytes, "\xef\xbb\xbf");
+  const encoding saved_as = take_encoding(bytes);
+  const std::string decoded = take_as_utf8(bytes, saved_as);
+  bytes = decoded;
   std::string out;
   while (!bytes.empty()) {
     append(out, {take_until(bytes, '\r'), "\n"});

@@ -125,12 +125,9 @@ class rule_reader {
     if (kinds == "all" || kinds == "none") return true;
     while (!kinds.empty()) {
       const std::string_view kind = trimmed(take_until(kinds, ','));
-      if (!is_one_of(kind, "definite indirect possible reachable")) return false;
-      const leak_state state = kind == "definite"   ? leak_state::lost
-                               : kind == "indirect" ? leak_state::indirectly_lost
-                               : kind == "possible" ? leak_state::possibly_lost
-                                                    : leak_state::reachable;
-      rule.states |= 1U << static_cast<unsigned>(state);
+      const unsigned state = place_among(kind, "definite indirect possible reachable");  // As in leak_state.
+      if (state > static_cast<unsigned>(leak_state::reachable)) return false;
+      rule.states |= 1U << state;
     }
     return rule.states != 0;
   }

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/report/merge.hpp>
-#include <tenure/detail/report/value.hpp>
+#include <tenure/detail/report/words.hpp>
 #include <tenure/detail/settings/settings.hpp>
 #include <tenure/detail/suppress/rule_file.hpp>
 #include <utility>
@@ -27,8 +27,7 @@ inline void take_out(report& result, const finding& found, amount& use) noexcept
                   : found.state == leak_state::indirectly_lost ? result.indirectly_lost
                   : found.state == leak_state::possibly_lost   ? result.possibly_lost
                                                                : result.reachable;
-  total.count -= found.size.count < total.count ? found.size.count : total.count;
-  total.bytes -= found.size.bytes < total.bytes ? found.size.bytes : total.bytes;
+  total = rise_from(found.size, total);
 }
 
 inline void take_out_with_held(report& result, const finding& found, amount& use) noexcept {
@@ -58,7 +57,7 @@ class suppressor {
       if (each.used) result_.suppressions.push_back({each.rule->name, each.matched, each.rule->source});
     }
     for (const tally& each : tallies_) {
-      if (!list_unused || __atomic_load_n(&each.rule->ever_used, __ATOMIC_RELAXED)) continue;
+      if (!list_unused || load_relaxed(each.rule->ever_used)) continue;
       result_.suppressions.push_back({each.rule->name, {}, each.rule->source});
     }
   }
@@ -72,13 +71,12 @@ class suppressor {
 
   static const input_file<rule_list>& rules_in_program(std::string_view text) {
     constexpr std::string_view origin = "__lsan_default_suppressions";
-    text_hash hash;
-    hash.add(text);
+    const std::uint64_t version = hash_of(text);
     for (const input_file<rule_list>* each = suppression_files.first(); each != nullptr; each = each->next) {
-      if (each->version == hash.value() && each->path.empty()) return *each;
+      if (each->version == version && each->path.empty()) return *each;
     }
     auto* file = new input_file<rule_list>;
-    file->version = hash.value();
+    file->version = version;
     file->error = parse_suppressions(text, origin, file->content);
     return suppression_files.add(file);
   }
@@ -86,7 +84,7 @@ class suppressor {
   void add(const rule_list* rules, const std::string& error) {
     if (rules == nullptr) {
       result_.errors.push_back(error);
-    } else if (!result_.findings.empty() || result_.check == "exit") {
+    } else if (!result_.findings.empty() || kind_of(result_) == check_kind::exit) {
       for (const suppression_rule& rule : *rules) tallies_.push_back({&rule, {}, false});
     }
   }
@@ -95,16 +93,15 @@ class suppressor {
     for (tally& each : tallies_) {
       if (!matches(*each.rule, found)) continue;
       each.used = true;
-      __atomic_store_n(&each.rule->ever_used, true, __ATOMIC_RELAXED);
+      store_relaxed(each.rule->ever_used, true);
       return &each.matched;
     }
     return nullptr;
   }
 
   void filter(std::vector<finding>& findings) {
-    std::string taken(findings.size(), 0);
-    for (std::size_t i = 0; i < findings.size(); ++i) {
-      finding& found = findings[i];
+    std::vector<finding> kept;
+    for (finding& found : findings) {
       amount* use = first_match(found);
       // Each member of a cycle holds all of it.
       for (const finding& each : found.held) {
@@ -112,16 +109,16 @@ class suppressor {
       }
       if (use != nullptr) {
         take_out_with_held(result_, found, *use);
-        taken[i] = 1;
-      } else if (!found.held.empty()) {
-        filter(found.held);
+        continue;
       }
+      filter(found.held);
+      kept.push_back(std::move(found));
     }
-    remove_taken(findings, taken);
+    findings.swap(kept);
   }
 
   report& result_;
-  plain_list<tally> tallies_;
+  std::vector<tally> tallies_;
 };
 
 }  // namespace tenure::detail

@@ -4,9 +4,8 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
-#include <tenure/detail/base/plain_list.hpp>
 #include <tenure/detail/symbols/cache.hpp>
-#include <tenure/detail/symbols/spelling.hpp>
+#include <tenure/detail/symbols/demangle.hpp>
 #include <vector>
 
 namespace tenure::detail {
@@ -34,21 +33,15 @@ inline bool is_tools_guard(const char* symbol) noexcept {
 /// The function-local statics that are initialised on first use, in order of offset. Leaves out the test frameworks'.
 inline std::vector<static_object> guarded_local_statics(const std::string& module) {
   const symbol_table& table = names_in(module).table;
-  plain_list<const char*> guards;
+  key_map guarded;
   for (const symbol_table::symbol& each : table.symbols()) {
-    if (!starts_with(each.name, "_ZGVZ") || is_tools_guard(each.name)) continue;
-    guards.push_back(each.name + std::strlen("_ZGV"));
+    if (starts_with(each.name, "_ZGVZ") && !is_tools_guard(each.name))
+      guarded[hash_of(each.name + std::strlen("_ZGV"))] = 1;
   }
   std::vector<static_object> found;
-
-  const auto compare = [](const void* a, const void* b) {
-    return std::strcmp(*static_cast<const char* const*>(a), *static_cast<const char* const*>(b));
-  };
-  guards.sort(compare);
   for (const symbol_table::symbol& each : table.symbols()) {
-    if (each.is_function || !starts_with(each.name, "_ZZ")) continue;
-    const char* const name = each.name + std::strlen("_Z");
-    if (guards.find(&name, compare) != nullptr) {
+    if (!each.is_function && starts_with(each.name, "_ZZ") &&
+        guarded.find(hash_of(each.name + std::strlen("_Z"))) != nullptr) {
       found.push_back({static_cast<std::uintptr_t>(each.offset), static_cast<std::size_t>(each.size)});
     }
   }

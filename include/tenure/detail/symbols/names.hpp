@@ -1,32 +1,35 @@
 // Turns modules and offsets into functions, files and lines.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
-#include <tenure/detail/base/plain_list.hpp>
+#include <tenure/detail/os/modules.hpp>
 #include <tenure/detail/os/spawn.hpp>
 #include <tenure/detail/symbols/cache.hpp>
+#include <tenure/detail/symbols/demangle.hpp>
 #include <tenure/detail/symbols/frame.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 #include <tenure/detail/symbols/symbolizer.hpp>
+#include <utility>
 #include <vector>
 
 namespace tenure::detail {
 
 inline void add_once(std::vector<std::string>& lines, const std::string& line) {
-  for (const std::string& each : lines) {
-    if (each == line) return;
-  }
-  lines.push_back(line);
+  if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
 }
 
 namespace naming {
 
 struct question {
   named_module* module;
-  std::uintptr_t offset;
+  std::uintptr_t offset, address;
 };
+
+/// Fills in the function and position of the code at `address` without running a program. The compiled runtime sets it.
+TENURE_DETAIL_PER_MODULE inline void (*name_in_process)(std::uintptr_t address, frame& call) = nullptr;
 
 inline bool needs_name(const frame& call) noexcept {
   return !call.module.empty() && call.function.empty() && call.symbol.empty() && call.file.empty();
@@ -46,13 +49,13 @@ inline void complete(const question& asked, call_stack& frames) {
     outermost.symbol.clear();
   }
   for (frame& call : frames) {
-    call.function = demangle(call.symbol);
+    if (!call.symbol.empty()) call.function = demangle(call.symbol);
     call.inlined = &call != &outermost;
   }
 }
 
 /// Asks `program` about questions from `first` on, as many as one round takes, and returns where it stopped.
-inline std::size_t ask(const std::string& program, const plain_list<question>& questions, std::size_t first,
+inline std::size_t ask(const std::string& program, const std::vector<question>& questions, std::size_t first,
                        unsigned timeout_ms, host::run_result& result) {
   constexpr std::size_t most_offsets = 8192;  // Well inside the limit on a command line.
   host::command commands[host::most_commands];
@@ -81,32 +84,46 @@ inline std::size_t ask(const std::string& program, const plain_list<question>& q
 }
 
 /// Sorts by module and offset, and drops what is repeated or answered.
-inline void keep_open(plain_list<question>& questions) {
-  questions.sort([](const void* left, const void* right) {
-    const question& a = *static_cast<const question*>(left);
-    const question& b = *static_cast<const question*>(right);
-    if (a.module != b.module) return a.module->path.compare(b.module->path);
-    return a.offset < b.offset ? -1 : a.offset > b.offset ? 1 : 0;
+inline void keep_open(std::vector<question>& questions) {
+  question *const first = questions.data(), *const end = first + questions.size();
+  std::sort(first, end, [](const question& a, const question& b) {
+    return a.module != b.module ? a.module->path < b.module->path : a.offset < b.offset;
   });
   question previous = {};
-  std::size_t kept = 0;
-  for (const question each : questions) {
-    const bool repeated = each.module == previous.module && each.offset == previous.offset;
-    if (!repeated && each.module->find(each.offset) == nullptr) questions[kept++] = each;
-    previous = each;
-  }
-  questions.truncate(kept);
+  const question* const kept = std::remove_if(first, end, [&](const question& each) {
+    const question before = std::exchange(previous, each);
+    return (each.module == before.module && each.offset == before.offset) || each.module->find(each.offset) != nullptr;
+  });
+  questions.resize(static_cast<std::size_t>(kept - first));
 }
 
-inline void answer(plain_list<question>& questions, const char* setting, unsigned timeout_ms,
+/// Only for code that is still where it was.
+inline void ask_in_process(const question& asked) {
+  loaded_module now{};
+  if (!find_module(asked.address - 1, now) || asked.address - 1 - now.bias != asked.offset) return;
+  call_stack frames(1);
+  name_in_process(asked.address - 1, frames[0]);
+  const std::string claimed = frames[0].function;
+  complete(asked, frames);
+  // libbacktrace goes on describing a library that another has replaced.
+  const bool has_table = asked.module->table.readable();
+  if (has_table ? frames[0].line == 0 || unqualified_name(claimed) != unqualified_name(frames[0].function)
+                : claimed.empty())
+    return;
+  asked.module->bucket(asked.offset).add(new named_call{nullptr, asked.offset, frames});
+}
+
+inline void answer(std::vector<question>& questions, const char* setting, unsigned timeout_ms,
                    std::vector<std::string>& notes) {
   keep_open(questions);
   if (questions.empty()) return;
-  std::string cause = *setting == '\0'                      ? "neither llvm-symbolizer nor addr2line is on PATH"
-                      : std::string_view(setting) == "none" ? "symbolizer=none is set"
-                                                            : join({"the symbolizer ", setting, " was not found"});
+  const bool is_unwanted = std::string_view(setting) == "none";
+  std::string cause = *setting == '\0' ? "neither llvm-symbolizer nor addr2line is on PATH"
+                      : is_unwanted    ? "symbolizer=none is set"
+                                       : join({"the symbolizer ", setting, " was not found"});
+  host::run_result result = host::run_result::finished;
   for (const std::string& program : symbolizer::find(setting)) {
-    host::run_result result = host::run_result::finished;
+    result = host::run_result::finished;
     for (std::size_t at = 0; at < questions.size() && result == host::run_result::finished;) {
       at = ask(program, questions, at, timeout_ms, result);
     }
@@ -116,24 +133,30 @@ inline void answer(plain_list<question>& questions, const char* setting, unsigne
                 ? join({program, " took longer than symbolizer_timeout=", decimal(timeout_ms), " ms"})
                 : join({program, result == host::run_result::finished ? " gave no answer" : " could not be started"});
   }
+  if (name_in_process != nullptr && !is_unwanted && result != host::run_result::timed_out) {
+    for (const question& each : questions) ask_in_process(each);
+    const std::size_t asked = questions.size();
+    keep_open(questions);
+    if (questions.size() < asked && *setting != '\0') add_once(notes, cause + ", so Boost.Stacktrace named the frames");
+    if (questions.size() < asked) return;
+  }
+  if (!host::can_run_programs) return;
   add_once(notes, join({"files and lines are missing because ", cause,
-                        "; to get them, set symbolizer=PATH, or run"
-                        " `addr2line -Cfie MODULE OFFSET`"}));
+                        "; to get them, set symbolizer=PATH, or run `addr2line -Cfie MODULE OFFSET`"}));
 }
 
 /// Looks each path up once in a batch, since that takes a system call.
 class module_finder {
  public:
   named_module& operator()(const std::string& path) {
-    for (const question& each : seen_) {
-      if (each.module->path == path) return *each.module;
+    for (named_module* each : seen_) {
+      if (each->path == path) return *each;
     }
-    seen_.push_back({&names_in(path), 0});
-    return *seen_.back().module;
+    return *seen_.emplace_back(&names_in(path));
   }
 
  private:
-  plain_list<question> seen_;
+  std::vector<named_module*> seen_;
 };
 
 inline void rewrite(call_stack& stack, module_finder& module_of) {
@@ -145,7 +168,7 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
       if (!is_tenure_frame(call)) named.push_back(call);
       continue;
     }
-    const question asked = {&module_of(call.module), call.offset};
+    const question asked = {&module_of(call.module), call.offset, call.address};
     const named_call* known = asked.module->find(call.offset);
     call_stack from_table;
     if (known == nullptr) complete(asked, from_table);
@@ -170,28 +193,23 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
 inline void name_stacks(const std::vector<call_stack*>& stacks, const char* symbolizer, unsigned timeout_ms,
                         std::vector<std::string>& notes) {
   naming::module_finder module_of;
-  plain_list<naming::question> questions;
+  std::vector<naming::question> questions;
   for (const call_stack* stack : stacks) {
     for (const frame& call : *stack) {
-      if (!host::can_run_programs || !naming::needs_name(call)) continue;
+      if (!naming::needs_name(call)) continue;
       named_module& module = module_of(call.module);
-      if (!module.table.readable() && contains(module.path, "/")) {
+      if (has_symbol_tables && !module.table.readable() && contains(module.path, "/")) {
         add_once(notes, join({"frames in ", module.path, " have no names because that file cannot be read"}));
       }
-      if (!module.table.has_lines() || module.find(call.offset) != nullptr) continue;
+      if ((has_symbol_tables && !module.table.has_lines()) || module.find(call.offset) != nullptr) continue;
       // Nobody reads these lines, and loading libc's would cost more than all the rest.
       const symbol_table::symbol* covering = module.table.at(call.offset);
-      if (covering == nullptr || !is_start_up_symbol(covering->name)) questions.push_back({&module, call.offset});
+      if (covering == nullptr || !is_start_up_symbol(covering->name))
+        questions.push_back({&module, call.offset, call.address});
     }
   }
   naming::answer(questions, symbolizer, timeout_ms, notes);
   for (call_stack* stack : stacks) naming::rewrite(*stack, module_of);
-}
-
-/// The same, with the two taken from `settings`, which is a layer above.
-template <class Settings>
-void name_stacks(const std::vector<call_stack*>& stacks, const Settings& settings, std::vector<std::string>& notes) {
-  name_stacks(stacks, settings.symbolizer, settings.symbolizer_timeout, notes);
 }
 
 }  // namespace tenure::detail

@@ -18,9 +18,15 @@ inline std::string_view outermost_scope(std::string_view symbol) noexcept {
   return symbol;
 }
 
+/// Without ELF, a frame has only its demangled name.
+inline bool is_named_in(const frame& call, std::string_view scope) noexcept {
+  const std::string_view name = call.function, head = name.substr(0, name.find_first_of("<("));
+  return call.symbol.empty() && starts_with(head.substr(head.rfind(' ') + 1), scope);
+}
+
 /// g++ gives an inlined function with internal linkage no qualified name, so its file has to tell.
 inline bool is_tenure_frame(const frame& call) noexcept {
-  if (starts_with(outermost_scope(call.symbol), "6tenure")) return true;
+  if (starts_with(outermost_scope(call.symbol), "6tenure") || is_named_in(call, "tenure::")) return true;
   if (!ends_with(call.file, ".hpp") && !ends_with(call.file, ".ipp")) return false;
   std::string_view headers = __FILE__;
   headers = headers.substr(0, headers.rfind("detail"));
@@ -43,7 +49,7 @@ inline bool is_runtime_module(std::string_view module) noexcept {
 
 inline bool is_standard_library(const frame& call) noexcept {
   return starts_with_one_of(outermost_scope(call.symbol), "St Sa Sb Ss Si So Sd 9__gnu_cxx 10__cxxabiv1") ||
-         contains(call.file, "/include/c++/");
+         is_named_in(call, "std::") || contains(call.file, "/include/c++/");
 }
 
 /// `folders` is the third_party setting.

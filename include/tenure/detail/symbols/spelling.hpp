@@ -1,36 +1,11 @@
-// Demangling, and shorter ways to write a function's name.
+// Shorter ways to write a function's name.
 #pragma once
 
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <tenure/detail/base/strings.hpp>
-#include <tenure/detail/os/threads.hpp>
 
 namespace tenure::detail {
-
-/// libstdc++'s demangler takes some 72 bytes of stack for each character, and more as it recurses, which for a long
-/// name is more than a small thread has.
-inline bool has_stack_to_demangle(std::size_t length) noexcept {
-  if (length <= 160) return true;
-  const address_range stack = thread_stack();
-  const std::uintptr_t here = address_of(__builtin_frame_address(0));
-  return stack.contains(here) && here - stack.begin > 256 * length;
-}
-
-/// Leaves out what an optimiser appends to its copies of a function, such as ".cold" and ".isra.0".
-inline std::string demangle(std::string_view symbol) {
-  std::string name = join({symbol.substr(0, symbol.find('.', 1))});
-  if (!starts_with(name, "_Z") || !has_stack_to_demangle(name.size())) return name;
-  int status = 0;
-  if (char* plain = abi::__cxa_demangle(name.c_str(), nullptr, nullptr, &status)) {
-    name = plain;
-    std::free(plain);
-  }
-  return name;
-}
 
 /// The size of "operator<<", "operator()" or "operator new" if one starts at `at`, else 0.
 inline std::size_t operator_size(std::string_view name, std::size_t at) noexcept {

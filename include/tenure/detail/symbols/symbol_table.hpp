@@ -1,13 +1,15 @@
 // The symbol table of an ELF file, which may be damaged.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
-#include <tenure/detail/base/plain_list.hpp>
+#include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/files.hpp>
+#include <vector>
 
 #ifdef __ELF__
 #include <link.h>
@@ -15,54 +17,53 @@
 
 namespace tenure::detail {
 
+#ifdef __ELF__
+constexpr bool has_symbol_tables = true;
+#else
+constexpr bool has_symbol_tables = false;
+#endif
+
 class symbol_table {
  public:
   struct symbol {
     std::uint64_t offset, size;
     const char* name;  // Without its version.
-    bool is_function;
+    bool is_function, is_exported;
   };
 
   /// Is empty if the file cannot be read. A stripped file's symbols are taken from its separate debug file.
   explicit symbol_table(const std::string& path) {
     const std::string debug_file = load(path);
     if (!has_lines_ && !debug_file.empty()) load(debug_file);
-    symbols_.sort(compare);
+    std::sort(symbols_.data(), symbols_.data() + symbols_.size(), comes_first);  // Pointers, for a debug build.
   }
   symbol_table(const symbol_table&) = delete;
   symbol_table& operator=(const symbol_table&) = delete;
 
   [[nodiscard]] bool readable() const noexcept { return readable_; }
   [[nodiscard]] bool has_lines() const noexcept { return has_lines_; }
-  [[nodiscard]] const plain_list<symbol>& symbols() const noexcept { return symbols_; }
+  [[nodiscard]] const std::vector<symbol>& symbols() const noexcept { return symbols_; }
+
+  [[nodiscard]] bool imports(std::string_view name) const noexcept { return imports_.find(hash_of(name)) != nullptr; }
 
   /// The symbol whose extent holds `offset`, or null. The nearest one would be wrong in a stripped library.
   [[nodiscard]] const symbol* at(std::uint64_t offset) const noexcept {
-    std::size_t low = 0;
-    for (std::size_t high = symbols_.size(); low < high;) {
-      const std::size_t middle = low + (high - low) / 2;
-      if (symbols_[middle].offset <= offset) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
-    }
-    for (std::size_t i = low; i > 0 && symbols_[i - 1].offset == symbols_[low - 1].offset; --i) {
-      if (offset - symbols_[i - 1].offset < symbols_[i - 1].size) return &symbols_[i - 1];
+    const symbol* const first = symbols_.data();
+    const symbol* const after =
+        std::partition_point(first, first + symbols_.size(), [&](const symbol& each) { return each.offset <= offset; });
+    for (const symbol* each = after; each != first && each[-1].offset == after[-1].offset; --each) {
+      if (offset - each[-1].offset < each[-1].size) return each - 1;
     }
     return nullptr;
   }
 
  private:
   // Of several names for one address the plainest comes last: strdup after __strdup and __GI___strdup.
-  static int compare(const void* left, const void* right) {
-    const symbol& a = *static_cast<const symbol*>(left);
-    const symbol& b = *static_cast<const symbol*>(right);
-    if (a.offset != b.offset) return a.offset < b.offset ? -1 : 1;
+  static bool comes_first(const symbol& a, const symbol& b) noexcept {
+    if (a.offset != b.offset) return a.offset < b.offset;
     const std::size_t a_rank = std::strspn(a.name, "_") * 1024 + std::strlen(a.name);
     const std::size_t b_rank = std::strspn(b.name, "_") * 1024 + std::strlen(b.name);
-    if (a_rank != b_rank) return a_rank > b_rank ? -1 : 1;
-    return std::strcmp(b.name, a.name);
+    return a_rank != b_rank ? a_rank > b_rank : std::strcmp(a.name, b.name) > 0;
   }
 
 #ifdef __ELF__
@@ -112,13 +113,18 @@ class symbol_table {
 
   void read_symbols(const std::string& entries) {
     for (std::size_t at = names_.find('@'); at != not_found; at = names_.find('@', at)) names_[at] = '\0';
-    symbols_.truncate(0);
+    symbols_.clear();
+    imports_ = {};
     for (std::size_t i = 0; i < entries.size() / sizeof(ElfW(Sym)); ++i) {
       const auto entry = record_at<ElfW(Sym)>(entries, i);
       const unsigned type = ELF64_ST_TYPE(entry.st_info);
-      if (entry.st_shndx == SHN_UNDEF || entry.st_size == 0 || entry.st_name >= names_.size()) continue;
+      if (entry.st_name >= names_.size()) continue;
+      const char* const name = names_.c_str() + entry.st_name;
+      if (entry.st_shndx == SHN_UNDEF) imports_[hash_of(name)] = 1;
+      if (entry.st_shndx == SHN_UNDEF || entry.st_size == 0) continue;
       if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT) continue;
-      symbols_.push_back({entry.st_value, entry.st_size, names_.c_str() + entry.st_name, type != STT_OBJECT});
+      symbols_.push_back(
+          {entry.st_value, entry.st_size, name, type != STT_OBJECT, ELF64_ST_BIND(entry.st_info) != STB_LOCAL});
     }
   }
 
@@ -142,7 +148,8 @@ class symbol_table {
 #endif
 
   std::string names_;
-  plain_list<symbol> symbols_;
+  std::vector<symbol> symbols_;
+  key_map imports_;
   bool readable_ = false;
   bool has_lines_ = false;
 };

@@ -1,0 +1,98 @@
+// The check of one run of one test.
+#pragma once
+
+#include <tenure/detail/check/leak_check.ipp>
+#include <tenure/detail/frameworks/test_run.hpp>
+
+namespace tenure::detail {
+
+inline std::string configured_text(const report& result) {
+  return to_text(result, text_options_for(current_settings()));
+}
+
+class test_check {
+ public:
+  test_check() {
+    scope.dismiss();  // A test that crashes or calls exit is never finished.
+    const failure_handler users = set_failure_handler(collect);
+    if (users != nullptr) set_failure_handler(users);
+    handles_failures_ = users == nullptr;
+    const std::lock_guard<std::mutex> hold(lock);
+    outer_ = std::exchange(current, this);
+  }
+  test_check(const test_check&) = delete;
+  test_check& operator=(const test_check&) = delete;
+  ~test_check() {
+    const failure_handler now = handles_failures_ ? set_failure_handler(nullptr) : collect;
+    if (now != collect) set_failure_handler(now);
+    for (const report& each : take_collected()) std::fputs(configured_text(each).c_str(), stderr);
+    const std::lock_guard<std::mutex> hold(lock);
+    current = outer_;
+  }
+
+  std::vector<report> take_collected() {
+    const std::lock_guard<std::mutex> hold(lock);
+    return std::exchange(collected_, {});
+  }
+
+  leak_check scope;
+
+ private:
+  // Receives the failures of checks that the test made and never read.
+  static void collect(const report& failure) {
+    const std::lock_guard<std::mutex> hold(lock);
+    if (current != nullptr) return current->collected_.push_back(failure);
+    std::fputs(configured_text(failure).c_str(), stderr);
+  }
+
+  TENURE_DETAIL_PER_MODULE static inline std::mutex lock;
+  TENURE_DETAIL_PER_MODULE static inline test_check* current = nullptr;
+
+  std::vector<report> collected_;
+  test_check* outer_ = nullptr;
+  bool handles_failures_ = false;
+};
+
+// It is allocated before its scope begins.
+TENURE_DETAIL_API test_check* begin_test_check() { return new test_check; }
+TENURE_DETAIL_API void end_test_check(test_check* check) { delete check; }
+TENURE_DETAIL_API void wipe_stack_below() noexcept { wipe_dead_stack(); }
+
+/// The text of a failed report. For any other, nothing, with a warning if it is not clean either.
+TENURE_DETAIL_API std::string failure_in(const report& result, const char* test) {
+  if (result.verdict() == verdict::failed) return configured_text(result);
+  for (const std::string& gap : result.gaps) {
+    std::fprintf(stderr, "tenure: warning: a check in \"%s\" is incomplete: %s\n", test, gap.c_str());
+  }
+  if (result.verdict() == verdict::not_checked) say_not_checked("detect_leaks or __lsan_is_turned_off says so");
+  return {};
+}
+
+TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test) {
+  report last = check.scope.settle();
+  const bool complete = !last.check.empty() && last.gaps.empty();
+  std::vector<report> reports = check.take_collected();
+  reports.push_back(std::move(last));
+
+  std::string failure;
+  bool leaked = false;
+  const auto is_excused = [&](const finding& each) {
+    leaked = leaked || (each.problem == problem::leak && each.fails);
+    return each.problem == problem::leak && policy != leak_policy::forbid;
+  };
+  for (report& each : reports) {
+    each.findings.erase(std::remove_if(each.findings.begin(), each.findings.end(), is_excused), each.findings.end());
+    failure += failure_in(each, test);
+  }
+  if (policy == leak_policy::expect && complete && !leaked) {
+    failure += "tenure: the test called expect_leak, and nothing leaked\n";
+  }
+  return failure;
+}
+
+TENURE_DETAIL_API void abandon_test_check(test_check& check) {
+  static_cast<void>(check.scope.settle());
+  check.take_collected();
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,204 @@
+// The part of modules.hpp for Linux and FreeBSD.
+#pragma once
+
+#include <dlfcn.h>
+#include <link.h>
+
+namespace tenure::detail {
+
+using program_header = ElfW(Phdr);
+
+/// The process in which this module first listed modules.
+TENURE_DETAIL_PER_MODULE inline int first_process = 0;
+
+/// glibc leaves the lock of dl_iterate_phdr held in a child, if another thread had it at the fork. A child with one
+/// thread needs no lock, so it follows the loader's list itself. False if that is not called for, or not possible.
+inline bool walk_modules_in_child([[maybe_unused]] int (*visit)(dl_phdr_info*, std::size_t, void*),
+                                  [[maybe_unused]] void* context) noexcept {
+#ifdef DLFO_EH_SEGMENT_TYPE
+  const int process = process_id();
+  replace_if(first_process, 0, process);
+  dl_find_object found;
+  if (load_relaxed(first_process) == process || !is_only_thread() || _dl_find_object(&first_process, &found) != 0)
+    return false;
+  link_map* module = found.dlfo_link_map;
+  while (module->l_prev != nullptr) module = module->l_prev;
+  for (; module != nullptr; module = module->l_next) {
+    dl_phdr_info info{module->l_addr,
+                      module->l_name,
+                      pointer_to<program_header>(getauxval(AT_PHDR)),
+                      static_cast<ElfW(Half)>(getauxval(AT_PHNUM)),
+                      0,
+                      0,
+                      0,
+                      nullptr};
+    if (module->l_prev != nullptr) {
+      // It may have been half loaded or half unloaded.
+      if (_dl_find_object(module->l_ld, &found) != 0 || !is_readable(address_of(found.dlfo_map_start))) continue;
+      const auto& header = *static_cast<const ElfW(Ehdr)*>(found.dlfo_map_start);
+      if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) continue;
+      info.dlpi_phdr = pointer_to<program_header>(address_of(&header) + header.e_phoff);
+      info.dlpi_phnum = header.e_phnum;
+    }
+    dlinfo(module, RTLD_DI_TLS_DATA, &info.dlpi_tls_data);
+    if (visit(&info, sizeof info, context) != 0) break;
+  }
+  return true;
+#else
+  return false;
+#endif
+}
+
+/// Calls `visit(info)` for each module, the program first, until it returns true.
+template <class Visit>
+void for_each_module(Visit visit) noexcept {
+  const auto call = [](dl_phdr_info* info, std::size_t, void* context) {
+    return +(*static_cast<Visit*>(context))(*info);
+  };
+  if (!walk_modules_in_child(call, &visit)) dl_iterate_phdr(call, &visit);
+}
+
+inline address_range range_of(const dl_phdr_info& info, const program_header& header) noexcept {
+  return {info.dlpi_addr + header.p_vaddr, info.dlpi_addr + header.p_vaddr + header.p_memsz};
+}
+
+/// Only glibc leaves the program's name empty by itself.
+inline const char* name_of(const dl_phdr_info& info) noexcept {
+#ifdef __linux__
+  if (address_of(info.dlpi_phdr) == getauxval(AT_PHDR)) return "";
+#endif
+  return info.dlpi_name;
+}
+
+inline loaded_module describe(const dl_phdr_info& info) noexcept {
+  loaded_module module{{~std::uintptr_t{0}, 0}, info.dlpi_addr, 0, name_of(info)};
+  for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
+    const address_range range = range_of(info, info.dlpi_phdr[i]);
+    if (info.dlpi_phdr[i].p_type == PT_GNU_EH_FRAME) module.unwind_index = range.begin;
+    if (info.dlpi_phdr[i].p_type != PT_LOAD) continue;
+    if (range.begin < module.range.begin) module.range.begin = range.begin;
+    if (range.end > module.range.end) module.range.end = range.end;
+  }
+  return module;
+}
+
+/// Takes no lock with glibc 2.35 or later.
+inline bool find_module(std::uintptr_t address, loaded_module& module) noexcept {
+#ifdef DLFO_EH_SEGMENT_TYPE
+  dl_find_object found;
+  if (_dl_find_object(pointer_to(address), &found) != 0) return false;
+  module = {{address_of(found.dlfo_map_start), address_of(found.dlfo_map_end)},
+            found.dlfo_link_map->l_addr,
+            address_of(found.dlfo_eh_frame),
+            found.dlfo_link_map->l_name};
+  return true;
+#else
+  bool found = false;
+  for_each_module([&](const dl_phdr_info& info) { return found = (module = describe(info)).range.contains(address); });
+  return found;
+#endif
+}
+
+/// The address of the payload of the first note with this owner whose type is `wanted`, or 0.
+template <class Wanted>
+std::uintptr_t find_note(const dl_phdr_info& info, std::string_view owner, Wanted wanted) noexcept {
+  // Even in a segment that is aligned to eight, where mold puts notes of both alignments.
+  const auto padded = [](std::uintptr_t address) { return (address + 3) & ~std::uintptr_t{3}; };
+  for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
+    if (info.dlpi_phdr[i].p_type != PT_NOTE) continue;
+    const address_range notes = range_of(info, info.dlpi_phdr[i]);
+    for (std::uintptr_t at = notes.begin; at + sizeof(ElfW(Nhdr)) <= notes.end;) {
+      const auto& note = *pointer_to<ElfW(Nhdr)>(at);
+      const std::uintptr_t payload = padded(at + sizeof note + note.n_namesz);
+      if (payload + note.n_descsz > notes.end) break;
+      if (note.n_namesz == owner.size() + 1 && std::memcmp(&note + 1, owner.data(), owner.size()) == 0 &&
+          wanted(note.n_type))
+        return payload;
+      at = note.n_namesz == 0 ? at + 4 : padded(payload + note.n_descsz);
+    }
+  }
+  return 0;
+}
+
+/// Where eight bytes of a shared library's build id are, if they are on its first page; else its ELF header.
+inline std::uintptr_t build_stamp_address(const loaded_module& module) noexcept {
+  constexpr std::uintptr_t page = 4096;
+  const std::uintptr_t start = module.range.begin;
+  const auto& header = *pointer_to<ElfW(Ehdr)>(start);
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return start;
+  if (header.e_phoff + header.e_phnum * sizeof(program_header) > page) return start;
+  dl_phdr_info info{};
+  info.dlpi_addr = module.bias;
+  info.dlpi_phdr = pointer_to<program_header>(start + header.e_phoff);
+  info.dlpi_phnum = header.e_phnum;
+  const std::uintptr_t id = find_note(info, "GNU", [](unsigned type) { return type == NT_GNU_BUILD_ID; });
+  return id - start <= page - 8 ? id : start + offsetof(ElfW(Ehdr), e_shoff);
+}
+
+/// Lists the modules that were loaded with the program, which can never be unloaded. They come first in the loader's
+/// list, up to the last one that another of them needs.
+inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept {
+  page_vector<const char*> needed;
+  std::size_t permanent = 1;
+  for_each_module([&](const dl_phdr_info& info) {
+    ranges.push_back(describe(info).range);
+    const char* slash = std::strrchr(info.dlpi_name, '/');
+    for (const char*& name : needed) {
+      if (name == nullptr || slash == nullptr) continue;
+      if (std::strcmp(name, slash + 1) != 0 && std::strcmp(name, info.dlpi_name) != 0) continue;
+      name = nullptr;
+      permanent = ranges.size();
+    }
+    for (unsigned i = 0; i < info.dlpi_phnum && permanent == ranges.size(); ++i) {
+      if (info.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
+      const auto* first = pointer_to<ElfW(Dyn)>(range_of(info, info.dlpi_phdr[i]).begin);
+      std::uintptr_t strings = 0;
+      for (const auto* entry = first; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_STRTAB) strings = entry->d_un.d_ptr;
+      }
+      if (strings < info.dlpi_addr) strings += info.dlpi_addr;  // Not every loader relocates it.
+      for (const auto* entry = first; entry->d_tag != DT_NULL; ++entry) {
+        if (entry->d_tag == DT_NEEDED) needed.push_back(pointer_to<const char>(strings + entry->d_un.d_val));
+      }
+      // A library that is already loaded is not loaded again, so a later one of the same name is another's.
+      for (const char*& name : needed) {
+        std::size_t index = 0;
+        for_each_module([&](const dl_phdr_info& earlier) {
+          const char* base = std::strrchr(earlier.dlpi_name, '/');
+          if (name != nullptr && base != nullptr && std::strcmp(name, base + 1) == 0) name = nullptr;
+          return name == nullptr || ++index == permanent;
+        });
+      }
+    }
+    return false;
+  });
+  if (permanent < ranges.size()) ranges.resize(permanent);  // Without memory for `needed`, too few count.
+}
+
+inline void list_static_areas(page_vector<static_area>& areas) noexcept {
+  for_each_module([&](const dl_phdr_info& info) {
+    for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
+      const program_header& header = info.dlpi_phdr[i];
+      const std::uintptr_t local = address_of(info.dlpi_tls_data);
+      if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
+        areas.push_back({range_of(info, header), info.dlpi_addr, name_of(info), false});
+      } else if (header.p_type == PT_TLS && local != 0) {
+        areas.push_back({{local, local + header.p_memsz}, info.dlpi_addr, name_of(info), true});
+      }
+    }
+    return false;
+  });
+}
+
+/// Whether the program itself, or else any module, has a note of tenure's whose type is `wanted`.
+template <class Wanted>
+bool has_note(Wanted wanted, bool program_only = false) noexcept {
+  bool found = false;
+  for_each_module([&](const dl_phdr_info& info) {
+    found = find_note(info, "tenure", wanted) != 0;
+    return found || program_only;
+  });
+  return found;
+}
+
+}  // namespace tenure::detail

@@ -1,0 +1,5 @@
+// What tenure::process adds to a program.
+#include <tenure/process.hpp>
+
+// The link asks for this, or a static library would keep the file to itself.
+extern "C" TENURE_DETAIL_PER_MODULE TENURE_DETAIL_MERGEABLE void tenure_links_process() {}

@@ -1,0 +1,1 @@
+tenure_python_test(compat_versions test_versions.py)

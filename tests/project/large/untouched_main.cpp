@@ -1,0 +1,3 @@
+extern "C" void work(int leaks);
+
+int main(int count, char** /*arguments*/) { work(count - 1); }

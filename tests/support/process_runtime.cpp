@@ -1,2 +1,0 @@
-#include <tenure/implementation.hpp>
-#include <tenure/process.hpp>
