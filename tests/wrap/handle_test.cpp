@@ -86,6 +86,18 @@ TEST_CASE_FIXTURE(ticket_test, "a value adopted twice is misuse with both stacks
   CHECK_TRACKED(misused_once("slot_free"));
 }
 
+TEST_CASE_FIXTURE(ticket_test, "only a value adopted twice comes with advice on sharing") {
+  { const slot first{4}, second{4}; }
+  slot::take_back(77).reset();
+  const std::vector<tenure::finding> found = misuses();
+  CHECK_TRACKED(found.size() == 2);
+  for (const tenure::finding& each : found) {
+    const bool twice = each.detail == "adopted twice";
+    CHECK((each.reason.find("reference") != std::string::npos) == twice);
+    CHECK((each.reason.find("repeats") != std::string::npos) == twice);
+  }
+}
+
 TEST_CASE_FIXTURE(ticket_test, "closing what was never handed over is misuse") {
   slot::take_back(77).reset();
   CHECK(closed({77}));

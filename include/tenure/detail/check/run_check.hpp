@@ -56,6 +56,7 @@ inline void add_misuse(registry& state, const misuse_log::entry& entry, bool dou
   found.problem = problem::misuse;
   found.resource = state.types[event.type].resource;
   found.fails = !doubtful || found.resource != resource_class::wrapped;
+  if (event.advice != nullptr) found.reason = event.advice;
   if (!found.fails) found.reason = "an untracked source file may explain it";
   found.name = state.types[event.type].name;
   found.detail = event.what != nullptr ? event.what : "";

@@ -7,8 +7,8 @@
 namespace tenure::detail {
 
 struct misuse {
-  const char* what;  // Interned, as is `other_role`.
-  const char* other_role;
+  const char* what;  // Interned, as are `other_role` and `advice`.
+  const char *other_role, *advice;
   std::uint64_t epoch;
   std::uint32_t thread;
   stack_id stack, other_stack;

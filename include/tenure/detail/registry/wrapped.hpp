@@ -98,10 +98,10 @@ class record_access {
   }
 
   __attribute__((noinline)) void complain(const wrapper_event& event, const char* what, const char* role,
-                                          stack_id other) noexcept {
+                                          stack_id other, const char* advice = "") noexcept {
     const stack_id stack =
         event.stack == 0 && from_ != nullptr ? inside_.capture(state_.wrapper_root, *from_) : event.stack;
-    misuse_ = inside_.log_misuse(what, event.type, event.subject->bytes, stack, role, other);
+    misuse_ = inside_.log_misuse(what, event.type, event.subject->bytes, stack, role, other, advice);
   }
 
   TENURE_DETAIL_INLINED static bool same_resource(const record& each, const wrapper_event& event) noexcept {
@@ -172,7 +172,8 @@ class record_access {
       fresh->set(flags | (subject.has_parent ? unsigned{record::has_parent} : 0));
       file(shard, *fresh);
     }
-    if (TENURE_DETAIL_UNLIKELY(twice)) complain(event, "adopted twice", "first adopted", first);
+    const char* const advice = "if it is meant to be shared, use tenure::reference, or a kind with repeats = true";
+    if (TENURE_DETAIL_UNLIKELY(twice)) complain(event, "adopted twice", "first adopted", first, advice);
     if (subject.has_parent) count_children(subject.parent, event.parent_type, 1);
     account(
         event,
