@@ -38,9 +38,9 @@ template <class Action>
 class [[nodiscard]] scope_exit : public detail::armed_action<detail::exit_style, Action> {
  public:
   template <class Source, detail::unless_same<scope_exit, Source> = 0>
-  [[nodiscard]] explicit scope_exit(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
-                                    unsigned line = TENURE_DETAIL_CALLER_LINE())
-      : scope_exit::armed_action(std::forward<Source>(action), file, line) {}
+  [[nodiscard]] explicit scope_exit(Source&& action, const char* caller_file = TENURE_DETAIL_CALLER_FILE(),
+                                    unsigned caller_line = TENURE_DETAIL_CALLER_LINE())
+      : scope_exit::armed_action(std::forward<Source>(action), caller_file, caller_line) {}
 
   scope_exit(scope_exit&&) noexcept(std::is_nothrow_move_constructible_v<Action>) = default;
   scope_exit(const scope_exit&) = delete;  // A guard runs once: write std::move.
@@ -53,9 +53,9 @@ template <class Action>
 class [[nodiscard]] rollback : public detail::armed_action<detail::rollback_style, Action> {
  public:
   template <class Source, detail::unless_same<rollback, Source> = 0>
-  [[nodiscard]] explicit rollback(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
-                                  unsigned line = TENURE_DETAIL_CALLER_LINE())
-      : rollback::armed_action(std::forward<Source>(action), file, line) {}
+  [[nodiscard]] explicit rollback(Source&& action, const char* caller_file = TENURE_DETAIL_CALLER_FILE(),
+                                  unsigned caller_line = TENURE_DETAIL_CALLER_LINE())
+      : rollback::armed_action(std::forward<Source>(action), caller_file, caller_line) {}
 
   rollback(rollback&&) noexcept(std::is_nothrow_move_constructible_v<Action>) = default;
   rollback(const rollback&) = delete;  // A guard runs once: write std::move.
@@ -71,9 +71,9 @@ template <class Action>
 class [[nodiscard]] scope_fail : public detail::armed_action<detail::fail_style, Action> {
  public:
   template <class Source, detail::unless_same<scope_fail, Source> = 0>
-  [[nodiscard]] explicit scope_fail(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
-                                    unsigned line = TENURE_DETAIL_CALLER_LINE())
-      : scope_fail::armed_action(std::forward<Source>(action), file, line) {
+  [[nodiscard]] explicit scope_fail(Source&& action, const char* caller_file = TENURE_DETAIL_CALLER_FILE(),
+                                    unsigned caller_line = TENURE_DETAIL_CALLER_LINE())
+      : scope_fail::armed_action(std::forward<Source>(action), caller_file, caller_line) {
     static_assert(TENURE_DETAIL_EXCEPTIONS || detail::never<Action>,
                   "scope_fail never runs with exceptions off: use tenure::rollback, and commit() on success");
   }
@@ -92,9 +92,9 @@ template <class Action>
 class [[nodiscard]] scope_success : public detail::armed_action<detail::success_style, Action> {
  public:
   template <class Source, detail::unless_same<scope_success, Source> = 0>
-  [[nodiscard]] explicit scope_success(Source&& action, const char* file = TENURE_DETAIL_CALLER_FILE(),
-                                       unsigned line = TENURE_DETAIL_CALLER_LINE())
-      : scope_success::armed_action(std::forward<Source>(action), file, line) {
+  [[nodiscard]] explicit scope_success(Source&& action, const char* caller_file = TENURE_DETAIL_CALLER_FILE(),
+                                       unsigned caller_line = TENURE_DETAIL_CALLER_LINE())
+      : scope_success::armed_action(std::forward<Source>(action), caller_file, caller_line) {
     static_assert(TENURE_DETAIL_EXCEPTIONS || detail::never<Action>,
                   "scope_success cannot see a failure with exceptions off: use tenure::scope_exit, and dismiss() on "
                   "failure");

@@ -49,8 +49,9 @@ class armed_action {
 
  protected:
   template <class Source>
-  armed_action(Source&& action, const char* file, unsigned line) : action_(store(std::forward<Source>(action))) {
-    note_acquired(armed_guard<Style>{this, file, line});
+  armed_action(Source&& action, const char* caller_file, unsigned caller_line)
+      : action_(store(std::forward<Source>(action))) {
+    note_acquired(armed_guard<Style>{this, caller_file, caller_line});
   }
 
   // If the action has to be copied and that throws, `other` is still armed.
