@@ -31,6 +31,20 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 
 TENURE_DETAIL_END_NAMESPACE
 
+#if __cplusplus >= 202002L && __has_include(<format>)
+#include <format>
+#endif
+#ifdef __cpp_lib_format
+/// Formats to_string(value). It is a partial specialisation, so a program's own formatter still wins.
+template <class Value>
+requires std::same_as<Value, tenure::report> || std::same_as<Value, tenure::verdict>
+struct std::formatter<Value, char> : std::formatter<std::string_view> {
+  auto format(const Value& value, auto& context) const {
+    return std::formatter<std::string_view>::format(tenure::to_string(value), context);
+  }
+};
+#endif
+
 // A report can be printed with tracking off too.
 #ifndef TENURE_SEPARATE_COMPILATION
 #include <tenure/detail/report/report.ipp>
