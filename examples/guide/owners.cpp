@@ -4,6 +4,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
+#include <memory>
 #include <tenure/guard.hpp>
 #include <tenure/kinds/descriptor.hpp>
 #include <tenure/kinds/file.hpp>
@@ -49,6 +51,15 @@ static bool handles() {
   return stream && !input && log.close() == 0;
 }
 
+static bool like_unique_ptr() {
+  tenure::handle<char*, free> name = nullptr;
+  name.reset(strdup("tenure"));
+  name[0] = 'T';
+  tenure::handle<const char*, free> fixed = std::move(name);
+  std::shared_ptr<const char> shared = std::move(fixed);  // Still tracked, and freed by the last copy.
+  return *shared == 'T';
+}
+
 struct image {
   int references;
 };
@@ -87,5 +98,6 @@ int main() {
   c_queue queue{};
   std::vector<int> entries;
   const bool guards = append(entries, 1) && !append(entries, -1) && entries.size() == 1;
-  return owners() && embedded(&queue) && handles() && references() && guards && failed_close() ? 0 : 1;
+  return owners() && embedded(&queue) && handles() && like_unique_ptr() && references() && guards && failed_close() ? 0
+                                                                                                                    : 1;
 }

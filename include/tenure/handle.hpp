@@ -14,20 +14,29 @@ TENURE_DETAIL_BEGIN_NAMESPACE
 ///     handle<T, Close, -1, Rule>   a failed Close goes to the failed-close handler
 ///     handle<Kind>
 ///
+/// `Close` may take the address of a pointer, as `g_clear_error` does. For a macro, write an inline function.
 /// If the kind has a parent, each function that gives the handle a value takes the parent, wrapped or raw, first.
 template <class T, auto Close = nullptr, auto... Options>
 class handle {
   using kind = detail::handle_kind<T, Close, Options...>;
   using traits = detail::value_traits<kind>;
-  using link = detail::parent_link<kind>;
+  using link = detail::link_of<kind>;
 
  public:
   /// For tenure's own use, when this is a parent.
   using subject_type = detail::by_value<kind>;
   using value_type = typename kind::value_type;
+  using pointer = std::conditional_t<std::is_pointer_v<value_type>, value_type, const value_type*>;
+  using element_type = std::remove_pointer_t<pointer>;
   using close_result = detail::close_status<subject_type>;
 
   constexpr handle() noexcept = default;
+
+  // A template, so that `handle{0}` prefers the next constructor.
+  template <class Value = value_type, detail::if_pointer<Value> = 0>
+  constexpr handle(std::nullptr_t) noexcept : held_{nullptr} {
+    detail::register_if_present(subject_type{held_, this});
+  }
 
   /// Takes over `value`. An invalid one gives an empty handle.
   explicit handle(value_type value) noexcept : handle(link{}, value) {}
@@ -36,6 +45,19 @@ class handle {
   }
 
   handle(handle&& other) noexcept { take(other.vacate()); }
+
+  /// From a handle with the same closer: to a base, to const or to void. Explicitly, between any C structs if the
+  /// closer takes `void*`. The resource keeps its stack.
+  template <class U, auto C, auto... O, detail::if_cast<detail::cast::up, handle<U, C, O...>, subject_type> = 0>
+  handle(handle<U, C, O...>&& other) noexcept {
+    take_through<value_type>(other.vacate());
+  }
+  template <class U, auto C, auto... O, detail::if_cast<detail::cast::c_cast, handle<U, C, O...>, subject_type> = 0>
+  explicit handle(handle<U, C, O...>&& other) noexcept {
+    take_through<const void*>(other.vacate());
+  }
+  template <class U, auto C, auto... O, detail::if_cast<detail::cast::unsafe, handle<U, C, O...>, subject_type> = 0>
+  handle(handle<U, C, O...>&&) = delete;  // A void* closer may get the wrong address: make it take the base.
 
   /// Closes the old value at once, and after taking the new one, so `node = std::move(node->next)` is safe.
   handle& operator=(handle&& other) noexcept {
@@ -57,13 +79,29 @@ class handle {
   [[nodiscard]] value_type get() const noexcept { return held_.value; }
   decltype(auto) operator*() const noexcept { return *operator->(); }
 
+  template <class Value = value_type, detail::if_pointer<Value> = 0>
+  auto operator[](std::size_t index) const noexcept -> decltype(std::declval<Value>()[index]) {
+    return held_.value[index];
+  }
+
   /// The pointer; for a struct, its address.
-  auto operator->() const noexcept {
+  pointer operator->() const noexcept {
     if constexpr (std::is_pointer_v<value_type>) {
       return held_.value;
     } else {
       return &held_.value;
     }
+  }
+
+  /// Moves into a `shared_ptr`, still tracked. If that throws, this handle keeps the resource.
+  template <template <class> class Shared, class Element, detail::if_shares<Shared<Element>, pointer> = 0>
+  operator Shared<Element>() && {
+    if (!*this) return {};
+    auto* const kept = new handle;
+    Shared<Element> shared((std::is_pointer_v<value_type> ? this : kept)->operator->(),
+                           [kept](pointer) { delete kept; });
+    kept->take(vacate());
+    return shared;
   }
 
   /// Closes the resource, if any. A failure goes to the failed-close handler.
@@ -75,6 +113,10 @@ class handle {
   /// Takes over `value`, then closes the old one. The value that it already has changes nothing, unless the kind
   /// repeats.
   void reset(value_type value) noexcept { reset(link{}, value); }
+  template <class Value = value_type, detail::if_pointer<Value> = 0>
+  void reset(std::nullptr_t) noexcept {
+    reset(link{detail::no_parent{}}, nullptr);
+  }
   void reset(link parent, value_type value) noexcept {
     if (!subject_type::repeats && *this == value && held_.parent.identity() == parent.identity()) return;
     const handle old{std::move(*this)};
@@ -92,7 +134,7 @@ class handle {
 
   /// Resets, then returns what the kind's `init(&value, args...)` returns. After a failure this is empty.
   template <class... Args>
-  auto init(Args&&... args) {
+  [[nodiscard]] auto init(Args&&... args) {
     if constexpr (subject_type::has_parent) {
       return init_under(std::forward<Args>(args)...);
     } else {
@@ -164,6 +206,9 @@ class handle {
   friend bool operator!=(value_type left, const handle& right) noexcept { return !(right == left); }
 
  private:
+  template <class, auto, auto...>
+  friend class handle;
+
   // Acts after a call whose result, which may be void, is being returned.
   struct filling {
     handle& target;
@@ -187,6 +232,15 @@ class handle {
   void take(const subject_type& source) noexcept {
     held_ = source.held;
     if (source.present()) detail::note_moved(source, this);
+  }
+
+  // The type and perhaps the address change, so the record is filed anew.
+  template <class Pointer, class Source>
+  void take_through(const Source& source) noexcept {
+    if (!source.present()) return;
+    held_.value = static_cast<value_type>(detail::writable(static_cast<Pointer>(source.held.value)));
+    if constexpr (subject_type::has_parent) held_.parent = source.held.parent.value;
+    detail::note_restored(subject_type{held_, this}, detail::note_disowned(source));
   }
 
   template <class... Args>

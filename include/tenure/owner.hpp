@@ -77,7 +77,7 @@ class optional_owner {
   /// Zeroes the struct and returns what `Init` returns. After a failure this is empty, and init may be called again.
   /// Calling it when not empty is misuse; the earlier resource is closed first.
   template <class... Args>
-  auto init(Args&&... args) {
+  [[nodiscard]] auto init(Args&&... args) {
     subject_type target = subject();
     if (std::exchange(live_, false)) detail::close_before_second_init(target);
     detail::zero<value_type>(target.object);
@@ -161,7 +161,7 @@ class embedded_owner {
 
   /// As optional_owner::init, for the struct at `place`.
   template <class... Args>
-  auto init(pointer place, Args&&... args) {
+  [[nodiscard]] auto init(pointer place, Args&&... args) {
     if (object_ != nullptr) detail::close_before_second_init(subject_type{std::exchange(object_, nullptr), this});
     detail::zero<value_type>(place);
     subject_type target{place, this};
@@ -188,7 +188,7 @@ class embedded_owner {
   }
 
   /// Leaves the struct to C code. It stays tracked, and is a leak unless it comes back through take_back.
-  pointer hand_over() noexcept {
+  [[nodiscard]] pointer hand_over() noexcept {
     if (object_ != nullptr) detail::note_moved(subject_type{object_, this}, nullptr);
     return std::exchange(object_, nullptr);
   }

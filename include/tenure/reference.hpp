@@ -29,7 +29,7 @@ struct one_reference : Kind {
 };
 
 template <class Kind>
-using retain_call = decltype(Kind::retain(std::declval<const typename Kind::value_type&>()));
+using retain_call = decltype(Kind::retain(std::declval<writable_value<Kind>>()));
 
 }  // namespace detail
 
@@ -45,8 +45,13 @@ class reference {
   /// For tenure's own use, when this is a parent.
   using subject_type = typename single::subject_type;
   using value_type = typename single::value_type;
+  using pointer = typename single::pointer;
+  using element_type = typename single::element_type;
 
   constexpr reference() noexcept = default;
+
+  template <class Value = value_type, detail::if_pointer<Value> = 0>
+  constexpr reference(std::nullptr_t) noexcept : single_(nullptr) {}
 
   template <class Raw, std::enable_if_t<std::is_same_v<Raw, value_type>, int> = 0>
   explicit reference(Raw /*value*/) noexcept {
@@ -60,13 +65,21 @@ class reference {
   /// Adds a reference to an object that the caller only borrows.
   [[nodiscard]] static reference retain(value_type value) noexcept {
     if constexpr (detail::detected<detail::retain_call, kind>) {
-      if (subject_type::traits::valid(value)) static_cast<void>(kind::retain(value));
+      if (subject_type::traits::valid(value)) static_cast<void>(kind::retain(detail::writable(value)));
     }
     return adopt(value);
   }
 
   reference(const reference& other) noexcept : reference(retain(other.get())) {}
   reference(reference&& other) noexcept = default;
+
+  /// Converts as a handle does, from a copy too.
+  template <class U, auto A, auto B, detail::if_cast<detail::cast::up, reference<U, A, B>, subject_type> = 0>
+  reference(reference<U, A, B> other) noexcept : single_(std::move(other.single_)) {}
+  template <class U, auto A, auto B, detail::if_cast<detail::cast::c_cast, reference<U, A, B>, subject_type> = 0>
+  explicit reference(reference<U, A, B> other) noexcept : single_(std::move(other.single_)) {}
+  template <class U, auto A, auto B, detail::if_cast<detail::cast::unsafe, reference<U, A, B>, subject_type> = 0>
+  reference(reference<U, A, B>) = delete;  // A void* closer may get the wrong address: make it take the base.
 
   reference& operator=(const reference& other) noexcept {
     if (this != &other) *this = retain(other.get());
@@ -85,8 +98,15 @@ class reference {
   auto operator->() const noexcept { return single_.operator->(); }
   decltype(auto) operator*() const noexcept { return *single_; }
 
+  /// Moves into a `shared_ptr`, as a handle does.
+  template <template <class> class Shared, class Element, detail::if_shares<Shared<Element>, pointer> = 0>
+  operator Shared<Element>() && {
+    return std::move(single_);
+  }
+
   /// Drops this reference, if any.
   void reset() noexcept { single_.reset(); }
+  void reset(std::nullptr_t) noexcept { single_.reset(); }
 
   /// As handle::out, for a function that gives its caller a reference.
   auto out() noexcept { return single_.out(); }
@@ -116,6 +136,8 @@ class reference {
   friend bool operator!=(value_type left, const reference& right) noexcept { return right.single_ != left; }
 
  private:
+  template <class, auto, auto>
+  friend class reference;
   friend struct std::hash<reference>;
 
   explicit reference(single&& one) noexcept : single_(std::move(one)) {}

@@ -39,3 +39,17 @@ add_dependencies(wrap_mixed_reversed wrap_debug_part)
 
 tenure_python_test(wrap_programs test_programs.py)
 tenure_python_test(wrap_compiler test_compiler.py)
+
+tenure_doctest(wrap_pointers SOURCES pointer_test.cpp)
+tenure_doctest(wrap_standard SOURCES standard_test.cpp)
+# Older compilers have no std::out_ptr to test, and clang-tidy 14 crashes on the standard headers in C++23.
+set_target_properties(wrap_standard PROPERTIES CXX_STANDARD 20)
+if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 14.1)
+  set_target_properties(wrap_standard PROPERTIES CXX_STANDARD 23)
+endif()
+set_tests_properties(wrap_pointers wrap_standard PROPERTIES ENVIRONMENT TENURE_OPTIONS=symbolizer=none)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(wrapped_libraries REQUIRED IMPORTED_TARGET gobject-2.0>=2.72 libcrypto)
+tenure_program(wrap_libraries SOURCES libraries.cpp libraries_part.cpp LIBS PkgConfig::wrapped_libraries)
+tenure_python_test(wrap_libraries test_libraries.py)

@@ -33,7 +33,7 @@ void use_kinds() {
   addrinfo numeric{};
   numeric.ai_flags = AI_NUMERICHOST;
   tenure::handle<kinds::addresses> found;
-  found.init("127.0.0.1", nullptr, &numeric);
+  if (found.init("127.0.0.1", nullptr, &numeric) != 0) std::abort();
   finish(std::move(found));
 
   static pthread_t thread;

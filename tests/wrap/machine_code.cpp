@@ -26,6 +26,7 @@ int thing_open(thing**) C_FUNCTION;
 void thing_ref(thing*) C_FUNCTION;
 int thing_free(thing*) C_FUNCTION;
 int thing_use(thing*) C_FUNCTION;
+void thing_clear(thing**) C_FUNCTION;
 int number_open() C_FUNCTION;
 int number_use(int) C_FUNCTION;
 int number_close(int) C_FUNCTION;
@@ -90,6 +91,33 @@ int by_hand_reference(thing* borrowed) {
   thing_ref(borrowed);
   const int result = thing_use(borrowed);
   thing_free(borrowed);
+  return result;
+}
+
+int wrapped_converted() {
+  tenure::handle<thing*, thing_free> made = nullptr;
+  made.reset(thing_new());
+  const tenure::handle<const thing*, thing_free> held = std::move(made);
+  return held != nullptr ? number_use(static_cast<int>(held[1].fields[0])) : -1;
+}
+int by_hand_converted() {
+  thing* held = thing_new();
+  if (held == nullptr) return -1;
+  const int result = number_use(static_cast<int>(held[1].fields[0]));
+  thing_free(held);
+  return result;
+}
+
+int wrapped_cleared() {
+  const tenure::handle<thing*, thing_clear> held{thing_new()};
+  return held ? thing_use(held.get()) : -1;
+}
+int by_hand_cleared() {
+  thing* const held = thing_new();
+  if (held == nullptr) return -1;
+  const int result = thing_use(held);
+  thing* cleared = held;
+  thing_clear(&cleared);
   return result;
 }
 

@@ -165,7 +165,7 @@ TEST_CASE_FIXTURE(engine_test, "with two stages, only a finished first stage is 
   CHECK(engines.exits == 0);
   CHECK(staged.init(2) == -2);
   CHECK(engines.exits == 1);
-  CHECK_THROWS_AS(staged.init(3), std::runtime_error);
+  CHECK_THROWS_AS(static_cast<void>(staged.init(3)), std::runtime_error);
   CHECK(engines.exits == 2);
   CHECK(!staged);
   CHECK(staged.init(1) == 0);

@@ -27,6 +27,15 @@ struct badge { using value_type = padded; static padded invalid(); static void c
 struct keyed : badge { static long key(padded); };
 struct box_kind { using value_type = box; static void init(box*); static void close(box*); };
 struct misnamed : box_kind { static const char* name(); };
+using file = boxed;  // No parameter of tenure's may shadow these.
+using line = int;
+struct crate : padded, box {};
+void any_exit(void*);
+void long_exit(long**);
+using late = tenure::optional_owner<box, box_open, box_exit, tenure::zero_is_success>;
+using inside = tenure::embedded_owner<box, box_open, box_exit, tenure::zero_is_success>;
+struct quiet_lid { using value_type = box*; static void init(box**); static void close(box*); };
+struct loud_lid : quiet_lid { static int init(box**); static bool init_succeeded(int); };
 """
 
 # The wrong statement, its corrected twin, and what the error must say.
@@ -53,16 +62,36 @@ MISTAKES = [
     ("tenure::reference<box*, box_init, drop> x;", "shared x;", "cannot be called as close(T)"),
     ("tenure::scope_exit x{[](int) {}};", "tenure::scope_exit x{[] {}};", "write [&] { ... }"),
     ("tenure::scope_exit{[] {}};", "tenure::scope_exit named{[] {}};", "nodiscard"),
+    ("tenure::handle<box*, long_exit> x;", "tenure::handle<long*, long_exit> x;", "cannot be called as close(T)"),
+    ("tenure::handle<void (*)(), any_exit> x;", "tenure::handle<const box*, any_exit> x;",
+     "cannot be called as close(T)"),
+    ("tenure::handle<box*, any_exit> x = tenure::handle<crate*, any_exit>{};",
+     "boxed x = tenure::handle<crate*, box_exit>{};", "make it take the base"),
+    ("tenure::reference<box*, box_init, any_exit> x = tenure::reference<crate*, box_init, any_exit>{};",
+     "shared x = tenure::reference<crate*, box_init, box_exit>{};", "make it take the base"),
 ]
 
 MISTAKES_WITHOUT_EXCEPTIONS = [
     ("tenure::owner<box, box_open, box_exit, tenure::zero_is_success> x{1};",
-     "tenure::optional_owner<box, box_open, box_exit, tenure::zero_is_success> x; x.init(1);",
+     "tenure::optional_owner<box, box_open, box_exit, tenure::zero_is_success> x; (void)x.init(1);",
      "use tenure::optional_owner"),
     ("tenure::owner<box, box_open, box_exit, tenure::success_is<1>> x{1};",
      "tenure::owner<box, box_open, box_exit, tenure::always_succeeds> x{1};", "exceptions are off"),
     ("tenure::scope_fail x{[] {}};", "tenure::rollback x{[] {}};", "use tenure::rollback"),
     ("tenure::scope_success x{[] {}};", "tenure::scope_exit x{[] {}};", "use tenure::scope_exit"),
+]
+
+# A statement that discards what it must not, and its twin.
+DISCARDS = [
+    ("late x; x.init(1);", "tenure::optional_owner<box_kind> x; x.init();"),
+    ("box b; inside x; x.init(&b, 1);", "box b; tenure::embedded_owner<box_kind> x; x.init(&b);"),
+    ("tenure::handle<loud_lid> x; x.init();", "tenure::handle<quiet_lid> x; x.init();"),
+    ("boxed x; x.hand_over();", "boxed x; box_exit(x.hand_over());"),
+    ("shared x; x.hand_over();", "shared x; box_exit(x.hand_over());"),
+    ("inside x; x.hand_over();", "inside x; box_exit(x.hand_over());"),
+    ("tenure::leak_check{};", "tenure::leak_check named;"),
+    ("tenure::keep_scope{};", "tenure::keep_scope named;"),
+    ("tenure::budget{tenure::max_allocations{1}};", "tenure::budget named{tenure::max_allocations{1}};"),
 ]
 
 
@@ -91,6 +120,18 @@ class CompileErrors(unittest.TestCase):
     def test_forms_that_need_exceptions_name_their_alternative(self):
         self.check(MISTAKES_WITHOUT_EXCEPTIONS, "-fno-exceptions", "-fno-rtti")
 
+    def test_a_discarded_result_warns_and_an_init_without_one_does_not(self):
+        for compiler in COMPILERS:
+            for mode in ("-DTENURE_TRACK=0", "-DTENURE_TRACK=1"):
+                with self.subTest(compiler=compiler, mode=mode):
+                    statements = [wrong for wrong, _ in DISCARDS] + [right for _, right in DISCARDS]
+                    result = check_syntax(compiler, statements, mode, "-Wno-error", "-include", "tenure/tenure.hpp")
+                    self.assertEqual(result.returncode, 0, result.stderr)
+                    lines = re.findall(r"^<stdin>:(\d+):\d+: warning: ignoring", result.stderr, re.MULTILINE)
+                    first = PRELUDE.count("\n") + 1
+                    self.assertEqual([int(line) - first for line in lines], list(range(len(DISCARDS))), result.stderr)
+                    self.assertEqual(result.stderr.count(" warning: "), len(DISCARDS), result.stderr)
+
 
 def instructions(compiler, *flags):
     """The instructions of each function in machine_code.cpp, with any cold part."""
@@ -115,7 +156,7 @@ class MachineCode(unittest.TestCase):
             for flags in ([], ["-fno-exceptions"]):
                 functions = instructions(compiler, "-fno-ipa-icf" if compiler == "g++" else "-O2", *flags)
                 names = [name.removeprefix("wrapped_") for name in functions if name.startswith("wrapped_")]
-                self.assertEqual(len(names), 8)
+                self.assertEqual(len(names), 10)
                 for name in names:
                     with self.subTest(compiler=compiler, flags=flags, wrapper=name):
                         wrapped, by_hand = functions["wrapped_" + name], functions["by_hand_" + name]

@@ -3,4 +3,5 @@
 #include "handle_test.cpp"
 #include "memory_test.cpp"
 #include "owner_test.cpp"
+#include "pointer_test.cpp"
 #include "transfer_test.cpp"

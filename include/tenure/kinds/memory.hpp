@@ -4,6 +4,10 @@
 #include <cstdlib>
 #include <tenure/handle.hpp>
 
+namespace tenure::detail {
+inline void free_block(const volatile void* block) noexcept { std::free(const_cast<void*>(block)); }
+}  // namespace tenure::detail
+
 namespace tenure::kinds {
 
 /// For `handle`: a `T*` from `malloc`, `strdup`, `getline` and the like. No destructor is run.
@@ -11,8 +15,7 @@ template <class T = void>
 struct memory {
   using value_type = T*;
   static constexpr const char* name = "malloc memory";
-
-  static void close(T* block) noexcept { std::free(const_cast<std::remove_cv_t<T>*>(block)); }
+  static constexpr auto close = detail::free_block;  // One closer for every T, so that these handles convert.
 };
 
 }  // namespace tenure::kinds

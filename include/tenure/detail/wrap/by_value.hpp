@@ -29,24 +29,19 @@ struct parent_traits<Parent, std::void_t<typename Parent::subject_type>> {
 /// The base of a kind whose values a report can describe as it does file descriptors.
 struct holds_descriptor {};
 
-struct no_parent_yet {};
-
-/// What a child stores: its parent's value and not its wrapper's address, so the parent can move.
-template <class Kind, bool = detected<parent_member, Kind>>
-struct parent_link {
-  constexpr parent_link() noexcept = default;
-  constexpr explicit parent_link(no_parent_yet /*tag*/) noexcept {}
-
+struct no_parent {
+  using traits = void;
   static constexpr std::uint64_t identity() noexcept { return 0; }
 };
 
+/// What a child stores: its parent's value and not its wrapper's address, so the parent can move.
 template <class Kind>
-struct parent_link<Kind, true> {
+struct parent_link {
   using traits = parent_traits<typename Kind::parent>;
   using view = typename traits::view;
 
   parent_link() noexcept { static_assert(never<Kind>, "this kind has a parent: pass it as the first argument"); }
-  constexpr explicit parent_link(no_parent_yet /*tag*/) noexcept {}
+  constexpr explicit parent_link(no_parent /*yet*/) noexcept {}
   constexpr parent_link(view parent) noexcept : value(parent) {}
 
   template <class Wrapper, class = std::enable_if_t<std::is_same_v<typename Wrapper::subject_type::view, view>>>
@@ -57,11 +52,16 @@ struct parent_link<Kind, true> {
   view value{};
 };
 
+template <class Kind>
+using link_of = std::conditional_t<detected<parent_member, Kind>, parent_link<Kind>, no_parent>;
+template <class Kind, class Value>
+using close_with_parent_call = close_call<Kind, const typename link_of<Kind>::view&, Value>;
+
 /// All that a handle stores.
 template <class Kind>
 struct held_value {
   typename Kind::value_type value = value_traits<Kind>::invalid();
-  [[no_unique_address]] parent_link<Kind> parent{no_parent_yet{}};
+  [[no_unique_address]] link_of<Kind> parent{no_parent{}};
 };
 
 template <class Kind>
@@ -69,23 +69,28 @@ struct by_value {
   using kind = Kind;
   using traits = value_traits<Kind>;
   using view = typename Kind::value_type;
+  using parent = typename link_of<Kind>::traits;
 
   static constexpr bool has_parent = detected<parent_member, Kind>;
   static constexpr bool repeats = detected<repeats_flag, Kind>;
   template <class... Args>
   static constexpr bool accepts = !has_parent && detected<init_call, Kind, view*, Args...>;
 
-  static constexpr bool closer_takes_parent() {
-    if constexpr (has_parent) {
-      return detected<close_call, Kind, const typename parent_link<Kind>::view&, const view&>;
-    } else {
+  template <class Value>
+  static constexpr bool closes = detected<close_with_parent_call, Kind, Value> || detected<close_call, Kind, Value>;
+
+  // As g_clear_error does. A closer of void* would accept the address too, but means the value.
+  static constexpr bool closer_takes_address() {
+    if constexpr (!std::is_pointer_v<view> || closes<writable_value<Kind>>) {
       return false;
+    } else {
+      return !closes<void*> && closes<std::decay_t<writable_value<Kind>>*>;
     }
   }
 
   static constexpr void check() {
     constexpr bool is_kind = !std::is_same_v<Kind, not_a_kind>;
-    constexpr bool closable = closer_takes_parent() || detected<close_call, Kind, const view&>;
+    constexpr bool closable = closes<writable_value<Kind>> || closer_takes_address();
     static_assert(is_kind, "write handle<T, close_function>, or handle<Kind> where Kind has a value_type");
     static_assert(closable || !is_kind,
                   "the closer cannot be called as close(T): for a pointer write handle<T*, close_function>, or write a "
@@ -103,13 +108,13 @@ struct by_value {
 
   static std::uint64_t identity(const view& value) noexcept { return traits::identity(value); }
 
-  [[nodiscard]] bool present() const noexcept { return traits::valid(held.value); }
+  [[nodiscard]] constexpr bool present() const noexcept { return traits::valid(held.value); }
 
   [[nodiscard]] resource describe() const noexcept {
     resource described{&type(), identity(held.value), holder, traits::size(held.value)};
     if constexpr (has_parent) {
       described.parent = held.parent.identity();
-      described.parent_type = &parent_link<Kind>::traits::type();
+      described.parent_type = &parent::type();
       described.has_parent = true;
     }
     return described;
@@ -127,15 +132,60 @@ struct by_value {
   auto start() const { return Kind::start(held.value); }
 
   auto close() const {
-    if constexpr (closer_takes_parent()) {
-      return Kind::close(held.parent.value, held.value);
-    } else if constexpr (detected<close_call, Kind, const view&>) {
-      return Kind::close(held.value);
+    if constexpr (closer_takes_address()) {
+      auto copy = detail::writable(held.value);
+      return close(&copy);
+    } else {
+      return close(detail::writable(held.value));
+    }
+  }
+
+  template <class Value>
+  auto close([[maybe_unused]] const Value& value) const {
+    if constexpr (detected<close_with_parent_call, Kind, const Value&>) {
+      return Kind::close(held.parent.value, value);
+    } else if constexpr (detected<close_call, Kind, const Value&>) {
+      return Kind::close(value);
     }
   }
 
   held_value<Kind> held;
   const void* holder;
 };
+
+template <class Value>
+using if_pointer = std::enable_if_t<std::is_pointer_v<Value>, int>;
+
+/// Knows a shared_ptr by its `weak_type`, which spares the wrappers <memory>.
+template <class Shared, class Pointer>
+using if_shares = std::enable_if_t<
+    std::is_class_v<typename Shared::weak_type> && std::is_constructible_v<Shared, Pointer, void (*)(Pointer)>, int>;
+
+/// How a pointer may change its type and keep its closer. A `c_cast` keeps the address.
+enum class cast { none, up, c_cast, unsafe };
+
+template <class From, class To, class Old = typename From::view, class New = typename To::view,
+          class = std::enable_if_t<
+              std::is_pointer_v<Old> && std::is_pointer_v<New> && !std::is_same_v<Old, New> &&
+              std::is_same_v<name_of_function<From::kind::close>, name_of_function<To::kind::close>> &&
+              std::is_same_v<typename From::parent, typename To::parent> && From::repeats == To::repeats>>
+constexpr cast cast_between() {
+  using old_object = std::remove_cv_t<std::remove_pointer_t<Old>>;
+  using new_object = std::remove_cv_t<std::remove_pointer_t<New>>;
+  constexpr bool closes_void = To::template closes<void*>;
+  if constexpr (!std::is_convertible_v<Old, New>) {
+    const bool drops_const = std::is_convertible_v<New, void*> && !std::is_convertible_v<Old, void*>;
+    const bool downcast = std::is_class_v<old_object> && std::is_convertible_v<new_object*, old_object*>;
+    return closes_void && !drops_const && !downcast ? cast::c_cast : cast::none;
+  } else if constexpr (closes_void && std::is_class_v<new_object> && !std::is_same_v<old_object, new_object>) {
+    // Only standard layout promises that a base has the address of the whole.
+    return std::is_standard_layout_v<old_object> ? cast::up : cast::unsafe;
+  } else {
+    return cast::up;
+  }
+}
+
+template <cast How, class From, class To>
+using if_cast = std::enable_if_t<cast_between<typename From::subject_type, To>() == How, int>;
 
 }  // namespace tenure::detail

@@ -78,7 +78,7 @@ struct unfinished {
 };
 
 template <class Subject>
-bool register_if_present(const Subject& subject) noexcept {
+constexpr bool register_if_present(const Subject& subject) noexcept {
   if (!subject.present()) return false;
   note_acquired(subject);
   return true;

@@ -34,6 +34,18 @@ int compare_keys(const T& left, const T& right) noexcept {
   }
 }
 
+/// A `const T*` is retained and closed as a `T*`, just as `delete` accepts one.
+template <class T>
+const T& writable(const T& value) noexcept {
+  return value;
+}
+template <class T>
+T* writable(const T* value) noexcept {
+  return const_cast<T*>(value);
+}
+
+template <class Kind>
+using writable_value = decltype(detail::writable(std::declval<const typename Kind::value_type&>()));
 template <class Kind>
 using invalid_call = decltype(Kind::invalid());
 template <class Kind>
@@ -79,7 +91,7 @@ struct value_traits {
     }
   }
 
-  static bool valid(const value_type& value) noexcept {
+  static constexpr bool valid(const value_type& value) noexcept {
     if constexpr (detected<valid_call, Kind>) {
       return Kind::valid(value);
     } else if constexpr (is_address) {
