@@ -7,7 +7,7 @@
 #define TENURE_SEPARATE_COMPILATION
 #endif
 
-#include "boost_back_end.hpp"
+#include "boost_names.hpp"
 
 // After Boost has its settings.
 #include <tenure/implementation.hpp>

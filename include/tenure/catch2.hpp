@@ -34,9 +34,7 @@
 #define TENURE_CHECK_CLEAN(...) \
   ::tenure::detail::tell_catch(::tenure::detail::assess(__VA_ARGS__), CATCH_INTERNAL_LINEINFO)
 
-TENURE_DETAIL_BEGIN_NAMESPACE
-
-namespace detail {
+TENURE_DETAIL_OPEN(detail)
 
 // Passes if `failure` is empty. Under --abort it throws, as CHECK does.
 inline void tell_catch(const std::string& failure, const Catch::SourceLineInfo& place) {
@@ -137,5 +135,4 @@ inline bool register_with_catch() {
 }
 static const bool catch_registration = register_with_catch();
 
-}  // namespace detail
-TENURE_DETAIL_END_NAMESPACE
+TENURE_DETAIL_CLOSE

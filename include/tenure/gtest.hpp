@@ -14,9 +14,7 @@
 /// Fails the test, without ending it, if a leak_check or a report fails.
 #define TENURE_CHECK_CLEAN(...) ::tenure::detail::tell_gtest(::tenure::detail::assess(__VA_ARGS__), __FILE__, __LINE__)
 
-TENURE_DETAIL_BEGIN_NAMESPACE
-
-namespace detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline void tell_gtest(const std::string& failure, const char* file, int line) {
   if (!failure.empty()) ADD_FAILURE_AT(file, line) << failure;
@@ -66,5 +64,4 @@ inline bool register_with_gtest() {
 }
 static const bool gtest_registration = register_with_gtest();
 
-}  // namespace detail
-TENURE_DETAIL_END_NAMESPACE
+TENURE_DETAIL_CLOSE

@@ -22,7 +22,4 @@
 #if __has_include(<tenure/detail/record/recorder.ipp>)
 #include <tenure/detail/record/recorder.ipp>
 #endif
-#if __has_include(<boost/stacktrace/frame.hpp>)
-#include <tenure/detail/symbols/boost_names.ipp>
-#endif
 #endif

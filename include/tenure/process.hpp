@@ -15,8 +15,8 @@
 #include <tenure/detail/os/exit.hpp>
 #include <tenure/detail/registry/events.hpp>
 #pragma message("tenure tracks the whole process only on Linux with glibc, on x86-64 or AArch64")
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 TENURE_DETAIL_PER_MODULE inline const at_start_up unsupported_system{
     [] { stand_down("it needs Linux with glibc, on x86-64 or AArch64"); }};
-}
+TENURE_DETAIL_CLOSE
 #endif

@@ -15,13 +15,10 @@
 #include <tenure/snapshot.hpp>
 #include <tenure/track.hpp>
 
-// A copy of tenure may leave out any of these.
+// A copy of tenure may leave out any of these, and growth.hpp, which snapshot.hpp brings.
 #if __has_include(<tenure/fail_each.hpp>)
 #include <tenure/fail_each.hpp>
 #endif
 #if __has_include(<tenure/recorder.hpp>)
 #include <tenure/recorder.hpp>
-#endif
-#if __has_include(<tenure/growth.hpp>)
-#include <tenure/growth.hpp>
 #endif

@@ -43,7 +43,7 @@ class Headers(Workshop):
             self.assertEqual({Path(name).name for name in tracked} & {"unistd.h", "elf.h", "fcntl.h"}, set())
 
     def test_where_nothing_can_be_tracked_it_is_off_with_a_message(self):
-        other_compiler = "-DTENURE_DETAIL_GNU=0"
+        other_compiler = "-DTENURE_DETAIL_NO_EXTENSIONS"
         for flag in (other_compiler, "-U__linux__"):
             with self.subTest(flag=flag):
                 said = self.call(CXX, "-std=c++17", "-g", f"-I{INCLUDE}", *WARNINGS, flag, APP, "-o", "app",

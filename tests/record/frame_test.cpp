@@ -6,7 +6,7 @@
 #include <map>
 #include <random>
 #include <tenure/detail/record/frame_builder.hpp>
-#include <tenure/detail/record/stream.hpp>
+#include <tenure/detail/record/lines.hpp>
 
 using namespace tenure::detail;
 

@@ -5,7 +5,7 @@
 
 #include <tenure/handle.hpp>
 
-namespace tenure::kinds {
+TENURE_DETAIL_OPEN(kinds)
 
 /// For `handle`. Its `init(node, service, hints)` returns what `getaddrinfo` returns.
 struct addresses {
@@ -19,4 +19,4 @@ struct addresses {
   static void close(::addrinfo* list) noexcept { ::freeaddrinfo(list); }
 };
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 
 #include <tenure/handle.hpp>
 
-namespace tenure::kinds {
+TENURE_DETAIL_OPEN(kinds)
 
 /// For `handle`. Every negative number is invalid.
 /// A failed close is never retried: Linux has freed the number even after EINTR, and another thread may have it.
@@ -19,4 +19,4 @@ struct descriptor : detail::holds_descriptor {
   static int close(int number) { return ::close(number); }
 };
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 
 #include <tenure/handle.hpp>
 
-namespace tenure::kinds {
+TENURE_DETAIL_OPEN(kinds)
 
 /// For `handle`: from `opendir` or `fdopendir`.
 struct directory {
@@ -16,4 +16,4 @@ struct directory {
   static int close(DIR* stream) { return ::closedir(stream); }
 };
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

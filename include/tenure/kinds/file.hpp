@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <tenure/handle.hpp>
 
-namespace tenure::kinds {
+TENURE_DETAIL_OPEN(kinds)
 
 /// For `handle`: from `fopen`, `fdopen` or `tmpfile`. Buffered data that cannot be written is a failed close.
 struct file {
@@ -15,4 +15,4 @@ struct file {
   static int close(std::FILE* stream) { return std::fclose(stream); }
 };
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 
 #include <tenure/handle.hpp>
 
-namespace tenure::kinds {
+TENURE_DETAIL_OPEN(kinds)
 
 /// For `handle`: from `dlopen`, which counts its calls and returns the same value for each.
 struct library {
@@ -17,4 +17,4 @@ struct library {
   static int close(void* loaded) { return ::dlclose(loaded); }
 };
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

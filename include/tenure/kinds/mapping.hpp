@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <tenure/handle.hpp>
 
-namespace tenure::kinds {
+TENURE_DETAIL_OPEN(kinds)
 
 /// For `handle`: `{mmap(...), length}`. MAP_FAILED and null are invalid.
 struct mapping {
@@ -23,4 +23,4 @@ struct mapping {
   static int close(value_type pages) noexcept { return ::munmap(pages.address, pages.length); }
 };
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <tenure/owner.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 template <class T>
 struct pthread_object {
@@ -18,9 +18,15 @@ struct pthread_object {
   static bool still_open(int status) noexcept { return status == EBUSY; }
 };
 
-}  // namespace tenure::detail
+template <class T, int (*Init)(T*), int (*Destroy)(T*)>
+struct attributes : pthread_object<T> {
+  static int init(T* made) { return Init(made); }
+  static int close(T* made) { return Destroy(made); }
+};
 
-namespace tenure::kinds {
+TENURE_DETAIL_CLOSE
+
+TENURE_DETAIL_OPEN(kinds)
 
 /// Closing a locked mutex fails, and it stays open.
 struct mutex : detail::pthread_object<pthread_mutex_t> {
@@ -37,24 +43,10 @@ struct rwlock : detail::pthread_object<pthread_rwlock_t> {
   static int close(value_type* lock) { return pthread_rwlock_destroy(lock); }
 };
 
-struct spinlock : detail::pthread_object<pthread_spinlock_t> {
-  static constexpr const char* name = "pthread_spinlock_t";
-  static int init(value_type* lock, int shared = PTHREAD_PROCESS_PRIVATE) { return pthread_spin_init(lock, shared); }
-  static int close(value_type* lock) { return pthread_spin_destroy(lock); }
-};
-
 struct condition : detail::pthread_object<pthread_cond_t> {
   static constexpr const char* name = "pthread_cond_t";
   static int init(value_type* event, const pthread_condattr_t* how = nullptr) { return pthread_cond_init(event, how); }
   static int close(value_type* event) { return pthread_cond_destroy(event); }
-};
-
-struct barrier : detail::pthread_object<pthread_barrier_t> {
-  static constexpr const char* name = "pthread_barrier_t";
-  static int init(value_type* gate, unsigned count, const pthread_barrierattr_t* how = nullptr) {
-    return pthread_barrier_init(gate, how, count);
-  }
-  static int close(value_type* gate) { return pthread_barrier_destroy(gate); }
 };
 
 struct thread_key : detail::pthread_object<pthread_key_t> {
@@ -73,34 +65,42 @@ struct thread : detail::pthread_object<pthread_t> {
   static int close(value_type* started) { return pthread_join(*started, nullptr); }
 };
 
-struct thread_attributes : detail::pthread_object<pthread_attr_t> {
+struct thread_attributes : detail::attributes<pthread_attr_t, pthread_attr_init, pthread_attr_destroy> {
   static constexpr const char* name = "pthread_attr_t";
-  static int init(value_type* attributes) { return pthread_attr_init(attributes); }
-  static int close(value_type* attributes) { return pthread_attr_destroy(attributes); }
 };
 
-struct mutex_attributes : detail::pthread_object<pthread_mutexattr_t> {
+struct mutex_attributes : detail::attributes<pthread_mutexattr_t, pthread_mutexattr_init, pthread_mutexattr_destroy> {
   static constexpr const char* name = "pthread_mutexattr_t";
-  static int init(value_type* attributes) { return pthread_mutexattr_init(attributes); }
-  static int close(value_type* attributes) { return pthread_mutexattr_destroy(attributes); }
 };
 
-struct rwlock_attributes : detail::pthread_object<pthread_rwlockattr_t> {
+struct rwlock_attributes
+    : detail::attributes<pthread_rwlockattr_t, pthread_rwlockattr_init, pthread_rwlockattr_destroy> {
   static constexpr const char* name = "pthread_rwlockattr_t";
-  static int init(value_type* attributes) { return pthread_rwlockattr_init(attributes); }
-  static int close(value_type* attributes) { return pthread_rwlockattr_destroy(attributes); }
 };
 
-struct condition_attributes : detail::pthread_object<pthread_condattr_t> {
+struct condition_attributes : detail::attributes<pthread_condattr_t, pthread_condattr_init, pthread_condattr_destroy> {
   static constexpr const char* name = "pthread_condattr_t";
-  static int init(value_type* attributes) { return pthread_condattr_init(attributes); }
-  static int close(value_type* attributes) { return pthread_condattr_destroy(attributes); }
 };
 
-struct barrier_attributes : detail::pthread_object<pthread_barrierattr_t> {
+#ifdef PTHREAD_BARRIER_SERIAL_THREAD  // macOS has none of these.
+struct spinlock : detail::pthread_object<pthread_spinlock_t> {
+  static constexpr const char* name = "pthread_spinlock_t";
+  static int init(value_type* lock, int shared = PTHREAD_PROCESS_PRIVATE) { return pthread_spin_init(lock, shared); }
+  static int close(value_type* lock) { return pthread_spin_destroy(lock); }
+};
+
+struct barrier : detail::pthread_object<pthread_barrier_t> {
+  static constexpr const char* name = "pthread_barrier_t";
+  static int init(value_type* gate, unsigned count, const pthread_barrierattr_t* how = nullptr) {
+    return pthread_barrier_init(gate, how, count);
+  }
+  static int close(value_type* gate) { return pthread_barrier_destroy(gate); }
+};
+
+struct barrier_attributes
+    : detail::attributes<pthread_barrierattr_t, pthread_barrierattr_init, pthread_barrierattr_destroy> {
   static constexpr const char* name = "pthread_barrierattr_t";
-  static int init(value_type* attributes) { return pthread_barrierattr_init(attributes); }
-  static int close(value_type* attributes) { return pthread_barrierattr_destroy(attributes); }
 };
+#endif
 
-}  // namespace tenure::kinds
+TENURE_DETAIL_CLOSE

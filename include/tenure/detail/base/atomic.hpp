@@ -16,7 +16,7 @@
 #define TENURE_DETAIL_OPTIMISED
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 template <class T>
 struct same_type {
@@ -81,4 +81,4 @@ T exchange_atomically(std::atomic<T>& place, exactly<T> value) noexcept {
 }
 #endif
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

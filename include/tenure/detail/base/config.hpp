@@ -1,8 +1,6 @@
 // How the runtime is compiled, and the namespace that all of tenure is in.
 #pragma once
 
-#include <tenure/detail/base/switches.h>
-
 #include <cstddef>  // Defines libstdc++'s switches.
 #include <tenure/detail/base/compiler.hpp>
 
@@ -25,18 +23,13 @@
 #define TENURE_SEPARATE_COMPILATION
 #endif
 
-#define TENURE_DETAIL_BEGIN_NAMESPACE \
-  namespace tenure {                  \
-  inline namespace TENURE_DETAIL_NAMESPACE {
-#define TENURE_DETAIL_END_NAMESPACE \
-  }                                 \
-  }
-
-// From here on, `namespace tenure::detail` and `namespace tenure::kinds` reopen these.
-TENURE_DETAIL_BEGIN_NAMESPACE
-namespace detail {}
-namespace kinds {}
-TENURE_DETAIL_END_NAMESPACE
+// The first two enclose names of `tenure`, and the others those of a namespace inside it.
+// clang-format off
+#define TENURE_DETAIL_BEGIN_NAMESPACE namespace tenure { inline namespace TENURE_DETAIL_NAMESPACE {
+#define TENURE_DETAIL_END_NAMESPACE } }
+#define TENURE_DETAIL_OPEN(inner) TENURE_DETAIL_BEGIN_NAMESPACE namespace inner {
+#define TENURE_DETAIL_CLOSE } } }
+// clang-format on
 
 // TENURE_DETAIL_API marks the definition, in an .ipp, of what a .hpp declares. A header includes its .ipp when
 // TENURE_DETAIL_INLINE_RUNTIME is 1, and <tenure/implementation.hpp> includes them all.

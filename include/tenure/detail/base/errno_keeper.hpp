@@ -10,7 +10,7 @@ extern "C" __declspec(dllimport) unsigned long __stdcall GetLastError();
 extern "C" __declspec(dllimport) void __stdcall SetLastError(unsigned long);
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 class errno_keeper {
  public:
@@ -31,4 +31,4 @@ class errno_keeper {
   int saved_ = errno;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

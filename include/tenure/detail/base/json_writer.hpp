@@ -3,7 +3,7 @@
 
 #include <tenure/detail/base/unicode.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Adds `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
 inline void append_json_string(std::string& out, std::string_view text) {
@@ -75,4 +75,4 @@ class json_writer {
   bool needs_comma_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

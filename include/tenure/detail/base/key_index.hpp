@@ -2,12 +2,11 @@
 // which would stop a plugin from being unloaded.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <tenure/detail/base/config.hpp>
 #include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 class key_map {
  public:
@@ -20,12 +19,19 @@ class key_map {
     return place.value;
   }
 
+  /// Gives a new key this value, and returns the one that the key has.
+  std::uint64_t add(std::uint64_t key, std::uint64_t value) {
+    const std::size_t before = size_;
+    std::uint64_t& place = (*this)[key];
+    return size_ != before ? place = value : place;
+  }
+
   /// Null if the key is not there.
-  [[nodiscard]] const std::uint64_t* find(std::uint64_t key) const noexcept {
+  const std::uint64_t* find(std::uint64_t key) const noexcept {
     return size_ != 0 && slot_for(key).used ? &slot_for(key).value : nullptr;
   }
 
-  [[nodiscard]] std::size_t size() const noexcept { return size_; }
+  std::size_t size() const noexcept { return size_; }
 
  private:
   struct slot {
@@ -33,7 +39,7 @@ class key_map {
     bool used;
   };
 
-  [[nodiscard]] slot& slot_for(std::uint64_t key) const noexcept {
+  slot& slot_for(std::uint64_t key) const noexcept {
     slot* slots = slots_.data();
     std::size_t at = static_cast<std::size_t>((key * 0x9e3779b97f4a7c15U) >> 32U) & (capacity_ - 1);
     while (slots[at].used && slots[at].key != key) at = (at + 1) & (capacity_ - 1);
@@ -56,11 +62,7 @@ class key_map {
 /// Numbers keys in the order in which they are first seen.
 struct key_index : key_map {
   /// From 0. A new key gets the value that size() had before the call.
-  std::size_t number(std::uint64_t key) {
-    std::uint64_t& from_one = (*this)[key];
-    if (from_one == 0) from_one = size();
-    return static_cast<std::size_t>(from_one - 1);
-  }
+  std::size_t number(std::uint64_t key) { return static_cast<std::size_t>(add(key, size())); }
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

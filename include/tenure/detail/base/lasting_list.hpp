@@ -3,7 +3,7 @@
 
 #include <tenure/detail/base/atomic.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Only grows and is never destroyed. It has no lock, so a fork cannot leave one held; two threads may both add the
 /// same thing, which only wastes it. A Node has a `next` pointer, and does not change once it is added.
@@ -11,7 +11,7 @@ template <class Node>
 struct lasting_list {
   Node* head = nullptr;
 
-  [[nodiscard]] Node* first() const noexcept { return load_acquire(head); }
+  Node* first() const noexcept { return load_acquire(head); }
 
   Node& add(Node* node) noexcept {
     do {
@@ -21,4 +21,4 @@ struct lasting_list {
   }
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <tenure/detail/base/atomic.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Hands out zeroed memory that is never given back. Takes no lock, so a signal handler may use it.
 template <class Pages>
@@ -52,7 +52,7 @@ class page_buffer {
   }
 
   /// True if something was ever dropped for want of memory.
-  [[nodiscard]] bool failed() const noexcept { return failed_; }
+  bool failed() const noexcept { return failed_; }
 
  protected:
   __attribute__((noinline)) bool grow(std::size_t needed, std::size_t used) noexcept {
@@ -97,14 +97,14 @@ class basic_page_vector : public page_buffer<Pages> {
 
   TENURE_DETAIL_INLINED T pop_back() noexcept { return begin()[--size_]; }
   void clear() noexcept { size_ = 0; }
-  [[nodiscard]] TENURE_DETAIL_INLINED std::size_t size() const noexcept { return size_; }
-  [[nodiscard]] TENURE_DETAIL_INLINED bool empty() const noexcept { return size_ == 0; }
-  [[nodiscard]] TENURE_DETAIL_INLINED T* begin() const noexcept { return static_cast<T*>(this->data_); }
-  [[nodiscard]] TENURE_DETAIL_INLINED T* end() const noexcept { return begin() + size_; }
+  TENURE_DETAIL_INLINED std::size_t size() const noexcept { return size_; }
+  TENURE_DETAIL_INLINED bool empty() const noexcept { return size_ == 0; }
+  TENURE_DETAIL_INLINED T* begin() const noexcept { return static_cast<T*>(this->data_); }
+  TENURE_DETAIL_INLINED T* end() const noexcept { return begin() + size_; }
   TENURE_DETAIL_INLINED T& operator[](std::size_t index) const noexcept { return begin()[index]; }
 
  private:
   std::size_t size_ = 0;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,14 +2,13 @@
 // stop a plugin from being unloaded.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
 #include <tenure/detail/base/config.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr std::size_t not_found = std::string_view::npos;
 
@@ -159,7 +158,7 @@ class text_hash {
   void add(std::uint64_t number) noexcept {
     for (unsigned shift = 0; shift < 64; shift += 8) add_byte(number >> shift & 0xff);
   }
-  [[nodiscard]] std::uint64_t value() const noexcept { return value_; }
+  std::uint64_t value() const noexcept { return value_; }
 
  private:
   void add_byte(std::uint64_t byte) noexcept { value_ = (value_ ^ byte) * 0x100000001b3; }
@@ -172,4 +171,4 @@ inline std::uint64_t hash_of(std::string_view text) noexcept {
   return hash.value();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

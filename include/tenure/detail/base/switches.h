@@ -3,15 +3,11 @@
 
 #define TENURE_VERSION "0.1.0"
 
-#if !defined(TENURE_DETAIL_GNU) && defined(__GNUC__) && !defined(_MSC_VER)
+#if defined(__GNUC__) && !defined(_MSC_VER) && !defined(TENURE_DETAIL_NO_EXTENSIONS)
 #define TENURE_DETAIL_GNU 1
-#elif !defined(TENURE_DETAIL_GNU)
-#define TENURE_DETAIL_GNU 0
-#endif
-
-#if TENURE_DETAIL_GNU
 #define TENURE_DETAIL_C_INLINE static __inline__ __attribute__((always_inline, unused))
 #else
+#define TENURE_DETAIL_GNU 0
 #define TENURE_DETAIL_C_INLINE static inline
 #endif
 

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/base/strings.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr char32_t not_a_character = 0x110000;
 
@@ -83,4 +83,4 @@ inline std::string printable(std::string_view text) {
   return out;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 #include <tenure/detail/base/config.hpp>
 #include <type_traits>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 template <class Body>
 struct body_holder {
@@ -28,4 +28,4 @@ struct any_body {
   void* holder;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -6,7 +6,7 @@
 #include <tenure/detail/check/runtime.ipp>
 #include <tenure/detail/check/watching.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// It is told of blocks from inside the allocator, so its tables are in pages of their own.
 class spending : watching {
@@ -14,7 +14,7 @@ class spending : watching {
   spending(thread_state& own, amount allowed) noexcept
       : watching(own, {nullptr, on_acquired, on_released, nullptr}), allowed_(allowed) {}
 
-  [[nodiscard]] amount spent() const noexcept { return {allocations_, peak_}; }
+  amount spent() const noexcept { return {allocations_, peak_}; }
 
   void judge(registry& state, report& result) const {
     const bool too_many = allocations_ > allowed_.count, too_high = peak_ > allowed_.bytes;
@@ -116,8 +116,7 @@ TENURE_DETAIL_API report judge_budget(const spending* spent) {
 TENURE_DETAIL_API void end_budget(spending* spent, bool was_read) noexcept {
   const report result = was_read ? report{} : judge_budget(spent);
   delete spent;
-  const bool says_something = result.verdict() == verdict::failed || result.verdict() == verdict::incomplete;
-  if (says_something && the_registry() != nullptr) handle_failure(*the_registry(), result);
+  if (!was_read && the_registry() != nullptr) handle_failure(*the_registry(), result);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 
 #include <tenure/detail/check/leak_check.ipp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Its holder is null, as for a value that a wrapper has handed over to C.
 struct named_resource {
@@ -26,7 +26,6 @@ struct named_resource {
 };
 
 #define TENURE_DETAIL_FOR_C extern "C" __attribute__((noinline)) TENURE_DETAIL_MERGEABLE
-TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_FOR_C void tenure_track(const char* name, const void* resource, size_t bytes) {
   named_resource(name, resource_form::pointer, address_of(resource), bytes)
@@ -61,6 +60,4 @@ TENURE_DETAIL_FOR_C tenure_verdict tenure_end_scope(tenure_scope scope) {
   return static_cast<tenure_verdict>(close_scope({scope, 0}, false, TENURE_DETAIL_RETURN_ADDRESS()));
 }
 
-TENURE_DETAIL_END_ENTRIES
-
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

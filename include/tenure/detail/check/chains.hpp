@@ -3,7 +3,7 @@
 
 #include <tenure/detail/check/run_check.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline std::string describe_step(const chain_step& step) {
   switch (step.where) {
@@ -53,4 +53,4 @@ inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uin
   return chains;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

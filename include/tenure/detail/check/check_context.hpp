@@ -2,12 +2,11 @@
 // was built with another standard library.
 #pragma once
 
-#include <tenure/detail/os/caller.hpp>
 #include <tenure/detail/os/safe_read.hpp>
 #include <tenure/detail/registry/wrapped.hpp>
 #include <tenure/detail/report/value.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Why something live does not fail.
 enum class excuse : std::uint8_t {
@@ -34,7 +33,7 @@ struct snapshot_item {
   leak_state state;  // Never indirectly_lost: folding decides that.
   excuse why;
 
-  [[nodiscard]] bool fails() const noexcept { return state == leak_state::lost && why == excuse::none; }
+  bool fails() const noexcept { return state == leak_state::lost && why == excuse::none; }
 };
 
 /// One failing item holds another.
@@ -84,16 +83,14 @@ struct check_context {
   page_vector<judged_record> wrapped;
   memory_reader reader;
 
-  [[nodiscard]] TENURE_DETAIL_INLINED bool covers(cohort_id id) const noexcept {
-    return scope.covers(state.cohorts[id]);
-  }
+  TENURE_DETAIL_INLINED bool covers(cohort_id id) const noexcept { return scope.covers(state.cohorts[id]); }
 
-  [[nodiscard]] bool marks_reported(const snapshot_item& item) const noexcept {
+  bool marks_reported(const snapshot_item& item) const noexcept {
     return settles && (item.fails() || state.options.strict);
   }
 
-  [[nodiscard]] snapshot_item item_for(type_id type, std::uintptr_t address, std::uint64_t bytes, stack_id stack,
-                                       excuse why = excuse::none) const noexcept {
+  snapshot_item item_for(type_id type, std::uintptr_t address, std::uint64_t bytes, stack_id stack,
+                         excuse why = excuse::none) const noexcept {
     const bool in_use = why != excuse::none && why != excuse::mixed_modes && why != excuse::stale_records;
     const leak_state fate = why == excuse::unconfirmed ? leak_state::possibly_lost
                             : in_use                   ? leak_state::reachable
@@ -126,4 +123,4 @@ struct process_checks {
   void (*explain)(check_context& context, const page_vector<std::uintptr_t>& targets, page_vector<chain_step>& steps);
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

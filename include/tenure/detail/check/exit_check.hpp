@@ -3,7 +3,7 @@
 
 #include <tenure/detail/check/failures.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Makes the last check, unless it has been made. True if anything has failed in this process.
 inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
@@ -13,9 +13,8 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
   const auto work = [&] {
     deliver_text(result, state.options);
     if (printed_earlier.process == process_id() && printed_earlier.lock.try_lock()) {
-      std::size_t place = 0;
-      for (const finding& each : *printed_earlier.findings)
-        result.findings.insert(result.findings.begin() + static_cast<std::ptrdiff_t>(place++), each);
+      result.findings.insert(result.findings.begin(), printed_earlier.findings->begin(),
+                             printed_earlier.findings->end());
       printed_earlier.lock.unlock();
     }
     if (failed && result.verdict() != verdict::failed)
@@ -93,4 +92,4 @@ __attribute__((destructor(101))) static void finish_this_file() {
   if (!ends_by_exit_handler) finish_file();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/check/run_check.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// What this module has printed already, for the JSON report at exit. Never destroyed.
 struct printed_findings {
@@ -26,8 +26,10 @@ inline void remember_printed(const report& failure) {
   printed_earlier.lock.unlock();
 }
 
-/// Calls the user's handler, or else prints the report and lets a failure change the exit status.
+/// Calls the user's handler, or else prints the report and lets a failure change the exit status. A clean report, or
+/// none, goes nowhere.
 inline void handle_failure(registry& state, const report& failure) {
+  if (failure.clean()) return;
   if (failure.verdict() == verdict::failed) {
     if (const std::uintptr_t handler = load_acquire(state.failure_handler)) {
       return reinterpret_cast<void (*)(const report&)>(handler)(failure);
@@ -50,7 +52,7 @@ __attribute__((noinline)) inline void handle_misuse(registry& state, misuse_log:
   if (!as_internal_work(work)) return;
   store_relaxed(entry.reported, true);
   const errno_keeper keep_errno;
-  if (!failure.clean()) handle_failure(state, failure);
+  handle_failure(state, failure);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,22 +1,11 @@
 // The last step of every check: from findings with bare stacks to the report that users see.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/config.hpp>
-#include <tenure/detail/base/errno_keeper.hpp>
-#include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/report/identity.hpp>
-#include <tenure/detail/report/merge.hpp>
-#include <tenure/detail/report/value.hpp>
-#include <tenure/detail/settings/settings.hpp>
 #include <tenure/detail/suppress/baseline.hpp>
-#include <tenure/detail/suppress/suppressor.hpp>
 #include <tenure/detail/symbols/names.hpp>
-#include <utility>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 namespace finishing {
 
 inline void collect_stacks(std::vector<finding>& findings, std::vector<call_stack*>& stacks) {
@@ -98,4 +87,4 @@ inline void finish(report& result, const settings& options, const char* extra_ls
   }
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,12 +1,10 @@
 // Snapshot in, findings out: one mistake is one finding, with all that it holds folded under it.
 #pragma once
 
-#include <tenure/detail/base/key_index.hpp>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/check/check_context.hpp>
 #include <tenure/detail/report/merge.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// The edges of a snapshot by item, forwards or backwards.
 class adjacency {
@@ -109,7 +107,7 @@ class folding {
     }
     for (std::uint32_t index = 0; index < folded.size(); ++index) {
       const std::uint32_t root = folded[index].root - 1;
-      if (root != index && !add_held(taken_.items[index], folded[index].in_cycle, folded[root].group)) return false;
+      if (root != index) add_held(taken_.items[index], folded[index].in_cycle, folded[root].group);
     }
     return true;
   }
@@ -130,16 +128,13 @@ class folding {
     return static_cast<std::uint32_t>(group);
   }
 
-  bool add_held(const snapshot_item& item, bool in_cycle, std::uint32_t group) {
+  void add_held(const snapshot_item& item, bool in_cycle, std::uint32_t group) {
     std::vector<finding>& held = result_.findings[first_ + group].held;
-    const std::size_t entry = held_.number(site_of(item, in_cycle) | std::uint64_t{group} << 39);
-    if (entry == held_places_.size()) {
-      if (!held_places_.push_back(static_cast<std::uint32_t>(held.size()))) return false;
-      start(held, item, in_cycle).state = leak_state::indirectly_lost;
-    }
-    add(held[held_places_[entry]], item);
+    const auto place =
+        static_cast<std::size_t>(held_.add(site_of(item, in_cycle) | std::uint64_t{group} << 39, held.size()));
+    if (place == held.size()) start(held, item, in_cycle).state = leak_state::indirectly_lost;
+    add(held[place], item);
     add_to(result_.indirectly_lost, {1, item.bytes});
-    return true;
   }
 
   finding& start(std::vector<finding>& findings, const snapshot_item& item, bool in_cycle) const {
@@ -166,8 +161,8 @@ class folding {
   call_stack (*stack_of_)(stack_id);
   report& result_;
   std::size_t first_;
-  key_index roots_, held_;
-  page_vector<std::uint32_t> held_places_;
+  key_index roots_;
+  key_map held_;  // Places in what a root holds.
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

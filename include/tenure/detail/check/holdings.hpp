@@ -2,12 +2,11 @@
 // something that is: by a kept object, by a live stack at exit, or by a static in a test.
 #pragma once
 
-#include <algorithm>
 #include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/check/thread_views.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Finds wrapped resources by an address.
 class address_index {
@@ -26,20 +25,20 @@ class address_index {
   }
 
   /// The first entry at or after `address`.
-  [[nodiscard]] const entry* from(std::uintptr_t address) const noexcept {
+  const entry* from(std::uintptr_t address) const noexcept {
     return std::partition_point(entries_.begin(), entries_.end(),
                                 [&](const entry& each) { return each.address < address; });
   }
 
   /// The last entry at or before `address`, or null.
-  [[nodiscard]] const entry* up_to(std::uintptr_t address) const noexcept {
+  const entry* up_to(std::uintptr_t address) const noexcept {
     const entry* after = from(address + 1);
     return after != entries_.begin() ? after - 1 : nullptr;
   }
 
-  [[nodiscard]] const entry* end() const noexcept { return entries_.end(); }
-  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
-  [[nodiscard]] bool failed() const noexcept { return entries_.failed(); }
+  const entry* end() const noexcept { return entries_.end(); }
+  bool empty() const noexcept { return entries_.empty(); }
+  bool failed() const noexcept { return entries_.failed(); }
 
  private:
   page_vector<entry> entries_;
@@ -90,9 +89,7 @@ class holdings {
   }
 
  private:
-  [[nodiscard]] resource_form form_of(const judged_record& wrapped) const noexcept {
-    return state_.types[wrapped.entry->type].form;
-  }
+  resource_form form_of(const judged_record& wrapped) const noexcept { return state_.types[wrapped.entry->type].form; }
 
   void index() noexcept {
     for (judged_record& each : context_.wrapped) {
@@ -130,7 +127,7 @@ class holdings {
   }
 
   /// The tracked block that `word` points into or just past, or the value that C code was handed.
-  [[nodiscard]] judged_record* value_at(std::uintptr_t word) const noexcept {
+  judged_record* value_at(std::uintptr_t word) const noexcept {
     const auto* found = by_value_.up_to(word);
     return found != nullptr && word - found->address <= found->wrapped->entry->bytes ? found->wrapped : nullptr;
   }
@@ -156,7 +153,7 @@ class holdings {
     return region != nullptr && region->writable && region->anonymous && !context_.thread.stack.contains(address);
   }
 
-  [[nodiscard]] bool is_static(std::uintptr_t address) const noexcept {
+  bool is_static(std::uintptr_t address) const noexcept {
     bool found = false;
     for (const static_area& area : context_.areas) found = found || area.range.contains(address);
     return found;
@@ -245,4 +242,4 @@ class holdings {
   excuse reason_ = excuse::none;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/check/run_check.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// The same for stacks that differ only in their ids, as when a library is loaded again at another address. Frames
 /// from the one that returns to `boundary` outwards are left out.
@@ -59,10 +59,10 @@ class inventory {
     });
   }
 
-  [[nodiscard]] const std::vector<live_site>& sites() const noexcept { return sites_; }
+  const std::vector<live_site>& sites() const noexcept { return sites_; }
 
   /// Of one type, or with 0 of all.
-  [[nodiscard]] amount total(type_id type = 0) const noexcept {
+  amount total(type_id type = 0) const noexcept {
     amount sum;
     for (const live_site& site : sites_) {
       if (type == 0 || site.type == type) add_to(sum, site.live);
@@ -74,20 +74,18 @@ class inventory {
   live_site& site_of(type_id type, stack_id stack) {
     const std::uint64_t key = std::uint64_t{type} << 32U | stack;
     if (key == last_key_) return sites_[last_place_];
-    const std::size_t seen = by_id_.number(key);
-    if (seen == places_.size()) {
-      const std::uint64_t fingerprint = site_fingerprint(*the_registry(), type, stack);
-      places_.push_back(by_fingerprint_.number(fingerprint));
-      if (places_.back() == sites_.size()) sites_.push_back({type, stack, fingerprint, {}, {}, 0});
-    }
+    const std::uint64_t* known = by_id_.find(key);
+    const std::uint64_t fingerprint = known == nullptr ? site_fingerprint(*the_registry(), type, stack) : 0;
+    last_place_ =
+        static_cast<std::size_t>(known != nullptr ? *known : by_id_[key] = by_fingerprint_.number(fingerprint));
+    if (last_place_ == sites_.size()) sites_.push_back({type, stack, fingerprint, {}, {}, 0});
     last_key_ = key;
-    last_place_ = static_cast<std::size_t>(places_[seen]);
     return sites_[last_place_];
   }
 
   std::vector<live_site> sites_;
-  key_index by_id_, by_fingerprint_;
-  std::vector<std::uint64_t> places_;  // In sites_, by the numbers of by_id_.
+  key_map by_id_;  // Places in sites_, as are the numbers below.
+  key_index by_fingerprint_;
   std::uint64_t last_key_ = 0;
   std::size_t last_place_ = 0;
 };
@@ -153,4 +151,4 @@ inline void list_sites(registry& state, const inventory& counted, report& result
   result.reachable = counted.total();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

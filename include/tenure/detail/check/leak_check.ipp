@@ -5,7 +5,7 @@
 #include <tenure/detail/check/runtime.ipp>
 #include <tenure/leak_check.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 TENURE_DETAIL_API open_scope begin_scope(threads whose) noexcept {
   thread_state* own = this_thread_state();
@@ -21,11 +21,9 @@ inline verdict close_scope(open_scope scope, bool was_read, std::uintptr_t resum
   if (scope.first_epoch != 0) add_atomically(state->open_checks, -1);
   if (was_read) return verdict::not_checked;
   const report result = run_check({check_kind::scope, {scope.first_epoch, scope.thread}, resume_pc, true});
-  if (result.verdict() == verdict::failed || result.verdict() == verdict::incomplete) handle_failure(*state, result);
+  handle_failure(*state, result);
   return result.verdict();
 }
-
-TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report check_scope_now(open_scope scope, bool settles) {
   return run_check({check_kind::scope, {scope.first_epoch, scope.thread}, TENURE_DETAIL_RETURN_ADDRESS(), settles});
@@ -34,8 +32,6 @@ TENURE_DETAIL_ENTRY report check_scope_now(open_scope scope, bool settles) {
 TENURE_DETAIL_ENTRY void end_scope(open_scope scope, bool was_read) noexcept {
   close_scope(scope, was_read, TENURE_DETAIL_RETURN_ADDRESS());
 }
-
-TENURE_DETAIL_END_ENTRIES
 
 TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t resume_pc) {
   report result;
@@ -83,4 +79,4 @@ TENURE_DETAIL_API failure_handler replace_failure_handler(failure_handler handle
   return reinterpret_cast<failure_handler>(exchange_atomically(state->failure_handler, address_of(handler)));
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

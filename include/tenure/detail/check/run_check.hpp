@@ -7,7 +7,7 @@
 #include <tenure/detail/registry/census.hpp>
 #include <tenure/detail/report/deliver.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Which of the rules in docs/checks.md apply.
 enum class check_rules : std::uint8_t {
@@ -152,4 +152,4 @@ inline report run_check(const check_request& request) {
   return result;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

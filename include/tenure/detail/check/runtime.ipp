@@ -4,7 +4,7 @@
 #include <tenure/detail/check/exit_check.hpp>
 #include <tenure/detail/registry/kept.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 __attribute__((noinline)) inline type_id register_type(registry& state, resource_type& type) noexcept {
   const char* name = state.stacks.intern(type.name, type.name_size);
@@ -60,8 +60,6 @@ TENURE_DETAIL_INLINED void send(wrapper_event& event, const origin& from) noexce
   if (TENURE_DETAIL_UNLIKELY(mistake != nullptr)) handle_misuse(state, *mistake);
 }
 
-TENURE_DETAIL_BEGIN_ENTRIES
-
 TENURE_DETAIL_ENTRY void on_acquire(const resource& acquired) noexcept {
   wrapper_event event{wrapper_event::verb::acquire, 0, 0, 0, &acquired, 0, {}, acquired.file};
   send(event, TENURE_DETAIL_CALLER());
@@ -103,8 +101,6 @@ TENURE_DETAIL_ENTRY bool should_fail(resource_type& type) noexcept {
   return id != 0 && inside.should_fail(id, 0, inside.capture(inside.state().wrapper_root, TENURE_DETAIL_CALLER()));
 }
 
-TENURE_DETAIL_END_ENTRIES
-
 TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size) noexcept {
   registry* state = the_registry();
   return state != nullptr ? state->types.usage(state->stacks.intern(name, name_size)) : usage_figures{};
@@ -138,4 +134,4 @@ TENURE_DETAIL_API bool apply_options(const char* options) noexcept {
   return parse_settings(current_settings(), options);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -6,7 +6,7 @@
 #include <tenure/detail/check/runtime.ipp>
 #include <tenure/snapshot.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct counted_moment {
   inventory counted;
@@ -46,7 +46,7 @@ TENURE_DETAIL_API report compare_moments(const counted_moment* earlier, const co
       const std::size_t place = places.number(site.fingerprint);
       const amount before = place < known.size() ? known[place].live : amount{};
       const amount rise = rise_from(before, site.live);
-      if (site.live.bytes < before.bytes || (rise.count | rise.bytes) == 0) continue;
+      if (site.live.bytes < before.bytes || is_nothing(rise)) continue;
       result.findings.push_back(finding_for_site(state, site.type, site.stack, rise));
     }
     const auto total = [](const counted_moment* moment) {
@@ -58,4 +58,4 @@ TENURE_DETAIL_API report compare_moments(const counted_moment* earlier, const co
   });
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

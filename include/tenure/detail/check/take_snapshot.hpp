@@ -3,9 +3,8 @@
 
 #include <tenure/detail/check/holdings.hpp>
 #include <tenure/detail/symbols/globals.hpp>
-#include <tenure/detail/symbols/origin.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Takes the loader's lock and walks the stack, so it comes before the pause. `resume_pc` is the return address into
 /// the frame that asked for the check, or 0 for the caller of exit.
@@ -72,4 +71,4 @@ inline void take_snapshot(check_context& context, std::uintptr_t resume_pc, snap
   wipe_dead_stack();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/check/check_context.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct thread_view {
   int id;
@@ -13,7 +13,7 @@ struct thread_view {
   address_range registers{};
 
   /// On a fibre or a signal stack, all of the thread's own stack may be in use.
-  [[nodiscard]] address_range live_stack(memory_map& map) const noexcept {
+  address_range live_stack(memory_map& map) const noexcept {
     constexpr std::uintptr_t red_zone = 128;
     const memory_region* region = known == nullptr || known->stack.end == 0 ? map.find(sp) : nullptr;
     const address_range whole = region != nullptr ? region->range : known != nullptr ? known->stack : address_range{};
@@ -49,4 +49,4 @@ inline address_range own_live_stack(check_context& context) noexcept {
   return thread_view{context.thread.id, &context.thread, sp, true}.live_stack(context.reader.map());
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/registry/section.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// They may end in any order.
 class watching : public observer {
@@ -25,4 +25,4 @@ class watching : public observer {
   thread_state& own_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

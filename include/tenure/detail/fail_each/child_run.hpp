@@ -15,7 +15,7 @@
 #include <sys/prctl.h>
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Return addresses, innermost first, from where a child was when it died.
 struct last_position {
@@ -31,7 +31,6 @@ struct child_end {
 
 #ifdef _WIN32
 
-inline void* map_shared_pages(std::size_t bytes) noexcept { return map_pages(bytes); }
 inline const char* describe_signal(int /*number*/) noexcept { return ""; }
 
 template <class Work>
@@ -40,17 +39,6 @@ child_end run_in_child(last_position& /*position*/, std::uint64_t /*timeout_ms*/
 }
 
 #else
-
-/// As map_pages, but a forked child's writes are seen here. Unlike a pipe, the work cannot close or inherit it.
-inline void* map_shared_pages(std::size_t bytes) noexcept {
-#ifdef MAP_NORESERVE
-  constexpr int unreserved = MAP_NORESERVE;
-#else
-  constexpr int unreserved = 0;
-#endif
-  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | unreserved, -1, 0);
-  return pages == MAP_FAILED ? nullptr : pages;
-}
 
 inline const char* describe_signal(int number) noexcept { return strsignal(number); }
 
@@ -136,4 +124,4 @@ child_end run_in_child(last_position& position, std::uint64_t timeout_ms, Work w
 
 #endif
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

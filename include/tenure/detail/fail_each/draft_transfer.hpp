@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstring>
-#include <string>
 #include <tenure/detail/report/value.hpp>
 #include <type_traits>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Writes or reads, so that the fields are listed once. A child that goes wild may overwrite the bytes, so reading
 /// trusts no size.
@@ -78,4 +77,4 @@ class draft_transfer {
   bool fits_ = true;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

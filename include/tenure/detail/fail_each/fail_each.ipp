@@ -1,12 +1,13 @@
 // Defines what <tenure/fail_each.hpp> declares.
 #pragma once
 
+#include <memory>
 #include <tenure/detail/check/runtime.ipp>
 #include <tenure/detail/fail_each/draft_transfer.hpp>
 #include <tenure/detail/fail_each/findings.hpp>
 #include <tenure/fail_each.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Goes through a body's acquisitions. It calls the body, so it must not run inside as_internal_work.
 class failure_sweep {
@@ -146,31 +147,11 @@ class failure_sweep {
   bool has_memory_ = true, can_go_on_ = true, is_repeatable_ = true;
 };
 
-/// Zeroed notes, which only an isolated sweep shares with its children.
-class notes_pages {
- public:
-  explicit notes_pages(bool shared) noexcept {
-    const internal_scope internal;
-    notes_ = static_cast<run_notes*>(shared ? map_shared_pages(sizeof(run_notes)) : map_pages(sizeof(run_notes)));
-  }
-  notes_pages(const notes_pages&) = delete;
-  notes_pages& operator=(const notes_pages&) = delete;
-  ~notes_pages() {
-    if (notes_ != nullptr) unmap_pages(notes_, sizeof(run_notes));
-  }
-  [[nodiscard]] run_notes* get() const noexcept { return notes_; }
-
- private:
-  run_notes* notes_;
-};
-
 /// Null if the options make sense.
 inline const char* fault_in(const fail_each_options& options) noexcept {
   if (options.max_runs == 0) return "max_runs must be at least 1";
   return options.hang_seconds > 0 ? nullptr : "hang_seconds must be more than 0";
 }
-
-TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& options) {
   report result;
@@ -184,12 +165,14 @@ TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& 
                          [&](registry&, report& refused) { refused.errors.emplace_back(fault); });
   }
   result.check = word_for(check_kind::fail_each);
-  const notes_pages notes(options.isolate);
-  if (own == nullptr || notes.get() == nullptr) {
+  const auto unmap = [](run_notes* pages) { unmap_pages(pages, sizeof *pages); };
+  const std::unique_ptr<run_notes, decltype(unmap)> notes(
+      static_cast<run_notes*>(map_pages(sizeof(run_notes), options.isolate ? shared_with_children : no_file)), unmap);
+  if (own == nullptr || notes == nullptr) {
     give_up_for_memory(result);
     return result;
   }
-  failure_sweep sweep(*own, body, options, *notes.get(), TENURE_DETAIL_RETURN_ADDRESS());
+  failure_sweep sweep(*own, body, options, *notes, TENURE_DETAIL_RETURN_ADDRESS());
   sweep.sweep();
   const auto work = [&] {
     sweep.conclude(result);
@@ -199,6 +182,4 @@ TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& 
   return result;
 }
 
-TENURE_DETAIL_END_ENTRIES
-
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

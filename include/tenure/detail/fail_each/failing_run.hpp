@@ -7,7 +7,7 @@
 #include <tenure/detail/check/watching.hpp>
 #include <tenure/detail/fail_each/child_run.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct latest_run {
   std::uint64_t acquisitions;
@@ -187,4 +187,4 @@ class failing_run {
   std::uint64_t first_epoch_ = 0;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

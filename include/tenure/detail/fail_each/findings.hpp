@@ -3,7 +3,7 @@
 
 #include <tenure/detail/fail_each/failing_run.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Call through as_internal_work.
 class failure_findings {
@@ -116,13 +116,13 @@ class failure_findings {
     for (finding& each : twin.held) kept.held.push_back(std::move(each));
   }
 
-  [[nodiscard]] call_stack failed_call() const {
+  call_stack failed_call() const {
     const std::string label(notes_.failed_call, strnlen(notes_.failed_call, sizeof notes_.failed_call));
     return stack_at(label.c_str(), notes_.failed_from);
   }
 
   /// A child has this process's modules at the same addresses.
-  [[nodiscard]] call_stack stack_at(const char* label, const last_position& position) const {
+  call_stack stack_at(const char* label, const last_position& position) const {
     const std::size_t depth = std::min(position.size, std::size(position.calls));
     return unnamed_stack(stack_of(state_.stacks, state_.stacks.root(label), position.calls, depth));
   }
@@ -134,4 +134,4 @@ class failure_findings {
   std::vector<repeats> repeats_;  // In the order of the findings.
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

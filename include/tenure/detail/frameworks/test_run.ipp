@@ -4,7 +4,7 @@
 #include <tenure/detail/check/leak_check.ipp>
 #include <tenure/detail/frameworks/test_run.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline std::string configured_text(const report& result) {
   return to_text(result, text_options_for(current_settings()));
@@ -95,4 +95,4 @@ TENURE_DETAIL_API void abandon_test_check(test_check& check) {
   check.take_collected();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

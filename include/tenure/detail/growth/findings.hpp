@@ -4,7 +4,7 @@
 #include <tenure/detail/check/chains.hpp>
 #include <tenure/detail/check/inventory.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// A live wrapper, descriptor or thread fails a scope too, but may yet be released.
 inline bool is_lost_memory(const finding& found) noexcept {
@@ -31,8 +31,7 @@ class growth_findings {
   explicit growth_findings(const report& scanned) noexcept : scanned_(scanned) {}
 
   void add(finding found, const live_site& site) {
-    if (numbers_.number(finding_fingerprint(found.name, found.stack)) == places_.size())
-      places_.push_back(entries_.size());
+    places_.add(finding_fingerprint(found.name, found.stack), entries_.size());
     entries_.push_back({std::move(found), site.newest, entries_.size()});
   }
 
@@ -64,11 +63,11 @@ class growth_findings {
   static constexpr std::size_t nowhere = ~std::size_t{0};
 
   std::size_t place_of(std::string_view name, const call_stack& stack) {
-    const std::size_t number = numbers_.number(finding_fingerprint(name, stack));
-    return number < places_.size() ? static_cast<std::size_t>(places_[number]) : nowhere;
+    const std::uint64_t* place = places_.find(finding_fingerprint(name, stack));
+    return place != nullptr ? static_cast<std::size_t>(*place) : nowhere;
   }
 
-  [[nodiscard]] std::size_t root_of(std::size_t at) const noexcept {
+  std::size_t root_of(std::size_t at) const noexcept {
     while (entries_[at].holder != at) at = entries_[at].holder;
     return at;
   }
@@ -146,8 +145,7 @@ class growth_findings {
 
   const report& scanned_;
   std::vector<entry> entries_;
-  key_index numbers_;
-  std::vector<std::uint64_t> places_;  // In entries_, by the numbers of numbers_.
+  key_map places_;  // In entries_.
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -6,7 +6,7 @@
 #include <tenure/detail/growth/run.hpp>
 #include <tenure/growth.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Null if the options make sense.
 inline const char* fault_in(const growth_options& options) noexcept {
@@ -14,8 +14,6 @@ inline const char* fault_in(const growth_options& options) noexcept {
   if (options.min_cycles == 0) return "min_cycles must be at least 1";
   return options.max_seconds > 0 ? nullptr : "max_seconds must be more than 0";
 }
-
-TENURE_DETAIL_BEGIN_ENTRIES
 
 TENURE_DETAIL_ENTRY report run_cycles(any_body body, const growth_options& options) {
   const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
@@ -40,8 +38,6 @@ TENURE_DETAIL_ENTRY report run_cycles(any_body body, const growth_options& optio
   });
 }
 
-TENURE_DETAIL_END_ENTRIES
-
 struct marked_cycles {
   growth_log log;
   bool has_memory;
@@ -63,8 +59,6 @@ TENURE_DETAIL_API void mark_cycle(marked_cycles* cycles) noexcept {
   cycles->has_memory = as_internal_work([&] { cycles->log.count(); });
 }
 
-TENURE_DETAIL_BEGIN_ENTRIES
-
 TENURE_DETAIL_ENTRY report judge_cycles(marked_cycles* cycles) {
   const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
   return counted_check(check_kind::growth, [&](registry&, report& result) {
@@ -74,6 +68,4 @@ TENURE_DETAIL_ENTRY report judge_cycles(marked_cycles* cycles) {
   });
 }
 
-TENURE_DETAIL_END_ENTRIES
-
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

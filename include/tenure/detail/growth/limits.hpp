@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct system_limits {
   static constexpr std::uint64_t none = ~std::uint64_t{0};
@@ -42,4 +42,4 @@ inline system_limits limits_of_process() noexcept { return {}; }
 
 #endif
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/growth/findings.hpp>
 #include <tenure/detail/growth/verdict.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Call all but end_cycle through as_internal_work, since they allocate.
 class growth_log {
@@ -30,31 +30,27 @@ class growth_log {
     next_count_ = next_counted_cycle(cycles_, warm_up_);
   }
 
-  [[nodiscard]] std::uint64_t cycles() const noexcept { return cycles_; }
-  [[nodiscard]] std::uint64_t measured_cycles() const noexcept { return excess(cycles_, warm_up_); }
-  [[nodiscard]] const inventory& latest() const noexcept { return counted_; }
-  [[nodiscard]] std::size_t unsettled(std::uint64_t quiet_cycles) const {
-    return unsettled_sites(histories_, span(), quiet_cycles);
-  }
+  std::uint64_t cycles() const noexcept { return cycles_; }
+  std::uint64_t measured_cycles() const noexcept { return excess(cycles_, warm_up_); }
+  const inventory& latest() const noexcept { return counted_; }
+  std::size_t unsettled(std::uint64_t quiet_cycles) const { return unsettled_sites(histories_, span(), quiet_cycles); }
 
   /// Scans for what the later half of the cycles has lost. That needs no more cycles to be called a leak.
   void scan(std::uintptr_t resume_pc) {
     scanned_ = {};
     const count_mark since = count_before(span().last(2));
-    key_index risen;
-    std::vector<std::uint64_t> places;
+    key_map risen;
     for (std::size_t at = 0; at < histories_.size(); ++at) {
       histories_[at].loses = false;
       if (rise_between(histories_[at].series, since.cycle, cycles_).count == 0) continue;
       const live_site& site = counted_.sites()[at];
-      if (risen.number(finding_fingerprint(state_.types[site.type].name, unnamed_stack(site.stack))) == places.size())
-        places.push_back(at);
+      risen.add(finding_fingerprint(state_.types[site.type].name, unnamed_stack(site.stack)), at);
     }
-    if (places.empty() || since.epoch == 0 || load_acquire(state_.whole_process) == nullptr) return;
+    if (risen.size() == 0 || since.epoch == 0 || load_acquire(state_.whole_process) == nullptr) return;
     draft_check(*this_thread_state(), {check_kind::growth, {since.epoch, 0}, resume_pc, false}, scanned_);
     const auto note_loss = [&](const finding& lost) {
-      const std::size_t number = risen.number(finding_fingerprint(lost.name, lost.stack));
-      if (number < places.size() && lost.size.count >= 2) histories_[places[number]].loses = true;
+      const std::uint64_t* at = risen.find(finding_fingerprint(lost.name, lost.stack));
+      if (at != nullptr && lost.size.count >= 2) histories_[static_cast<std::size_t>(*at)].loses = true;
     };
     for (const finding& found : scanned_.findings) {
       if (!is_lost_memory(found)) continue;
@@ -73,7 +69,7 @@ class growth_log {
     std::uint64_t unclear = 0;
     for (std::size_t at = 0; at < verdicts.size(); ++at) {
       const amount rise = rise_between(histories_[at].series, 0, cycles_);
-      if (verdicts[at].shape == trend::level && (rise.count | rise.bytes) == 0) continue;
+      if (verdicts[at].shape == trend::level && is_nothing(rise)) continue;
       const live_site& site = counted_.sites()[at];
       finding found = finding_for_site(state_, site.type, site.stack, rise);
       found.problem = problem::setup;
@@ -107,9 +103,9 @@ class growth_log {
     std::uint64_t cycle, epoch;  // What later cycles acquire has this epoch or a later one.
   };
 
-  [[nodiscard]] cycle_span span() const noexcept { return cycle_span::after(warm_up_, cycles_); }
+  cycle_span span() const noexcept { return cycle_span::after(warm_up_, cycles_); }
 
-  [[nodiscard]] count_mark count_before(std::uint64_t cycle) const noexcept {
+  count_mark count_before(std::uint64_t cycle) const noexcept {
     std::size_t at = counts_.size() - 1;
     while (counts_[at].cycle > cycle) --at;
     return counts_[at];
@@ -138,4 +134,4 @@ class growth_log {
   report scanned_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

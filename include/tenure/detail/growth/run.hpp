@@ -5,13 +5,13 @@
 #include <tenure/detail/growth/log.hpp>
 #include <tenure/growth.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Ends a run while the process still has half of what it had left after the first cycle.
 class exhaustion_guard {
  public:
   /// What has been gained since the first cycle. A few cycles are allowed any amount.
-  [[nodiscard]] std::uint64_t bytes_gained(const growth_log& log) const noexcept {
+  std::uint64_t bytes_gained(const growth_log& log) const noexcept {
     return log.cycles() >= 8 ? excess(log.latest().total().bytes, first_.bytes) : 0;
   }
 
@@ -56,7 +56,7 @@ class progress_line {
   progress_line& operator=(const progress_line&) = delete;
   ~progress_line() { write(""); }
 
-  [[nodiscard]] bool is_due(std::uint64_t elapsed) const noexcept { return wanted_ && elapsed >= due_; }
+  bool is_due(std::uint64_t elapsed) const noexcept { return wanted_ && elapsed >= due_; }
 
   void show(std::uint64_t elapsed, std::uint64_t cycles, std::uint64_t rising) {
     due_ = elapsed + 250;
@@ -129,19 +129,17 @@ class growth_run {
   }
 
  private:
-  [[nodiscard]] std::uint64_t elapsed() const noexcept { return milliseconds_now() - started_; }
-  [[nodiscard]] std::size_t unsettled() const { return log_.unsettled(limits_.min_cycles); }
+  std::uint64_t elapsed() const noexcept { return milliseconds_now() - started_; }
+  std::size_t unsettled() const { return log_.unsettled(limits_.min_cycles); }
   bool is_cut_short() noexcept {
     shortage_ = guard_.shortage(log_);
     passed_max_bytes_ = guard_.bytes_gained(log_) > limits_.max_bytes;
     return shortage_ != nullptr || passed_max_bytes_;
   }
 
-  [[nodiscard]] bool is_at_limit() const noexcept {
-    return log_.cycles() >= limits_.max_cycles || elapsed() >= max_milliseconds_;
-  }
+  bool is_at_limit() const noexcept { return log_.cycles() >= limits_.max_cycles || elapsed() >= max_milliseconds_; }
 
-  [[nodiscard]] std::uint64_t running_threads() const noexcept {
+  std::uint64_t running_threads() const noexcept {
     const section inside(*this_thread_state());
     const record_access access(inside);
     std::uint64_t running = 0;
@@ -181,4 +179,4 @@ class growth_run {
   bool passed_max_bytes_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

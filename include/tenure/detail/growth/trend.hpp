@@ -1,11 +1,9 @@
 // Whether what is live at one site keeps rising. A pure function of its series.
 #pragma once
 
-#include <cstdint>
 #include <tenure/detail/report/merge.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct series_point {
   std::uint64_t cycle;
@@ -34,7 +32,7 @@ struct cycle_span {
   static cycle_span after(std::uint64_t warm_up, std::uint64_t cycles) noexcept {
     return {std::min(std::max(warm_up, cycles / 16), cycles), cycles};
   }
-  [[nodiscard]] std::uint64_t last(unsigned part) const noexcept { return end - (end - start) / part; }
+  std::uint64_t last(unsigned part) const noexcept { return end - (end - start) / part; }
 };
 
 /// Fewer quiet cycles than this say nothing about a leak in one cycle of ten.
@@ -74,14 +72,14 @@ class staircase {
     }
   }
 
-  [[nodiscard]] std::size_t steps() const noexcept { return steps_.size(); }
-  [[nodiscard]] std::uint64_t noise() const noexcept { return noise_; }
-  [[nodiscard]] std::uint64_t last_step() const noexcept { return steps_.empty() ? 0 : steps_.back(); }
+  std::size_t steps() const noexcept { return steps_.size(); }
+  std::uint64_t noise() const noexcept { return noise_; }
+  std::uint64_t last_step() const noexcept { return steps_.empty() ? 0 : steps_.back(); }
 
   /// A buffer that doubles is quiet for as long as it has lived, so twice that is asked for.
-  [[nodiscard]] bool at_rest() const noexcept { return span_.end >= 3 * last_step(); }
+  bool at_rest() const noexcept { return span_.end >= 3 * last_step(); }
 
-  [[nodiscard]] trend shape() const noexcept {
+  trend shape() const noexcept {
     if (at_rest()) return trend::level;
     const std::uint64_t quiet = span_.end - last_step();
     const bool one_burst = at(span_.start) == 0 && quiet >= 4 * (last_step() - steps_[0]);
@@ -96,25 +94,23 @@ class staircase {
   }
 
  private:
-  [[nodiscard]] std::uint64_t value(const amount& live) const noexcept { return live.*measure_ ^ flip_; }
-  [[nodiscard]] std::uint64_t at(std::uint64_t cycle) const noexcept { return value(live_at(series_, cycle)); }
-  [[nodiscard]] std::uint64_t margin() const noexcept { return noise_ + noise_ / 2; }
-  [[nodiscard]] std::uint64_t rise(std::uint64_t from, std::uint64_t to) const noexcept {
-    return excess(at(to), at(from));
-  }
-  [[nodiscard]] double pace(std::uint64_t from, std::uint64_t to) const noexcept {
+  std::uint64_t value(const amount& live) const noexcept { return live.*measure_ ^ flip_; }
+  std::uint64_t at(std::uint64_t cycle) const noexcept { return value(live_at(series_, cycle)); }
+  std::uint64_t margin() const noexcept { return noise_ + noise_ / 2; }
+  std::uint64_t rise(std::uint64_t from, std::uint64_t to) const noexcept { return excess(at(to), at(from)); }
+  double pace(std::uint64_t from, std::uint64_t to) const noexcept {
     return static_cast<double>(rise(from, to)) / static_cast<double>(to - from);
   }
 
   /// Whether what came since `from` is noise, or the last hundredth of a cache that fills at random. Being early in a
   /// pause does not make it slight, so at least the last step counts.
-  [[nodiscard]] bool is_slight(std::uint64_t from) const noexcept {
+  bool is_slight(std::uint64_t from) const noexcept {
     return rise(std::min(from, last_step() - 1), span_.end) <= std::max(noise_, rise(0, span_.end) / 100);
   }
 
   /// Measured from step to step, so that it holds for a buffer that doubles. A few steps on top of much more are a
   /// high-water mark.
-  [[nodiscard]] bool keeps_its_pace() const noexcept {
+  bool keeps_its_pace() const noexcept {
     if (steps() < many_steps && rise(span_.start, span_.end) < rise(0, span_.end) / 2) return false;
     std::uint64_t middle = steps_[0];
     for (const std::uint64_t step : steps_) middle = step <= last_step() / 2 ? step : middle;
@@ -122,7 +118,7 @@ class staircase {
   }
 
   /// A slow leak that follows the filling of a cache at the same site.
-  [[nodiscard]] bool ends_steadily() const noexcept {
+  bool ends_steadily() const noexcept {
     if (steps() < many_steps || steps_[steps() - many_steps] <= span_.last(4)) return false;
     return pace(span_.last(4), span_.end) >= 0.75 * pace(span_.last(2), span_.last(4));
   }
@@ -145,4 +141,4 @@ inline trend_verdict judge_series(const live_series& series, cycle_span span) {
           count.noise() == 0 && bytes.noise() != 0 ? resized_buffer : count.noise()};
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

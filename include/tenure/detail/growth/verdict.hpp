@@ -2,9 +2,8 @@
 #pragma once
 
 #include <tenure/detail/growth/trend.hpp>
-#include <tenure/detail/report/merge.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct site_history {
   unsigned kind = 0;  // Only sites of one kind can hand resources to each other.
@@ -99,7 +98,7 @@ inline void catch_spread_growth(const std::vector<site_history>& sites, unsigned
   if (together.shape != trend::rising || (together.steps < many_steps && !is_one_buffer)) return;
   for (std::size_t at = 0; at < sites.size(); ++at) {
     const amount rise = rise_between(sites[at].series, span.start, span.end);
-    if (is_part(at) && (rise.count | rise.bytes) != 0) verdicts[at].shape = trend::rising;
+    if (is_part(at) && !is_nothing(rise)) verdicts[at].shape = trend::rising;
   }
 }
 
@@ -108,17 +107,15 @@ inline void catch_spread_growth(const std::vector<site_history>& sites, unsigned
 /// One verdict for each site.
 inline std::vector<trend_verdict> judge_growth(const std::vector<site_history>& sites, cycle_span span) {
   std::vector<trend_verdict> verdicts;
-  std::vector<std::uint64_t> restless_kinds;
   for (const site_history& site : sites) {
-    trend_verdict& verdict = verdicts.emplace_back(judge_series(site.series, span));
-    if (site.loses) verdict.shape = trend::rising;
-    bool is_new = !verdict.at_rest;
-    for (const std::uint64_t kind : restless_kinds) is_new = is_new && kind != site.kind;
-    if (is_new) restless_kinds.push_back(site.kind);
+    verdicts.push_back(judge_series(site.series, span));
+    if (site.loses) verdicts.back().shape = trend::rising;
   }
-  for (const std::uint64_t kind : restless_kinds) {
-    growth_rules::catch_spread_growth(sites, static_cast<unsigned>(kind), span, verdicts);
-    growth_rules::excuse_trades(sites, static_cast<unsigned>(kind), span, verdicts);
+  key_map restless_kinds;
+  for (std::size_t at = 0; at < sites.size(); ++at) {
+    if (verdicts[at].at_rest || restless_kinds.add(sites[at].kind, at) != at) continue;
+    growth_rules::catch_spread_growth(sites, sites[at].kind, span, verdicts);
+    growth_rules::excuse_trades(sites, sites[at].kind, span, verdicts);
   }
   return verdicts;
 }
@@ -133,4 +130,4 @@ inline std::size_t unsettled_sites(const std::vector<site_history>& sites, cycle
   return count;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

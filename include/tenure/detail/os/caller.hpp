@@ -3,11 +3,9 @@
 
 #include <unwind.h>
 
-#include <initializer_list>
 #include <tenure/detail/os/exit.hpp>
-#include <tenure/detail/os/system.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Where a call came from: enough to unwind from there. `sp` is 0 where the compiler cannot tell.
 struct origin {
@@ -26,11 +24,8 @@ struct origin {
   TENURE_DETAIL_RETURN_ADDRESS(), TENURE_DETAIL_CALLER_SP, *static_cast<std::uintptr_t*>(__builtin_frame_address(0))
 #define TENURE_DETAIL_CALLER() (::tenure::detail::origin{TENURE_DETAIL_CALLER_REGISTERS})
 
-// Defines a TENURE_DETAIL_API function that looks at its caller, and so needs a frame of its own. g++ warns of inline
-// with noinline, so such definitions go between the other two macros.
+// Defines a TENURE_DETAIL_API function that looks at its caller, and so needs a frame of its own.
 #define TENURE_DETAIL_ENTRY __attribute__((noinline)) TENURE_DETAIL_API
-#define TENURE_DETAIL_BEGIN_ENTRIES _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wattributes\"")
-#define TENURE_DETAIL_END_ENTRIES _Pragma("GCC diagnostic pop")
 
 /// Reads a word of the stack, which a sanitizer may have poisoned. The exemption cannot go on the callers: g++ leaves
 /// poison behind when it inlines checked code into an exempt function.
@@ -85,4 +80,4 @@ __attribute__((noinline, no_sanitize("address"))) inline void wipe_dead_stack() 
   __asm__ volatile("" : : "r"(+dead) : "memory");
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <tenure/detail/os/modules.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// MinGW runs destructor functions before the destructors of statics, and macOS ignores their priorities. There a
 /// module ends from the last of the exit handlers that its files registered before they made any static.
@@ -55,4 +53,4 @@ inline bool is_exit_function(std::uintptr_t start) noexcept {
 #endif
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

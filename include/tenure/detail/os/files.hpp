@@ -1,27 +1,22 @@
 // Reading input files, and writing reports without ever stopping or killing the program.
 #pragma once
 
-#include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/errno_keeper.hpp>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/os/threads.hpp>
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #ifndef _WIN32
 #include <poll.h>
 #endif
 
-namespace tenure::detail::host {
+TENURE_DETAIL_OPEN(detail)
+
+namespace host {
 
 #ifdef _WIN32
 constexpr int private_flags = O_BINARY | O_NOINHERIT;
@@ -40,16 +35,16 @@ class file {
     if (descriptor_ >= 0) ::close(descriptor_);
   }
 
-  [[nodiscard]] bool is_open() const noexcept { return descriptor_ >= 0; }
-  [[nodiscard]] int descriptor() const noexcept { return descriptor_; }
+  bool is_open() const noexcept { return descriptor_ >= 0; }
+  int descriptor() const noexcept { return descriptor_; }
 
-  [[nodiscard]] std::uint64_t size() const noexcept {
+  std::uint64_t size() const noexcept {
     struct stat status = {};
     return fstat(descriptor_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
   }
 
   /// Exactly `count` bytes, or none if the file does not have them.
-  [[nodiscard]] std::string read(std::uint64_t offset, std::uint64_t count) const {
+  std::string read(std::uint64_t offset, std::uint64_t count) const {
     const std::uint64_t total = size();
     if (offset > total || count > total - offset || lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) {
       return {};
@@ -213,4 +208,5 @@ inline bool replace_content(std::string path, std::string_view text, unsigned ti
   return false;
 }
 
-}  // namespace tenure::detail::host
+}  // namespace host
+TENURE_DETAIL_CLOSE

@@ -5,10 +5,10 @@
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/os/threads.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// The types of tenure's ELF notes. A registry's is 2 plus its layout, so that no other version takes it for its own.
-enum note_type : unsigned { untracked_file = 1, tracked_file = 2, registry_note = 2 + TENURE_DETAIL_LAYOUT };
+enum : unsigned { untracked_file = 1, tracked_file = 2, registry_note = 2 + TENURE_DETAIL_LAYOUT };
 
 struct loaded_module {
   address_range range;
@@ -41,7 +41,7 @@ inline void module_path(const loaded_module& module, char* path, std::size_t siz
 #endif
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE
 
 #ifdef __ELF__
 #include <tenure/detail/os/modules_elf.hpp>

@@ -1,10 +1,12 @@
 // The part of modules.hpp for Linux and FreeBSD.
 #pragma once
 
+#include <algorithm>
+
 #include <dlfcn.h>
 #include <link.h>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 using program_header = ElfW(Phdr);
 
@@ -140,15 +142,18 @@ inline std::uintptr_t build_stamp_address(const loaded_module& module) noexcept 
 inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept {
   page_vector<const char*> needed;
   std::size_t permanent = 1;
+  const auto cross_off = [&](const dl_phdr_info& info) {
+    const std::string_view path = info.dlpi_name;
+    const std::size_t before = needed.size();
+    const auto is_this = [&](const char* name) {
+      return contains(path, "/") && (name == path || name == base_name(path));
+    };
+    needed.resize(static_cast<std::size_t>(std::remove_if(needed.begin(), needed.end(), is_this) - needed.begin()));
+    return needed.size() != before;
+  };
   for_each_module([&](const dl_phdr_info& info) {
     ranges.push_back(describe(info).range);
-    const char* slash = std::strrchr(info.dlpi_name, '/');
-    for (const char*& name : needed) {
-      if (name == nullptr || slash == nullptr) continue;
-      if (std::strcmp(name, slash + 1) != 0 && std::strcmp(name, info.dlpi_name) != 0) continue;
-      name = nullptr;
-      permanent = ranges.size();
-    }
+    if (cross_off(info)) permanent = ranges.size();
     for (unsigned i = 0; i < info.dlpi_phnum && permanent == ranges.size(); ++i) {
       if (info.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
       const auto* first = pointer_to<ElfW(Dyn)>(range_of(info, info.dlpi_phdr[i]).begin);
@@ -161,14 +166,11 @@ inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept 
         if (entry->d_tag == DT_NEEDED) needed.push_back(pointer_to<const char>(strings + entry->d_un.d_val));
       }
       // A library that is already loaded is not loaded again, so a later one of the same name is another's.
-      for (const char*& name : needed) {
-        std::size_t index = 0;
-        for_each_module([&](const dl_phdr_info& earlier) {
-          const char* base = std::strrchr(earlier.dlpi_name, '/');
-          if (name != nullptr && base != nullptr && std::strcmp(name, base + 1) == 0) name = nullptr;
-          return name == nullptr || ++index == permanent;
-        });
-      }
+      std::size_t index = 0;
+      for_each_module([&](const dl_phdr_info& earlier) {
+        cross_off(earlier);
+        return ++index == permanent;
+      });
     }
     return false;
   });
@@ -201,4 +203,4 @@ bool has_note(Wanted wanted, bool program_only = false) noexcept {
   return found;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -6,7 +6,7 @@
 #include <mach-o/getsect.h>
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 #ifdef _WIN32
 inline bool find_module(std::uintptr_t address, loaded_module& module) noexcept {
@@ -50,4 +50,4 @@ inline void list_static_areas(page_vector<static_area>& areas) noexcept {
   areas.push_back({own_module().range, own_module().bias, "", false});
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/base/page_containers.hpp>
 #include <tenure/detail/os/system.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline std::uintptr_t page_size() noexcept {
 #ifdef _WIN32
@@ -14,18 +14,22 @@ inline std::uintptr_t page_size() noexcept {
 #endif
 }
 
-/// Zeroed pages that cost nothing until they are touched, or null. They are a private copy of `file`, if there is one.
-inline void* map_pages(std::size_t bytes, [[maybe_unused]] int file = -1) noexcept {
+constexpr int no_file = -1, shared_with_children = -2;
+
+/// Zeroed pages that cost nothing until they are touched, or null. `file` is one of the above, or one to copy.
+inline void* map_pages(std::size_t bytes, [[maybe_unused]] int file = no_file) noexcept {
 #ifdef _WIN32
   return VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
-#elif defined(__linux__) && defined(__LP64__) && !TENURE_DETAIL_SANITIZED
-  const long result = system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_NORESERVE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
+#else
+  const int flags = (file == shared_with_children ? MAP_SHARED : MAP_PRIVATE) | (file < 0 ? MAP_ANONYMOUS : 0);
+#if defined(__linux__) && defined(__LP64__) && !TENURE_DETAIL_SANITIZED
+  const long result = system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
   return result < 0 ? nullptr : pointer_to(static_cast<std::uintptr_t>(result));
 #else
   const errno_keeper keep_errno;
-  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
+  void* pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, file < 0 ? no_file : file, 0);
   return pages == MAP_FAILED ? nullptr : pages;
+#endif
 #endif
 }
 
@@ -64,4 +68,4 @@ using arena = basic_arena<system_pages>;
 template <class T>
 using page_vector = basic_page_vector<T, system_pages>;
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,11 +3,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstring>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/pages.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Reads a number in base 10 or 16 and moves past it.
 inline std::uint64_t take_number(const char*& text, unsigned base) noexcept {
@@ -38,7 +37,7 @@ class proc_file {
   ~proc_file() {
     if (descriptor_ >= 0) system_call(SYS_close, descriptor_);
   }
-  [[nodiscard]] long descriptor() const noexcept { return descriptor_; }
+  long descriptor() const noexcept { return descriptor_; }
 
  private:
   long descriptor_;
@@ -159,4 +158,4 @@ inline std::uintptr_t blocked_stack_pointer(int thread, page_vector<char>& scrat
   return field != nullptr ? static_cast<std::uintptr_t>(take_number(++field, 16)) : 0;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -11,7 +11,7 @@
 __asm__(".hidden " TENURE_DETAIL_SLOT "\n.comm " TENURE_DETAIL_SLOT ",8,8\n");
 TENURE_DETAIL_NOTE("2 + " TENURE_DETAIL_TEXT(TENURE_DETAIL_LAYOUT), "4", ".long " TENURE_DETAIL_SLOT " - .\n");
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 TENURE_DETAIL_PER_MODULE extern void* registry_slot __asm__(TENURE_DETAIL_SLOT);
 
@@ -50,11 +50,11 @@ TENURE_DETAIL_PER_MODULE inline void* join_registry(std::size_t bytes, bool unlo
   return load_acquire(registry_slot);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE
 
 #else
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 TENURE_DETAIL_PER_MODULE inline void* registry_slot = nullptr;
 inline void* join_registry(std::size_t bytes, bool) noexcept {
@@ -63,6 +63,6 @@ inline void* join_registry(std::size_t bytes, bool) noexcept {
   return load_acquire(registry_slot);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE
 
 #endif

@@ -1,11 +1,10 @@
 // Reads memory that may be unmapped, protected or poisoned, without faulting and without alarming a sanitizer.
 #pragma once
 
-#include <cstring>
 #include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr std::uintptr_t smallest_page = 4096;
 
@@ -34,7 +33,7 @@ class memory_reader {
   }
 
   /// 0 if it cannot be read.
-  [[nodiscard]] std::uintptr_t word_at(std::uintptr_t address) const noexcept {
+  std::uintptr_t word_at(std::uintptr_t address) const noexcept {
     std::uintptr_t word = 0;
     return copy(&word, address, sizeof word) == sizeof word ? word : 0;
   }
@@ -54,7 +53,7 @@ class memory_reader {
   }
 
   memory_map& map() noexcept { return map_; }
-  [[nodiscard]] bool failed() const noexcept { return buffer_.failed(); }
+  bool failed() const noexcept { return buffer_.failed(); }
 
  private:
   static constexpr std::size_t run_bytes = std::size_t{64} * 1024, sparse_bytes = 16 * run_bytes;
@@ -115,4 +114,4 @@ inline address_range guess_heap_block([[maybe_unused]] const memory_reader& read
   return {};
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,10 +1,6 @@
 // Runs other programs so that the host cannot tell: it gets no SIGCHLD, and its wait() finds no strange child.
 #pragma once
 
-#include <cerrno>
-#include <cstdint>
-#include <string>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/files.hpp>
 #include <vector>
 
@@ -21,7 +17,9 @@ extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
 #endif
 #endif
 
-namespace tenure::detail::host {
+TENURE_DETAIL_OPEN(detail)
+
+namespace host {
 
 constexpr std::size_t most_commands = 8;
 
@@ -184,4 +182,5 @@ inline run_result run_together(command* /*commands*/, std::size_t /*count*/, uns
 
 #endif
 
-}  // namespace tenure::detail::host
+}  // namespace host
+TENURE_DETAIL_CLOSE

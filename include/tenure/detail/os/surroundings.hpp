@@ -3,10 +3,7 @@
 #pragma once
 
 #include <csignal>
-#include <cstddef>
-#include <cstdint>
 #include <cstdlib>
-#include <string_view>
 #include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/base/strings.hpp>
 
@@ -21,7 +18,9 @@
 extern "C" void* __libc_stack_end;
 #endif
 
-namespace tenure::detail::host {
+TENURE_DETAIL_OPEN(detail)
+
+namespace host {
 
 /// Null if it is not set, and always in a set-user-id program.
 inline const char* variable(const char* name) noexcept {
@@ -142,4 +141,5 @@ inline unsigned signal_named([[maybe_unused]] std::string_view name) noexcept {
 #endif
 }
 
-}  // namespace tenure::detail::host
+}  // namespace host
+TENURE_DETAIL_CLOSE

@@ -1,11 +1,7 @@
 // The system's headers, and system calls that bypass tenure's own interception and leave errno alone.
 #pragma once
 
-#include <cerrno>
-#include <cstddef>
-#include <cstdint>
 #include <tenure/detail/base/atomic.hpp>
-#include <tenure/detail/base/config.hpp>
 #include <tenure/detail/base/errno_keeper.hpp>
 
 #ifdef _WIN32
@@ -41,13 +37,11 @@
 #define TENURE_DETAIL_SANITIZED 0
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct address_range {
   std::uintptr_t begin, end;
-  [[nodiscard]] TENURE_DETAIL_INLINED bool contains(std::uintptr_t address) const noexcept {
-    return address - begin < end - begin;
-  }
+  TENURE_DETAIL_INLINED bool contains(std::uintptr_t address) const noexcept { return address - begin < end - begin; }
 };
 
 template <class T>
@@ -119,4 +113,4 @@ inline bool is_readable(std::uintptr_t address) noexcept {
 
 #endif
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

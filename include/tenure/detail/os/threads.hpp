@@ -7,7 +7,7 @@
 #include <tenure/detail/os/threads_posix.hpp>
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Asks for these pages to be zero in a forked child, however it was made. Old kernels and emulators ignore it.
 inline void wipe_on_fork([[maybe_unused]] void* pages, [[maybe_unused]] std::size_t bytes) noexcept {
@@ -91,4 +91,4 @@ class locked {
   spin_lock& lock_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -14,7 +14,7 @@
 #include <pthread_np.h>
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Differs between live threads, and survives fork.
 inline std::uintptr_t thread_key() noexcept {
@@ -115,4 +115,4 @@ inline address_range thread_stack() noexcept {
 #endif
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

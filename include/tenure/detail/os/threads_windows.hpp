@@ -3,7 +3,7 @@
 
 #include <tenure/detail/os/system.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline int process_id() noexcept { return static_cast<int>(GetCurrentProcessId()); }
 inline int thread_id() noexcept { return static_cast<int>(GetCurrentThreadId()); }
@@ -34,4 +34,4 @@ inline void restore_signals(const signal_mask&) noexcept {}
 inline int defer_cancellation() noexcept { return 0; }
 inline void restore_cancellation(int) noexcept {}
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

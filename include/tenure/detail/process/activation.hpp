@@ -1,7 +1,6 @@
 // Starts interception at the first hooked call, or stands down and lets every call through.
 #pragma once
 
-#include <new>
 #include <tenure/detail/process/descriptors.hpp>
 #include <tenure/detail/process/real_calls.hpp>
 #include <tenure/detail/registry/wrapped.hpp>
@@ -11,7 +10,7 @@
 void operator delete(void* block, std::size_t size) noexcept;
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct real_allocator {
   void* (*malloc)(std::size_t);
@@ -178,4 +177,4 @@ inline raw_entry new_raw_entry(const section& inside, stack_id stack) noexcept {
   return raw_entry::make(stack, inside.cohort(), inside.thread().keep_depth > 0 ? std::uint64_t{raw_entry::kept} : 0);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/process/mapping_hooks.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline void note_descriptor(thread_state* own, hooked_call& call, const origin& from, int descriptor) noexcept {
   if (own == nullptr || descriptor < 0) return;
@@ -109,34 +109,15 @@ inline long on_close(hooked_call& call, const origin& from, const any_arguments&
 
 inline bool makes_descriptor(long number) noexcept {
   constexpr long io_uring_setup = 425, pidfd_open = 434, openat2 = 437, pidfd_getfd = 438, memfd_secret = 447;
-  for (const long each : std::initializer_list<long>{
+  const auto is_among = [&](std::initializer_list<long> calls) {
+    return std::find(calls.begin(), calls.end(), number) != calls.end();
+  };
 #ifdef __x86_64__
-           SYS_open,
-           SYS_creat,
-           SYS_eventfd,
-           SYS_epoll_create,
-           SYS_inotify_init,
+  if (is_among({SYS_open, SYS_creat, SYS_eventfd, SYS_epoll_create, SYS_inotify_init})) return true;
 #endif
-           SYS_openat,
-           SYS_dup,
-           SYS_socket,
-           SYS_accept,
-           SYS_accept4,
-           SYS_eventfd2,
-           SYS_epoll_create1,
-           SYS_inotify_init1,
-           SYS_timerfd_create,
-           SYS_memfd_create,
-           SYS_perf_event_open,
-           SYS_userfaultfd,
-           io_uring_setup,
-           pidfd_open,
-           openat2,
-           pidfd_getfd,
-           memfd_secret}) {
-    if (each == number) return true;
-  }
-  return false;
+  return is_among({SYS_openat, SYS_dup, SYS_socket, SYS_accept, SYS_accept4, SYS_eventfd2, SYS_epoll_create1,
+                   SYS_inotify_init1, SYS_timerfd_create, SYS_memfd_create, SYS_perf_event_open, SYS_userfaultfd,
+                   io_uring_setup, pidfd_open, openat2, pidfd_getfd, memfd_secret});
 }
 
 // Many calls have no wrapper in glibc, and some programs avoid those that there are.
@@ -157,44 +138,17 @@ TENURE_DETAIL_DEFINE_HOOK(long, syscall, long number, long a, long b, long c, lo
   return makes_descriptor(number) ? make_descriptor(call, from, real) : real();
 }
 
+// clang-format off
+#define TENURE_DETAIL_CALLS_THAT_OPEN(each) \
+  each(open) each(open64) each(openat) each(openat64) each(__open_2) each(__open64_2) each(__openat_2) \
+  each(__openat64_2) each(creat) each(creat64) each(open_by_handle_at) each(dup) each(socket) each(accept) \
+  each(accept4) each(eventfd) each(epoll_create) each(epoll_create1) each(timerfd_create) each(inotify_init) \
+  each(inotify_init1) each(fanotify_init) each(memfd_create) each(pidfd_open) each(pidfd_getfd) each(mkstemp) \
+  each(mkstemp64) each(mkstemps) each(mkstemps64) each(mkostemp) each(mkostemp64) each(mkostemps) each(mkostemps64) \
+  each(shm_open) each(mq_open) each(posix_openpt) each(getpt)
+// clang-format on
 #define TENURE_DETAIL_DESCRIPTOR_HOOK(name) TENURE_DETAIL_GENERIC_HOOK(name, returns_descriptor)
-TENURE_DETAIL_DESCRIPTOR_HOOK(open)
-TENURE_DETAIL_DESCRIPTOR_HOOK(open64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(openat)
-TENURE_DETAIL_DESCRIPTOR_HOOK(openat64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(__open_2)
-TENURE_DETAIL_DESCRIPTOR_HOOK(__open64_2)
-TENURE_DETAIL_DESCRIPTOR_HOOK(__openat_2)
-TENURE_DETAIL_DESCRIPTOR_HOOK(__openat64_2)
-TENURE_DETAIL_DESCRIPTOR_HOOK(creat)
-TENURE_DETAIL_DESCRIPTOR_HOOK(creat64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(open_by_handle_at)
-TENURE_DETAIL_DESCRIPTOR_HOOK(dup)
-TENURE_DETAIL_DESCRIPTOR_HOOK(socket)
-TENURE_DETAIL_DESCRIPTOR_HOOK(accept)
-TENURE_DETAIL_DESCRIPTOR_HOOK(accept4)
-TENURE_DETAIL_DESCRIPTOR_HOOK(eventfd)
-TENURE_DETAIL_DESCRIPTOR_HOOK(epoll_create)
-TENURE_DETAIL_DESCRIPTOR_HOOK(epoll_create1)
-TENURE_DETAIL_DESCRIPTOR_HOOK(timerfd_create)
-TENURE_DETAIL_DESCRIPTOR_HOOK(inotify_init)
-TENURE_DETAIL_DESCRIPTOR_HOOK(inotify_init1)
-TENURE_DETAIL_DESCRIPTOR_HOOK(fanotify_init)
-TENURE_DETAIL_DESCRIPTOR_HOOK(memfd_create)
-TENURE_DETAIL_DESCRIPTOR_HOOK(pidfd_open)
-TENURE_DETAIL_DESCRIPTOR_HOOK(pidfd_getfd)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkstemp)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkstemp64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkstemps)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkstemps64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkostemp)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkostemp64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkostemps)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mkostemps64)
-TENURE_DETAIL_DESCRIPTOR_HOOK(shm_open)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mq_open)
-TENURE_DETAIL_DESCRIPTOR_HOOK(posix_openpt)
-TENURE_DETAIL_DESCRIPTOR_HOOK(getpt)
+TENURE_DETAIL_CALLS_THAT_OPEN(TENURE_DETAIL_DESCRIPTOR_HOOK)
 TENURE_DETAIL_GENERIC_HOOK(pipe, fills_array<0>)
 TENURE_DETAIL_GENERIC_HOOK(pipe2, fills_array<0>)
 TENURE_DETAIL_GENERIC_HOOK(socketpair, fills_array<3>)
@@ -209,4 +163,4 @@ TENURE_DETAIL_GENERIC_HOOK(recvmmsg, on_recvmmsg)
 TENURE_DETAIL_GENERIC_HOOK(close, on_close)
 TENURE_DETAIL_GENERIC_HOOK(mq_close, on_close)
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/process/stale_addresses.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr std::size_t any_size = ~std::size_t{0};
 constexpr std::size_t fresh_pages_size = std::size_t{128} * 1024;  // From here on, calloc often need clear nothing.
@@ -16,10 +16,10 @@ class early_heap {
     const std::size_t rounded = (size + 16) & ~std::size_t{15}, end = add_atomically(used_, rounded);
     return end <= sizeof space_ ? space_ + end - rounded : nullptr;
   }
-  [[nodiscard]] TENURE_DETAIL_INLINED bool owns(const void* block) const noexcept {
+  TENURE_DETAIL_INLINED bool owns(const void* block) const noexcept {
     return address_of(block) - address_of(+space_) < sizeof space_;
   }
-  [[nodiscard]] std::size_t room_after(const void* block) const noexcept {
+  std::size_t room_after(const void* block) const noexcept {
     return address_of(space_ + sizeof space_) - address_of(block);
   }
 
@@ -54,7 +54,7 @@ class allocation {
     stack_ = capture_call(inside_, call, from);
   }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED bool refused(std::size_t size) const noexcept {
+  TENURE_DETAIL_INLINED bool refused(std::size_t size) const noexcept {
     if (TENURE_DETAIL_LIKELY(inside_.thread().watcher == nullptr) || !inside_.should_fail(block_type, size, stack_))
       return false;
     errno = ENOMEM;
@@ -74,7 +74,7 @@ class allocation {
   }
 
   template <class Allocate>
-  [[nodiscard]] TENURE_DETAIL_INLINED void* obtain(Allocate allocate) const noexcept {
+  TENURE_DETAIL_INLINED void* obtain(Allocate allocate) const noexcept {
     void* block = allocate();
     while (cohort_ != own_cohort && inside_.thread().avoids_stale && block != nullptr &&
            withholds(inside_.thread(), block))
@@ -82,7 +82,7 @@ class allocation {
     return block;
   }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED const section& inside() const noexcept { return inside_; }
+  TENURE_DETAIL_INLINED const section& inside() const noexcept { return inside_; }
 
  private:
   section inside_;
@@ -281,4 +281,4 @@ inline void* resize_block(hooked_call& call, const origin& from, void* pointer, 
   return block;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,10 +1,9 @@
 // The malloc family and every form of new and delete.
 #pragma once
 
-#include <new>
 #include <tenure/detail/process/heap_shortcuts.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void*, malloc, std::size_t size) {
   static hooked_call call{"malloc"};
@@ -148,7 +147,7 @@ TENURE_DETAIL_INLINED void* quiet_new(hooked_call& call, const origin& from, std
   return null_if_it_throws([&] { return retry_new(call, from, size, alignment, family); });
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE
 
 // The standard defines most forms by a call of another, and a program that replaces that other one relies on it.
 

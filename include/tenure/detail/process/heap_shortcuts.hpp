@@ -4,7 +4,7 @@
 
 #include <tenure/detail/process/heap_events.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Begins a section by hand, if there is nothing to catch up with and nobody is watching.
 TENURE_DETAIL_INLINED bool enter_quickly(thread_state* own) noexcept {
@@ -85,4 +85,4 @@ TENURE_DETAIL_INLINED bool free_quickly(void* pointer, block_family family, std:
   return plain;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

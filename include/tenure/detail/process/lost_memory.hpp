@@ -2,10 +2,9 @@
 #pragma once
 
 #include <tenure/detail/check/holdings.hpp>
-#include <tenure/detail/process/descriptors.hpp>
 #include <tenure/detail/process/marker.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 class lost_memory {
  public:
@@ -27,10 +26,10 @@ class lost_memory {
     join_barriers();
   }
 
-  [[nodiscard]] const weak_pointers& weak() const noexcept { return weak_; }
+  const weak_pointers& weak() const noexcept { return weak_; }
 
   /// Whether anything that would fail is unmarked.
-  [[nodiscard]] bool has_suspects(const marker& marks) const noexcept {
+  bool has_suspects(const marker& marks) const noexcept {
     bool found = false;
     if (marks.satisfied()) return false;
     state_.heap.for_each([&](const heap_block& block, std::uint8_t mark) {
@@ -74,15 +73,15 @@ class lost_memory {
     for (std::size_t i = 1; i < ranges.size(); ++i) ranges[i].end = std::max(ranges[i].end, ranges[i - 1].end);
   }
 
-  [[nodiscard]] bool is_open(const heap_block& block) const noexcept {
+  bool is_open(const heap_block& block) const noexcept {
     return !block.has(block_bits::kept | block_bits::reported) && context_.covers(block.cohort());
   }
-  [[nodiscard]] bool is_open(const mapping& each) const noexcept {
+  bool is_open(const mapping& each) const noexcept {
     return !each.entry.has(raw_entry::kept | raw_entry::reported) && context_.covers(each.entry.cohort());
   }
 
   /// The failing wrapper that is this very memory. It counts once, under the wrapper's name.
-  [[nodiscard]] const judged_record* wrapper_of(address_range range) const noexcept {
+  const judged_record* wrapper_of(address_range range) const noexcept {
     for (const auto* each = by_value_.from(range.begin); each != by_value_.end() && each->address == range.begin;
          ++each) {
       const record& entry = *each->wrapped->entry;
@@ -114,7 +113,7 @@ class lost_memory {
     const record* stream = weak_.stream_record(block);
     snapshot_item item = context_.item_for(stream != nullptr ? stream->type : type_id{block_type}, block.address,
                                            block.size(), stream != nullptr ? stream->stack : block.stack());
-    if (stream != nullptr) item.detail = taken_.add_text(descriptor_name(static_cast<int>(stream->number)).text);
+    if (stream != nullptr) item.detail = taken_.add_text(descriptor_name(static_cast<int>(stream->number)).data);
     if (add(item, reached)) block.change(block_bits::reported, block_bits::reported);
   }
 
@@ -142,7 +141,7 @@ class lost_memory {
     if (inside && found.item != from) taken_.edges.push_back({from, found.item});
   }
 
-  [[nodiscard]] auto linker(std::uint32_t from) noexcept {
+  auto linker(std::uint32_t from) noexcept {
     return [this, from](std::uintptr_t, const std::uintptr_t* words, std::size_t count) {
       for (std::size_t i = 0; i < count; ++i) link(from, words[i]);
     };
@@ -199,4 +198,4 @@ class lost_memory {
   bool lists_reachable_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

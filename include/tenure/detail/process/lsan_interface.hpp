@@ -5,7 +5,7 @@
 #include <tenure/detail/process/activation.hpp>
 #include <tenure/detail/registry/kept.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Runs `work(thread)` if tenure tracks the process, whichever module does the intercepting.
 template <class Work>
@@ -98,4 +98,4 @@ inline void adopt_lsan_defaults(registry& state) {
   load_settings(state.options);  // The environment comes last.
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

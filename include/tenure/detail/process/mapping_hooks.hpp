@@ -6,7 +6,7 @@
 
 extern "C" void* __sbrk(std::intptr_t);
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline address_range whole_pages(std::uintptr_t start, std::uintptr_t length) noexcept {
   const std::uintptr_t page = getauxval(AT_PAGESZ);
@@ -40,8 +40,8 @@ class mapping_change {
     }
   }
 
-  [[nodiscard]] const section& inside() const noexcept { return inside_; }
-  [[nodiscard]] mapping* containing(std::uintptr_t address) const noexcept { return table_.containing(address); }
+  const section& inside() const noexcept { return inside_; }
+  mapping* containing(std::uintptr_t address) const noexcept { return table_.containing(address); }
 
  private:
   section inside_;
@@ -136,4 +136,4 @@ TENURE_DETAIL_GENERIC_HOOK(mmap64, on_mmap)
 TENURE_DETAIL_GENERIC_HOOK(munmap, on_munmap)
 TENURE_DETAIL_GENERIC_HOOK(mremap, on_mremap)
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

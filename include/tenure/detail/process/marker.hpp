@@ -2,11 +2,10 @@
 // lock, so other threads may be stopped anywhere outside the registry.
 #pragma once
 
-#include <algorithm>
 #include <tenure/detail/check/check_context.hpp>
 #include <tenure/detail/process/activation.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 enum class reach : std::uint8_t { none, possible, certain };
 
@@ -35,11 +34,11 @@ class weak_pointers {
 
   explicit weak_pointers(registry& state) noexcept : state_(state) {}
 
-  [[nodiscard]] TENURE_DETAIL_INLINED bool may_apply(const heap_block& block) const noexcept {
+  TENURE_DETAIL_INLINED bool may_apply(const heap_block& block) const noexcept {
     return !barriers.empty() || block.claim() == block_claim::wrapped;
   }
 
-  [[nodiscard]] bool behind_barrier(std::uintptr_t source) const noexcept {
+  bool behind_barrier(std::uintptr_t source) const noexcept {
     const address_range* after =
         std::upper_bound(barriers.begin(), barriers.end(), source,
                          [](std::uintptr_t at, const address_range& range) { return at < range.begin; });
@@ -47,7 +46,7 @@ class weak_pointers {
   }
 
   /// glibc links all streams together, so a FILE counts as lost if only libc or another FILE points at it.
-  [[nodiscard]] bool in_list_of_streams(const heap_block& block, std::uintptr_t source) const noexcept {
+  bool in_list_of_streams(const heap_block& block, std::uintptr_t source) const noexcept {
     if (stream_record(block) == nullptr) return false;
     if (source == address_of(&stdin) || source == address_of(&stdout) || source == address_of(&stderr)) return false;
     if (runtime.libc.contains(source)) return true;
@@ -61,7 +60,7 @@ class weak_pointers {
     return runtime.libc.contains(source) && word % 16 == 0;
   }
 
-  [[nodiscard]] record* stream_record(const heap_block& block) const noexcept {
+  record* stream_record(const heap_block& block) const noexcept {
     if (block.claim() != block_claim::wrapped) return nullptr;
     record** link = state_.records.shard(block.address).find(block.address, [&](const record& each) {
       return (each.type == file_type || each.type == dir_type) && each.value.get() == block.address;
@@ -94,16 +93,16 @@ class marker {
   }
 
   /// Whether all that the check is about has been reached, so that the scan can stop.
-  [[nodiscard]] TENURE_DETAIL_INLINED bool satisfied() const noexcept { return wanted_ <= 0; }
-  [[nodiscard]] bool failed() const noexcept {
+  TENURE_DETAIL_INLINED bool satisfied() const noexcept { return wanted_ <= 0; }
+  bool failed() const noexcept {
     return urgent_.failed() || later_.failed() || doubtful_.failed() || mapping_marks_.failed();
   }
-  [[nodiscard]] amount reachable() const noexcept { return reachable_; }
+  amount reachable() const noexcept { return reachable_; }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED reach reach_of(std::uint8_t mark) const noexcept {
+  TENURE_DETAIL_INLINED reach reach_of(std::uint8_t mark) const noexcept {
     return (mark & ~3U) == base_ ? static_cast<reach>(mark & 3) : reach::none;
   }
-  [[nodiscard]] reach reach_of(const mapping& each) const noexcept {
+  reach reach_of(const mapping& each) const noexcept {
     return mapping_marks_.failed() ? reach::certain
                                    : mapping_marks_[static_cast<std::size_t>(&each - state_.mappings.begin())];
   }
@@ -213,7 +212,7 @@ class marker {
 
   /// Interior pointers that are the normal way to hold a block: with a tag in the low bits, past a count or a length,
   /// past an old string's header, or to a second base class.
-  [[nodiscard]] bool stands_for_start(const heap_block& block, std::size_t offset) const noexcept {
+  bool stands_for_start(const heap_block& block, std::size_t offset) const noexcept {
     const std::size_t size = block.size();
     if (offset < 8 || (offset <= 16 && block.family() == block_family::new_array && offset % 8 == 0)) return true;
     if (offset % 8 != 0 || offset + 8 > size) return false;
@@ -270,4 +269,4 @@ class marker {
   page_vector<reach> mapping_marks_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

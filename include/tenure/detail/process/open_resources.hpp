@@ -1,12 +1,11 @@
 // Judges descriptors, threads and keys, which need no scan.
 #pragma once
 
-#include <algorithm>
 #include <tenure/detail/check/check_context.hpp>
 #include <tenure/detail/process/activation.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Whether the first caller outside the C and C++ libraries is in a third party's.
 inline bool made_by_third_party(const registry& state, stack_id id) noexcept {
@@ -97,7 +96,7 @@ class open_resources {
       owned_descriptors_.push_back(entry.value.get());
       owned_words_.push_back(entry.value.get());
       if (each.why == excuse::none && form == resource_form::descriptor) {
-        taken_.items[each.item].detail = taken_.add_text(descriptor_name(static_cast<int>(entry.value.get())).text);
+        taken_.items[each.item].detail = taken_.add_text(descriptor_name(static_cast<int>(entry.value.get())).data);
       }
     } else if (form == resource_form::in_place && entry.bytes == sizeof(pthread_t) && !entry.has(record::orphaned)) {
       owned_words_.push_back(context_.reader.word_at(entry.value.address()));
@@ -120,7 +119,7 @@ class open_resources {
     const bool lenient = (!context_.at_exit || stack_holds_wrappers_) && made_by_third_party(state_, entry.stack());
     snapshot_item item = context_.item_for(descriptor_type, static_cast<std::uintptr_t>(descriptor), 0, entry.stack(),
                                            lenient ? excuse::third_party : excuse::none);
-    item.detail = taken_.add_text(name.text);
+    item.detail = taken_.add_text(name.data);
     taken_.items.push_back(item);
     if (context_.marks_reported(item))
       replace_if(*state_.descriptors.slot(descriptor), entry.word, entry.word | raw_entry::reported);
@@ -151,4 +150,4 @@ class open_resources {
   bool stack_holds_wrappers_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

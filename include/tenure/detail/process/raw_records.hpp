@@ -3,7 +3,7 @@
 
 #include <tenure/detail/process/activation.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Calls `change(record)` if there is one, and removes the record if that returns true.
 template <class Change>
@@ -36,4 +36,4 @@ void add_raw_record(const section& inside, type_id type, std::uint64_t value, st
   }
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

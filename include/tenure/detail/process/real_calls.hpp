@@ -22,7 +22,7 @@ __attribute__((weak)) void tenure_msan_init() __asm__("__msan_init");
 __attribute__((weak)) void tenure_lsan_init() __asm__("__lsan_init");
 }
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline address_range own_hook_code() noexcept {
   return {address_of(+__start_tenure_hooks), address_of(+__stop_tenure_hooks)};
@@ -98,10 +98,10 @@ inline void find_all_real_calls() noexcept {
 /// or not the function is variadic. So one signature forwards every call that takes only those.
 struct any_arguments {
   long at[6];
-  [[nodiscard]] int integer(int index) const noexcept { return static_cast<int>(at[index]); }
-  [[nodiscard]] std::uintptr_t number(int index) const noexcept { return static_cast<std::uintptr_t>(at[index]); }
+  int integer(int index) const noexcept { return static_cast<int>(at[index]); }
+  std::uintptr_t number(int index) const noexcept { return static_cast<std::uintptr_t>(at[index]); }
   template <class T>
-  [[nodiscard]] T* pointer(int index) const noexcept {
+  T* pointer(int index) const noexcept {
     return pointer_to<T>(number(index));
   }
 };
@@ -151,12 +151,12 @@ struct runtime_layout {
   }
 
   /// What the loader or another allocator takes for itself is known by pointers that no scan could find.
-  [[nodiscard]] TENURE_DETAIL_INLINED bool is_own_caller(std::uintptr_t pc) const noexcept {
+  TENURE_DETAIL_INLINED bool is_own_caller(std::uintptr_t pc) const noexcept {
     return loader.contains(pc) || allocator.contains(pc);
   }
 
   /// A thread's control block, which has its keys' values, with its static thread-local variables.
-  [[nodiscard]] address_range thread_storage(std::uintptr_t thread) const noexcept {
+  address_range thread_storage(std::uintptr_t thread) const noexcept {
     const std::uintptr_t end = thread + thread_block_size;
 #ifdef __x86_64__
     return {static_tls_size > thread_block_size ? end - static_tls_size : thread, end};
@@ -168,4 +168,4 @@ struct runtime_layout {
 
 TENURE_DETAIL_PER_MODULE inline runtime_layout runtime{};
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

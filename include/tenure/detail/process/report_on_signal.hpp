@@ -1,11 +1,10 @@
 // Makes the `report_signal` setting work: each signal writes all that is live to a numbered file.
 #pragma once
 
-#include <cstdlib>
 #include <tenure/detail/check/inventory.hpp>
 #include <tenure/detail/process/request_signal.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// "heap.json" gives "heap.1.json". A forked child puts its id before the number, unless the pattern has it.
 inline std::string numbered_report_path(std::string_view pattern, bool forked, std::uint64_t number) {
@@ -102,4 +101,4 @@ TENURE_DETAIL_PER_MODULE inline void start_reports_on_signal() noexcept {
 
 TENURE_DETAIL_PER_MODULE inline const at_start_up reports_on_signal{start_reports_on_signal};
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -7,7 +7,7 @@
 #include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 class request_signal {
  public:
@@ -51,7 +51,7 @@ class request_signal {
   }
 
   void answered() noexcept { add_atomically(open_requests_, -1); }
-  [[nodiscard]] bool has_open_request() const noexcept { return load_acquire(open_requests_) > 0; }
+  bool has_open_request() const noexcept { return load_acquire(open_requests_) > 0; }
 
   static request_signal& one() noexcept;
 
@@ -106,4 +106,4 @@ inline std::size_t threads_after_main() noexcept {
   return ids.empty() ? 0 : ids.size() - 1;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 #include <tenure/detail/process/marker.hpp>
 #include <tenure/detail/process/thread_stop.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// What the registry itself knows to be in use: wrappers that do not fail, registered ranges, and the arguments and
 /// results of threads. The registry is paused, so its tables need no locks.
@@ -91,9 +91,7 @@ inline bool was_started_by_program(registry& state, int id) noexcept {
 inline unsigned stop_threads(check_context& context, thread_stopper& stopper,
                              page_vector<thread_view>& views) noexcept {
   constexpr std::uint64_t patience = 100;  // ms: a thread often blocks signals for a moment.
-  struct attempt {
-    bool sent, settled, refused;
-  };
+  enum class attempt : std::uint8_t { not_asked, refused, signalled, gone };
   page_vector<attempt> attempts;
   const std::uint64_t start = milliseconds_now();
   for (unsigned round = 64;; back_off(round)) {
@@ -102,25 +100,24 @@ inline unsigned stop_threads(check_context& context, thread_stopper& stopper,
     unsigned open = 0, refusing = 0, newly_stopped = 0;
     for (std::size_t i = 0; i < views.size(); ++i) {
       thread_view& view = views[i];
-      if (view.stopped || attempts[i].settled) continue;
-      const std::uintptr_t parked =
-          view.known != nullptr && !attempts[i].sent ? load_acquire(view.known->parked_sp) : 0;
-      if (parked != 0) view.sp = parked;
-      stopped_thread state{view.sp, {}};
+      attempt& stage = attempts[i];
+      if (view.stopped || stage == attempt::gone) continue;
+      bool sent = stage == attempt::signalled;
+      const std::uintptr_t parked = view.known != nullptr && !sent ? load_acquire(view.known->parked_sp) : 0;
+      stopped_thread state{parked != 0 ? parked : view.sp, {}};
       // A thread of the program's that blocks signals may rely on never being interrupted, until the process ends.
-      const bool insists = attempts[i].refused && ((context.at_exit && !context.memory_only) ||
-                                                   !was_started_by_program(context.state, view.id));
-      const auto progress =
-          parked != 0 ? thread_stopper::progress::stopped : stopper.stop(view.id, insists, attempts[i].sent, state);
-      view.sp = state.sp;
-      view.registers = state.registers;
-      view.stopped = progress == thread_stopper::progress::stopped;
-      if (progress == thread_stopper::progress::gone) view = {view.id, nullptr, 0, attempts[i].settled = true};
-      newly_stopped += view.stopped ? 1 : 0;
-      open += view.stopped ? 0 : 1;
-      const bool refuses = progress == thread_stopper::progress::refuses;
-      refusing += refuses && attempts[i].refused ? 1U : 0U;
-      attempts[i].refused = refuses;
+      const bool insists = stage == attempt::refused && ((context.at_exit && !context.memory_only) ||
+                                                         !was_started_by_program(context.state, view.id));
+      using progress = thread_stopper::progress;
+      const progress now = parked != 0 ? progress::stopped : stopper.stop(view.id, insists, sent, state);
+      view = {view.id, view.known, state.sp, now == progress::stopped, state.registers};
+      if (now == progress::gone) view = {view.id, nullptr, 0, true};
+      ++(view.stopped ? newly_stopped : open);
+      refusing += now == progress::refuses && stage == attempt::refused ? 1U : 0U;
+      stage = now == progress::gone      ? attempt::gone
+              : sent                     ? attempt::signalled
+              : now == progress::refuses ? attempt::refused
+                                         : attempt::not_asked;
     }
     // One that has only just stopped may have started another, so the list is read once more.
     if (open == 0 && newly_stopped == 0) return 0;
@@ -130,4 +127,4 @@ inline unsigned stop_threads(check_context& context, thread_stopper& stopper,
   }
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

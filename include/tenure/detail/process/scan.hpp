@@ -6,7 +6,7 @@
 #include <tenure/detail/process/roots.hpp>
 #include <tenure/detail/process/stale_addresses.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline void refresh_descriptors(thread_state& own) noexcept { reconcile_descriptors(section(own)); }
 
@@ -114,4 +114,4 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
 TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{
     refresh_descriptors, prepare_for_scope, settle_down, inspect_process, explain_targets};
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

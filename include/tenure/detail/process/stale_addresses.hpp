@@ -4,7 +4,7 @@
 
 #include <tenure/detail/process/activation.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// In the word of a block that is not live. It leaves what is needed to report a second free.
 constexpr std::uint64_t stale_bits = 0x3f0;
@@ -46,4 +46,4 @@ __attribute__((noinline)) inline void note_stale_addresses(const section& inside
   TENURE_DETAIL_KEEP_FRAME();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -11,26 +11,7 @@
 #include <tenure/detail/process/thread_hooks.hpp>
 #endif
 
-namespace tenure::detail {
-
-#ifdef TENURE_DETAIL_PRELOAD
-
-/// Such a program has run no destructor, so a check would cry wolf. But `tenure run` must not seem to have passed it.
-inline long on_sudden_exit(hooked_call& call, const origin&, const any_arguments& with) {
-  const registry* state = the_registry();
-  if (state != nullptr && state->only_process == process_id() && state->options.check_at_exit &&
-      !state->exit_check_done) {
-    host::write_line(state->options.error_descriptor,
-                     {"leaks were not checked: the program ended without calling exit"});
-  }
-  return forward(call, with);
-}
-
-TENURE_DETAIL_GENERIC_HOOK(_exit, on_sudden_exit)
-TENURE_DETAIL_GENERIC_HOOK(_Exit, on_sudden_exit)
-TENURE_DETAIL_GENERIC_HOOK(quick_exit, on_sudden_exit)
-
-#endif
+TENURE_DETAIL_OPEN(detail)
 
 /// Null if tracking is on, here or in another module, or is not wanted.
 inline const char* reason_to_stand_down(registry& state) {
@@ -67,4 +48,4 @@ __attribute__((constructor(101))) static void start_whole_process() {
   if (const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr) stand_down(reason);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

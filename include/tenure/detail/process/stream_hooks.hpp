@@ -3,11 +3,10 @@
 
 #include <dirent.h>
 
-#include <cstdio>
 #include <tenure/detail/process/descriptor_hooks.hpp>
 #include <tenure/detail/process/raw_records.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// -1 for a stream in memory.
 inline int descriptor_of(type_id type, std::uintptr_t stream) noexcept {
@@ -70,4 +69,4 @@ TENURE_DETAIL_GENERIC_HOOK(pclose, closes<file_type>)
 TENURE_DETAIL_GENERIC_HOOK(endmntent, closes<file_type>)
 TENURE_DETAIL_GENERIC_HOOK(closedir, closes<dir_type>)
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

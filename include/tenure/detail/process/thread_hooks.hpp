@@ -4,7 +4,7 @@
 #include <tenure/detail/base/lasting_list.hpp>
 #include <tenure/detail/process/raw_records.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// What a new thread starts from. It is not on the heap, since glibc keeps a pointer to it that would go stale.
 struct thread_start {
@@ -188,4 +188,4 @@ TENURE_DETAIL_GENERIC_HOOK(tss_delete, deletes_key)
 TENURE_DETAIL_GENERIC_HOOK(sigaction, on_sigaction)
 TENURE_DETAIL_GENERIC_HOOK(sigaltstack, on_sigaltstack)
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -7,7 +7,7 @@
 #include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Where a stopped thread's state is.
 struct stopped_thread {
@@ -174,4 +174,4 @@ class thread_stopper {
   page_vector<char> text_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,14 +1,9 @@
-// Where a recording goes: a file, a pipe or a Unix socket, written without ever waiting for a reader.
+// Where a recording goes: a file, a pipe or a Unix socket, written without ever waiting for a reader. Linux only.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/base/strings.hpp>
 
-#ifdef __linux__
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
@@ -17,14 +12,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <climits>
 #include <cstring>
-#endif
 
-namespace tenure::detail {
-
-#ifdef __linux__
+TENURE_DETAIL_OPEN(detail)
 
 /// A descriptor that stays out of the program's way. It has a high number, since programs count on getting the lowest,
 /// and it is given up if the program closes it, since the number may then be the program's.
@@ -70,7 +61,7 @@ class side_descriptor {
     return number_;
   }
 
-  [[nodiscard]] mode_t mode() const noexcept { return identity_.st_mode; }
+  mode_t mode() const noexcept { return identity_.st_mode; }
 
   void close() noexcept {
     if (get() >= 0) ::close(number_);
@@ -211,17 +202,4 @@ class recording_channel {
   std::uint64_t stream_ = 0;
 };
 
-#else
-
-class recording_channel {
- public:
-  std::string open(std::string_view) { return "recording needs Linux"; }
-  std::string open(int) { return "recording needs Linux"; }
-  std::uint64_t connect() { return 0; }
-  long write(const char*, std::size_t, int) { return -1; }
-  void close() noexcept {}
-};
-
-#endif
-
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,15 +1,11 @@
 // Live resources in, one frame of a recording out.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <string_view>
-#include <tenure/detail/base/key_index.hpp>
-#include <tenure/detail/record/heap_frame.hpp>
 #include <tenure/detail/record/heap_layout.hpp>
-#include <vector>
+#include <tenure/detail/report/merge.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Numbers the sites of a recording, from 1.
 class site_register {
@@ -29,15 +25,13 @@ class site_register {
     return recent.site;
   }
 
-  [[nodiscard]] std::uint32_t kind_of(std::uint32_t site) const noexcept {
+  std::uint32_t kind_of(std::uint32_t site) const noexcept {
     return static_cast<std::uint32_t>(keys_[site - 1] >> 32U);
   }
-  [[nodiscard]] std::uint32_t stack_of(std::uint32_t site) const noexcept {
-    return static_cast<std::uint32_t>(keys_[site - 1]);
-  }
+  std::uint32_t stack_of(std::uint32_t site) const noexcept { return static_cast<std::uint32_t>(keys_[site - 1]); }
 
   /// By number, with nothing counted.
-  [[nodiscard]] const std::vector<kind_total>& kinds() const noexcept { return kinds_; }
+  const std::vector<kind_total>& kinds() const noexcept { return kinds_; }
 
  private:
   struct recent_site {
@@ -78,20 +72,18 @@ class frame_builder {
   heap_layout& layout() noexcept { return layout_; }
 
   /// Everything but the number, the time, the dropped frames and RSS.
-  [[nodiscard]] heap_frame finish() const {
+  heap_frame finish() const {
     heap_frame frame;
-    std::vector<kind_total> kinds = sites_.kinds();
+    frame.kinds = sites_.kinds();
     for (const site_total& each : totals_) {
       if (each.count == 0) continue;
       frame.sites.push_back(each);
       frame.live.count += each.count;
       frame.live.bytes += each.bytes;
       frame.live.young += each.young;
-      amount& kind = kinds[sites_.kind_of(each.site)].live;
-      kind.count += each.count;
-      kind.bytes += each.bytes;
+      add_to(frame.kinds[sites_.kind_of(each.site)].live, {each.count, each.bytes});
     }
-    frame.kinds = largest_kinds(kinds);
+    keep_largest(frame.kinds);
     keep_largest(frame.sites);
     frame.fragmentation = layout_.fragmentation();
     frame.map = layout_.map();
@@ -105,15 +97,12 @@ class frame_builder {
     size_ = totals_.size();
   }
 
-  static std::vector<kind_total> largest_kinds(const std::vector<kind_total>& kinds) {
-    std::vector<site_total> order;
-    for (std::uint32_t at = 0; at < kinds.size(); ++at) {
-      if (kinds[at].live.count != 0) order.push_back(site_total{at, kinds[at].live.count, kinds[at].live.bytes});
-    }
-    sort_totals(order.data(), order.size(), &site_total::bytes, &site_total::count);
-    std::vector<kind_total> largest;
-    for (std::size_t at = 0; at < order.size() && at < max_kinds; ++at) largest.push_back(kinds[order[at].site]);
-    return largest;
+  static void keep_largest(std::vector<kind_total>& kinds) {
+    std::sort(kinds.data(), kinds.data() + kinds.size(), [](const kind_total& a, const kind_total& b) {
+      if (a.live.bytes != b.live.bytes) return a.live.bytes > b.live.bytes;
+      return a.live.count != b.live.count ? a.live.count > b.live.count : a.name < b.name;
+    });
+    while (!kinds.empty() && (kinds.size() > max_kinds || kinds.back().live.count == 0)) kinds.pop_back();
   }
 
   // Descriptors and threads have no bytes, so some places go by count.
@@ -132,4 +121,4 @@ class frame_builder {
   std::size_t size_ = 0;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,13 +1,9 @@
 // The lines of a recording, as plain values. docs/recording.md describes each field.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
 #include <tenure/detail/report/value.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct recording_header {
   std::uint64_t process = 0;
@@ -70,4 +66,4 @@ struct heap_frame {
   heap_map map;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

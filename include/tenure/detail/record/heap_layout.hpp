@@ -2,14 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/record/heap_frame.hpp>
 #include <tenure/detail/record/patch_table.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Orders totals by falling `first`, then falling `second`, then site.
 inline void sort_totals(site_total* totals, std::size_t size, std::uint64_t site_total::*first,
@@ -35,7 +31,7 @@ class heap_layout {
     add_patches(address, end, site, young);
   }
 
-  [[nodiscard]] detail::fragmentation fragmentation() const {
+  detail::fragmentation fragmentation() const {
     detail::fragmentation result;
     for (const extent& each : extents_) {
       result.pages += (each.end - each.begin) >> pages_.shift();
@@ -44,7 +40,7 @@ class heap_layout {
     key_index sites;
     for_each_patch(pages_, [&](std::uint64_t, const patch& page) {
       ++result.pages;
-      result.bytes += page.used() < page_size() ? page.used() : page_size();
+      result.bytes += std::min(page.used(), page_size());
       if (!pins(page)) return;
       ++result.pinned;
       const std::size_t at = sites.number(page.main_site());
@@ -58,10 +54,10 @@ class heap_layout {
   }
 
   /// The map with the smallest cells, of at least `least_cell_bytes`, that keeps to heap_map's limits.
-  [[nodiscard]] heap_map map(std::uint64_t least_cell_bytes = heap_map::min_cell_bytes) const {
+  heap_map map(std::uint64_t least_cell_bytes = heap_map::min_cell_bytes) const {
     heap_map result;
     result.cell_bytes = least_cell_bytes;
-    if (!fine_is_whole() && result.cell_bytes < page_size()) result.cell_bytes = page_size();
+    if (fine_given_up_ && result.cell_bytes < page_size()) result.cell_bytes = page_size();
     const std::vector<extent> used = used_addresses();
     while (!cut_ranges(used, result)) result.cell_bytes *= 2;
     fill_cells(result);
@@ -80,9 +76,8 @@ class heap_layout {
   static constexpr std::uint64_t bridged_cells = 64;   // A shorter gap is shown as free, and starts no new range.
   static constexpr std::size_t max_fine_groups = 640;  // 10 MiB, more than 4,096 cells of half a small page hold.
 
-  [[nodiscard]] std::uint64_t page_size() const noexcept { return std::uint64_t{1} << pages_.shift(); }
-  [[nodiscard]] bool pins(const patch& page) const noexcept { return page.used() <= page_size() / 4; }
-  [[nodiscard]] bool fine_is_whole() const noexcept { return !fine_given_up_; }
+  std::uint64_t page_size() const noexcept { return std::uint64_t{1} << pages_.shift(); }
+  bool pins(const patch& page) const noexcept { return page.used() <= page_size() / 4; }
 
   TENURE_DETAIL_INLINED void add_patches(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     pages_.add(begin, end, site, young);
@@ -112,9 +107,9 @@ class heap_layout {
     }
   }
 
-  [[nodiscard]] std::vector<extent> used_addresses() const {
+  std::vector<extent> used_addresses() const {
     std::vector<extent> used = extents_;
-    const patch_table& table = fine_is_whole() ? fine_ : pages_;
+    const patch_table& table = fine_given_up_ ? pages_ : fine_;
     const std::uint64_t step = std::uint64_t{1} << table.shift();
     for_each_patch(table, [&](std::uint64_t address, const patch&) {
       if (used.empty() || used.back().end != address) used.push_back(extent{address, address, 0, false});
@@ -158,12 +153,12 @@ class heap_layout {
   }
 
   void fill_cells(heap_map& map) const {
-    // Each cell gets a list of what sites have in it: entries of a site, bytes and the position of the next entry.
-    std::vector<std::uint64_t> entries(1), lists(map.cells.size());
-    entries.reserve(1 + 3 * std::size_t{patch::shares} * patch_table::group_size * pages_.groups().size());
+    key_map shares;
+    std::vector<std::uint64_t> largest(map.cells.size());
     const auto credit = [&](std::size_t cell, std::uint32_t site, std::uint64_t bytes) {
-      for (const std::uint64_t word : {std::uint64_t{site}, bytes, lists[cell]}) entries.push_back(word);
-      lists[cell] = entries.size() - 3;
+      const std::uint64_t share = shares[std::uint64_t{cell} << 32 | site] += bytes;
+      if (share > largest[cell]) map.cells[cell].site = site;
+      largest[cell] = std::max(largest[cell], share);
     };
     for_each_patch(map.cell_bytes < page_size() ? fine_ : pages_, [&](std::uint64_t address, const patch& each) {
       const std::size_t cell = cell_at(map, address);
@@ -175,34 +170,16 @@ class heap_layout {
       std::size_t cell = cell_at(map, each.begin);
       for (std::uint64_t address = each.begin; address < each.end; ++cell) {
         const std::uint64_t border = (address / map.cell_bytes + 1) * map.cell_bytes;
-        const std::uint64_t bytes = (border < each.end ? border : each.end) - address;
+        const std::uint64_t bytes = std::min(border, each.end) - address;
         (each.young ? map.cells[cell].young : map.cells[cell].old) += bytes;
         credit(cell, each.site, bytes);
         address += bytes;
       }
     }
-    choose_main_sites(map, entries.data(), lists);
     // A tracked pool's blocks lie inside the block that it took from the heap.
     for (map_cell& cell : map.cells) {
-      if (cell.young > map.cell_bytes) cell.young = map.cell_bytes;
-      if (cell.old > map.cell_bytes - cell.young) cell.old = map.cell_bytes - cell.young;
-    }
-  }
-
-  static void choose_main_sites(heap_map& map, const std::uint64_t* entries, const std::vector<std::uint64_t>& lists) {
-    std::vector<std::uint64_t> by_site;
-    for (std::size_t cell = 0; cell < lists.size(); ++cell) {
-      std::uint64_t largest = 0;
-      for (const std::uint64_t* entry = entries + lists[cell]; entry != entries; entry = entries + entry[2]) {
-        const auto site = static_cast<std::uint32_t>(entry[0]);
-        if (site >= by_site.size()) by_site.resize(2 * std::size_t{site});
-        if ((by_site[site] += entry[1]) <= largest) continue;
-        largest = by_site[site];
-        map.cells[cell].site = site;
-      }
-      for (const std::uint64_t* entry = entries + lists[cell]; entry != entries; entry = entries + entry[2]) {
-        by_site[static_cast<std::size_t>(entry[0])] = 0;
-      }
+      cell.young = std::min(cell.young, map.cell_bytes);
+      cell.old = std::min(cell.old, map.cell_bytes - cell.young);
     }
   }
 
@@ -222,4 +199,4 @@ class heap_layout {
   std::vector<extent> extents_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,16 +1,11 @@
 // The lines of a recording as JSON, each ending in a newline. docs/recording.md describes them.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/json_writer.hpp>
-#include <tenure/detail/record/heap_frame.hpp>
+#include <tenure/detail/record/heap_layout.hpp>
 #include <tenure/detail/report/words.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr std::size_t max_recording_line = 64000;
 
@@ -158,4 +153,14 @@ class recording_json : json_writer {
   }
 };
 
-}  // namespace tenure::detail
+/// The frame's line, with its map made coarser until it fits.
+inline std::string fitted_line(heap_frame& frame, const heap_layout& layout) {
+  std::string line = recording_json::line(frame);
+  while (line.size() > max_recording_line) {
+    frame.map = layout.map(2 * frame.map.cell_bytes);
+    line = recording_json::line(frame);
+  }
+  return line;
+}
+
+TENURE_DETAIL_CLOSE

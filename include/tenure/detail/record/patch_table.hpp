@@ -2,13 +2,11 @@
 // blocks.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <algorithm>
 #include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/base/key_index.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// What is live in one patch. The shares are exact while no more than four sites meet in it.
 struct patch {
@@ -17,7 +15,7 @@ struct patch {
   std::uint32_t young, old;
   std::uint32_t site[shares], share[shares];
 
-  [[nodiscard]] std::uint64_t used() const noexcept { return std::uint64_t{young} + old; }
+  std::uint64_t used() const noexcept { return std::uint64_t{young} + old; }
 
   // Sites and ages come in no order, so this takes no branch.
   TENURE_DETAIL_INLINED void add(std::uint32_t owner, std::uint32_t bytes, bool is_young) noexcept {
@@ -30,17 +28,11 @@ struct patch {
     share[chosen] += bytes;
   }
 
-  [[nodiscard]] std::uint32_t main_site() const noexcept {
-    unsigned largest = 0;
-    for (unsigned at = 1; at < shares; ++at) {
-      if (share[at] > share[largest]) largest = at;
-    }
-    return site[largest];
-  }
+  std::uint32_t main_site() const noexcept { return site[std::max_element(share, share + shares) - share]; }
 
  private:
   /// Lowest for the owner's own share, then by size. The remainder by `shares` is `at`.
-  [[nodiscard]] TENURE_DETAIL_INLINED std::uint64_t rank(unsigned at, std::uint32_t owner) const noexcept {
+  TENURE_DETAIL_INLINED std::uint64_t rank(unsigned at, std::uint32_t owner) const noexcept {
     return (std::uint64_t{share[at]} + 1) * static_cast<std::uint64_t>(site[at] != owner) * shares + at;
   }
   TENURE_DETAIL_INLINED static std::uint64_t least(std::uint64_t a, std::uint64_t b) noexcept { return a < b ? a : b; }
@@ -70,8 +62,8 @@ class patch_table {
     }
   }
 
-  [[nodiscard]] unsigned shift() const noexcept { return shift_; }
-  [[nodiscard]] const std::vector<group>& groups() const noexcept { return groups_; }
+  unsigned shift() const noexcept { return shift_; }
+  const std::vector<group>& groups() const noexcept { return groups_; }
 
  private:
   __attribute__((noinline)) void select(std::uint64_t first) {
@@ -86,4 +78,4 @@ class patch_table {
   group* latest_ = nullptr;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

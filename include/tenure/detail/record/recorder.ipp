@@ -1,13 +1,25 @@
 // Defines what <tenure/recorder.hpp> declares, and makes the `record` setting work.
 #pragma once
 
-#include <cstdlib>
+#include <tenure/detail/check/runtime.ipp>
 #include <tenure/recorder.hpp>
 
+#ifdef __linux__
 #include <tenure/detail/record/session.hpp>
-#include <tenure/detail/report/deliver.hpp>
+#endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
+
+#ifndef __linux__
+class recording_session {
+ public:
+  explicit recording_session(unsigned /*interval_ms*/) {}
+  static std::string start(const char* /*path*/, int /*descriptor*/) { return "recording needs Linux"; }
+  static void capture() noexcept {}
+  static bool stop() noexcept { return true; }
+  static recording_figures figures() noexcept { return {}; }
+};
+#endif
 
 TENURE_DETAIL_API recording_session* start_recording(const char* path, int descriptor, unsigned interval_ms,
                                                      std::string& error) {
@@ -21,22 +33,15 @@ TENURE_DETAIL_API recording_session* start_recording(const char* path, int descr
   return nullptr;
 }
 
-TENURE_DETAIL_API void capture_frame(recording_session& session) noexcept {
-  if (session.is_ours()) session.capture();
-}
-
-TENURE_DETAIL_API recording_figures figures_of(const recording_session& session) noexcept {
-  return {session.frames(), session.dropped()};
-}
+TENURE_DETAIL_API void capture_frame(recording_session& session) noexcept { session.capture(); }
+TENURE_DETAIL_API recording_figures figures_of(const recording_session& session) noexcept { return session.figures(); }
 
 TENURE_DETAIL_API recording_figures stop_recording(recording_session* session) noexcept {
-  // A child leaves it alone: the fork may have come in the middle of any change to it.
-  if (!session->is_ours()) return figures_of(*session);
   const errno_keeper keep_errno;
   const internal_scope own;
-  session->stop();
-  const recording_figures figures = figures_of(*session);
-  delete session;
+  const bool stopped = session->stop();
+  const recording_figures figures = session->figures();
+  if (stopped) delete session;
   return figures;
 }
 
@@ -61,4 +66,4 @@ TENURE_DETAIL_PER_MODULE inline void start_session_of_settings() noexcept {
 
 TENURE_DETAIL_PER_MODULE inline const at_start_up records_by_settings{start_session_of_settings};
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

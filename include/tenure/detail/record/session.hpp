@@ -1,18 +1,14 @@
 // One recording: its thread lists what is live, builds a frame, names the new sites and sends the lines.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/record/frame_builder.hpp>
 #include <tenure/detail/record/site_namer.hpp>
 #include <tenure/detail/record/stream.hpp>
-#include <tenure/detail/record/thread.hpp>
 #include <tenure/detail/registry/census.hpp>
 #include <tenure/detail/report/identity.hpp>
-#include <vector>
+#include <tenure/recorder.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Make, start, stop and destroy it under an internal_scope.
 class recording_session {
@@ -40,14 +36,18 @@ class recording_session {
     return {};
   }
 
-  /// False in a forked child, which has neither the thread nor any right to the output.
-  [[nodiscard]] bool is_ours() const noexcept { return process_ == process_id(); }
+  // A forked child has neither the thread nor any right to the output.
+  void capture() noexcept {
+    if (process_ == process_id()) thread_.request();
+  }
 
-  void capture() noexcept { thread_.request(); }
-  void stop() noexcept { thread_.stop(); }
+  /// False in such a child, which must leave it alone: the fork may have come in the middle of any change to it.
+  bool stop() noexcept {
+    if (process_ == process_id()) thread_.stop();
+    return process_ == process_id();
+  }
 
-  [[nodiscard]] std::uint64_t frames() const noexcept { return load_relaxed(frames_); }
-  [[nodiscard]] std::uint64_t dropped() const noexcept { return stream_.dropped(); }
+  recording_figures figures() const noexcept { return {load_relaxed(frames_), stream_.dropped()}; }
 
  private:
   friend recording_thread;
@@ -131,7 +131,7 @@ class recording_session {
     stream_.send(lines);
   }
 
-  [[nodiscard]] std::string definitions(const std::vector<std::uint32_t>& ids) {
+  std::string definitions(const std::vector<std::uint32_t>& ids) {
     std::vector<heap_site> sites(ids.size());
     std::vector<call_stack*> stacks;
     for (std::size_t at = 0; at < ids.size(); ++at) {
@@ -163,4 +163,4 @@ class recording_session {
   bool known_as_background_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

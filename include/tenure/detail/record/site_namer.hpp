@@ -3,13 +3,11 @@
 // daemon that closes all its descriptors and reuses the numbers takes none of them.
 #pragma once
 
-#include <string>
 #include <tenure/detail/record/thread.hpp>
 #include <tenure/detail/registry/section.hpp>
 #include <tenure/detail/symbols/names.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Takes the calling thread out of every check for good, since the C library allocates while a thread ends, too.
 inline void become_background() noexcept {
@@ -61,4 +59,4 @@ class site_namer {
   int probe_ = -1, witness_ = 0;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

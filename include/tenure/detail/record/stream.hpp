@@ -1,27 +1,11 @@
 // Gets whole lines to a reader who may be slow, late or gone, and counts the frames that do not arrive.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/os/threads.hpp>
 #include <tenure/detail/record/channel.hpp>
-#include <tenure/detail/record/heap_frame.hpp>
-#include <tenure/detail/record/heap_layout.hpp>
 #include <tenure/detail/record/lines.hpp>
-#include <vector>
 
-namespace tenure::detail {
-
-/// The frame's line, with its map made coarser until it fits.
-inline std::string fitted_line(heap_frame& frame, const heap_layout& layout) {
-  std::string line = recording_json::line(frame);
-  while (line.size() > max_recording_line) {
-    frame.map = layout.map(2 * frame.map.cell_bytes);
-    line = recording_json::line(frame);
-  }
-  return line;
-}
+TENURE_DETAIL_OPEN(detail)
 
 class recording_stream {
  public:
@@ -93,7 +77,7 @@ class recording_stream {
   void count_drop() noexcept { add_atomically(dropped_, 1); }
 
   /// Any thread may ask.
-  [[nodiscard]] std::uint64_t dropped() const noexcept { return load_relaxed(dropped_); }
+  std::uint64_t dropped() const noexcept { return load_relaxed(dropped_); }
 
  private:
   void give_up() noexcept {
@@ -108,4 +92,4 @@ class recording_stream {
   std::uint64_t reader_ = 0, dropped_ = 0;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,29 +1,19 @@
-// The recorder's threads, and what they ask the system about the process.
+// The recorder's threads, and what they ask the system about the process. Linux only.
 #pragma once
 
-#include <cstdint>
+#include <condition_variable>
 #include <cstdio>
-#include <string_view>
-#include <tenure/detail/base/strings.hpp>
+#include <mutex>
 #include <tenure/detail/os/pages.hpp>
 #include <tenure/detail/os/threads.hpp>
 #include <tenure/detail/record/channel.hpp>
 
-#ifdef __linux__
-#include <pthread.h>
-
-#include <csignal>
-#include <ctime>
-#endif
-
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct process_vitals {
   std::uint64_t rss = 0;
   bool abandoned = false;  // main has called pthread_exit, and only the recorder's two threads are left.
 };
-
-#ifdef __linux__
 
 /// Gives the calling thread an empty descriptor table of its own, where the kernel can. `probe` is a descriptor that
 /// may be lost, and `witness` a thread that keeps the program's table.
@@ -75,11 +65,6 @@ class recording_thread {
       static_cast<Worker*>(started)->run();
       return nullptr;
     };
-    pthread_condattr_t clock;
-    pthread_condattr_init(&clock);
-    pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&changed_, &clock);
-    pthread_condattr_destroy(&clock);
     const signals_blocked inherited;
     const int error = pthread_create(&thread_, nullptr, body, &worker);
     if (error == 0) pthread_setname_np(thread_, "tenure-record");
@@ -88,19 +73,17 @@ class recording_thread {
 
   /// Returns once the thread has served the request, or has ended.
   void request() noexcept {
-    const guarded hold(*this);
+    guarded hold(mutex_);
     const std::uint64_t ticket = ++requested_;
-    pthread_cond_broadcast(&changed_);
-    while (served_ < ticket) pthread_cond_wait(&changed_, &mutex_);
+    changed_.notify_all();
+    changed_.wait(hold, [&] { return served_ >= ticket; });
   }
 
   void stop() noexcept {
-    const cancellation_deferred meanwhile;
-    {
-      const guarded hold(*this);
-      stopping_ = true;
-      pthread_cond_broadcast(&changed_);
-    }
+    guarded hold(mutex_);
+    stopping_ = true;
+    changed_.notify_all();
+    hold.unlock();
     // The last thread to end is the one that calls exit, and that may be this one.
     if (pthread_equal(thread_, pthread_self()) == 0) pthread_join(thread_, nullptr);
   }
@@ -109,63 +92,30 @@ class recording_thread {
 
   /// On the thread: waits for news, but no longer than `wait_ms`.
   news wait(std::uint64_t wait_ms) noexcept {
-    timespec until{};
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    const auto nanoseconds = static_cast<std::uint64_t>(until.tv_nsec) + wait_ms * 1000000;
-    until.tv_sec += static_cast<time_t>(nanoseconds / 1000000000);
-    until.tv_nsec = static_cast<long>(nanoseconds % 1000000000);
-    const guarded hold(*this);
-    while (!stopping_ && requested_ == served_ && pthread_cond_timedwait(&changed_, &mutex_, &until) == 0) {
-    }
+    guarded hold(mutex_);
+    changed_.wait_for(hold, std::chrono::milliseconds(wait_ms), [&] { return stopping_ || requested_ != served_; });
     serving_ = requested_;
     return stopping_ ? news::stop : serving_ != served_ ? news::request : news::none;
   }
 
   /// On the thread: answers the requests that the last wait saw or, with `for_good`, all that will ever be made.
   void serve(bool for_good) noexcept {
-    const guarded hold(*this);
+    const guarded hold(mutex_);
     served_ = for_good ? UINT64_MAX : serving_;
-    pthread_cond_broadcast(&changed_);
+    changed_.notify_all();
   }
 
  private:
   // Cancellation would unwind through noexcept, which ends the program.
-  struct guarded : cancellation_deferred {
-    explicit guarded(recording_thread& owner) noexcept : mutex(owner.mutex_) { pthread_mutex_lock(&mutex); }
-    ~guarded() { pthread_mutex_unlock(&mutex); }
-    pthread_mutex_t& mutex;
+  struct guarded : cancellation_deferred, std::unique_lock<std::mutex> {
+    explicit guarded(std::mutex& held) : unique_lock(held) {}
   };
 
   pthread_t thread_{};
-  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
-  pthread_cond_t changed_{};
+  std::mutex mutex_;
+  std::condition_variable changed_;
   std::uint64_t requested_ = 0, serving_ = 0, served_ = 0;
   bool stopping_ = false;
 };
 
-#else
-
-inline bool take_own_descriptor_table(int, int) noexcept { return false; }
-
-struct vitals_reader {
-  void open() noexcept {}
-  void close() noexcept {}
-  int descriptor() noexcept { return -1; }
-  process_vitals read() noexcept { return {}; }
-};
-
-struct recording_thread {
-  enum class news : std::uint8_t { none, request, stop };
-  template <class Worker>
-  int start(Worker&) noexcept {
-    return -1;
-  }
-  void request() noexcept {}
-  void stop() noexcept {}
-  news wait(std::uint64_t) noexcept { return news::stop; }
-  void serve(bool) noexcept {}
-};
-
-#endif
-
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

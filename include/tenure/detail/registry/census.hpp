@@ -4,7 +4,7 @@
 #include <tenure/detail/registry/wrapped.hpp>
 #include <tenure/detail/symbols/frame.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct live_record {
   resource_class category;
@@ -78,4 +78,4 @@ inline call_stack unnamed_stack(stack_id id) {
   return frames;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

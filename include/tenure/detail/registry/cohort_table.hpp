@@ -5,7 +5,7 @@
 #include <tenure/detail/os/pages.hpp>
 #include <tenure/detail/os/threads.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Fits in 20 bits.
 using cohort_id = std::uint32_t;
@@ -24,7 +24,7 @@ struct cohort {
   alignas(64) std::int64_t adjusted[tally_count];  // Anyone writes these, atomically.
 
   /// May be too high while threads run, but never too low.
-  [[nodiscard]] std::int64_t live(tally which) const noexcept {
+  std::int64_t live(tally which) const noexcept {
     const std::int64_t adjustment = load_acquire(adjusted[which]);
     return adjustment + load_acquire(held[which]);
   }
@@ -35,12 +35,10 @@ struct check_scope {
   std::uint64_t first_epoch;
   std::uint32_t thread;  // 0 is all.
 
-  [[nodiscard]] TENURE_DETAIL_INLINED bool covers(std::uint64_t epoch, std::uint32_t by) const noexcept {
+  TENURE_DETAIL_INLINED bool covers(std::uint64_t epoch, std::uint32_t by) const noexcept {
     return epoch >= first_epoch && (thread == 0 || thread == by);
   }
-  [[nodiscard]] TENURE_DETAIL_INLINED bool covers(const cohort& group) const noexcept {
-    return covers(group.epoch, group.thread);
-  }
+  TENURE_DETAIL_INLINED bool covers(const cohort& group) const noexcept { return covers(group.epoch, group.thread); }
 };
 
 struct survivors {
@@ -128,4 +126,4 @@ class cohort_table {
   chunk first_chunk_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

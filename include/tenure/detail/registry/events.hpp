@@ -1,11 +1,10 @@
 // What a wrapper tells the registry. These calls keep errno, never throw, and hold no lock once they return.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <tenure/detail/base/config.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 enum class resource_form : std::uint8_t {
   in_place,    // `value` is the object's address. A second one there is a second record; release takes the newest.
@@ -83,4 +82,4 @@ void adjust_keep_depth(int step) noexcept;
 /// Says once that the whole process was to be tracked, and is not.
 void stand_down(const char* reason) noexcept;
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

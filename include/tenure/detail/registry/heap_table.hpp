@@ -5,7 +5,7 @@
 #include <tenure/detail/registry/cohort_table.hpp>
 #include <tenure/detail/stack/call_tree.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 enum class block_family : std::uint8_t {
   malloc,
@@ -20,8 +20,7 @@ enum class block_claim : std::uint8_t { none, one_owner_inside, owners_inside, w
 /// The layout of a word of the table.
 namespace block_bits {
 constexpr std::uint64_t state = 3, live = 1, freed = 2, size_word = 3;
-constexpr unsigned offset_shift = 2;  // Two bits: where in its 32 bytes the block starts.
-constexpr std::uint64_t identity = 15;
+constexpr std::uint64_t identity = 15;  // The state, and two bits for where in its 32 bytes the block starts.
 constexpr unsigned family_shift = 4, claim_shift = 6;
 constexpr std::uint64_t claim = std::uint64_t{3} << claim_shift, kept = 1U << 8, reported = 1U << 9;
 constexpr unsigned size_shift = 10, stack_shift = 20, cohort_shift = 44;
@@ -44,26 +43,24 @@ struct heap_block {
   std::uintptr_t address;
 
   TENURE_DETAIL_INLINED explicit operator bool() const noexcept { return slot != nullptr; }
-  [[nodiscard]] TENURE_DETAIL_INLINED std::size_t size() const noexcept {
+  TENURE_DETAIL_INLINED std::size_t size() const noexcept {
     const auto small = static_cast<std::size_t>(word >> block_bits::size_shift & block_bits::large);
     return small != block_bits::large ? small : static_cast<std::size_t>(load_relaxed(slot[1]) >> 2);
   }
-  [[nodiscard]] TENURE_DETAIL_INLINED stack_id stack() const noexcept {
-    return word >> block_bits::stack_shift & 0xffffff;
-  }
-  [[nodiscard]] TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
+  TENURE_DETAIL_INLINED stack_id stack() const noexcept { return word >> block_bits::stack_shift & 0xffffff; }
+  TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
     return static_cast<cohort_id>(word >> block_bits::cohort_shift);
   }
-  [[nodiscard]] TENURE_DETAIL_INLINED block_family family() const noexcept {
+  TENURE_DETAIL_INLINED block_family family() const noexcept {
     return static_cast<block_family>(word >> block_bits::family_shift & 3);
   }
-  [[nodiscard]] TENURE_DETAIL_INLINED block_claim claim() const noexcept {
+  TENURE_DETAIL_INLINED block_claim claim() const noexcept {
     return static_cast<block_claim>(word >> block_bits::claim_shift & 3);
   }
-  [[nodiscard]] TENURE_DETAIL_INLINED bool has(std::uint64_t flags) const noexcept { return (word & flags) != 0; }
+  TENURE_DETAIL_INLINED bool has(std::uint64_t flags) const noexcept { return (word & flags) != 0; }
 
   /// An empty block has one byte. An empty array of objects is known by the address just past its count.
-  [[nodiscard]] TENURE_DETAIL_INLINED bool contains(std::uintptr_t inner) const noexcept {
+  TENURE_DETAIL_INLINED bool contains(std::uintptr_t inner) const noexcept {
     const std::size_t bytes = size(), offset = inner - address;
     return offset < bytes || offset == 0 ||
            (offset == bytes && family() == block_family::new_array && (bytes & (bytes - 1)) == 0 && bytes <= 16);
@@ -98,7 +95,7 @@ class heap_table {
     return address >> granule_bits & (granules - 1);
   }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED leaf* leaf_at(std::uintptr_t address) const noexcept {
+  TENURE_DETAIL_INLINED leaf* leaf_at(std::uintptr_t address) const noexcept {
     const twig* found = twig_at(address);
     return found != nullptr ? load_acquire(found->blocks) : nullptr;
   }
@@ -125,7 +122,7 @@ class heap_table {
   }
 
   /// The word for `address`, whatever it holds.
-  [[nodiscard]] TENURE_DETAIL_INLINED heap_block word_at(std::uintptr_t address) const noexcept {
+  TENURE_DETAIL_INLINED heap_block word_at(std::uintptr_t address) const noexcept {
     leaf* home = leaf_at(address);
     if (home == nullptr) return {};
     std::uint64_t* slot = &home->words[granule_of(address)];
@@ -133,20 +130,20 @@ class heap_table {
   }
 
   /// The live block that starts at `address`.
-  [[nodiscard]] TENURE_DETAIL_INLINED heap_block find(std::uintptr_t address) const noexcept {
+  TENURE_DETAIL_INLINED heap_block find(std::uintptr_t address) const noexcept {
     const heap_block block = word_at(address);
     const bool starts = (block.word & block_bits::identity) == block_bits::live_at(address) && address % 8 == 0;
     return starts ? block : heap_block{};
   }
 
   /// False if no block reaches into the part of the address space where `address` is.
-  [[nodiscard]] TENURE_DETAIL_INLINED bool may_cover(std::uintptr_t address) const noexcept {
+  TENURE_DETAIL_INLINED bool may_cover(std::uintptr_t address) const noexcept {
     const twig* found = twig_at(address);
     return found != nullptr && load_relaxed(found->covers) != nullptr;
   }
 
   /// The live block that `address` points into.
-  [[nodiscard]] heap_block containing(std::uintptr_t address) const noexcept {
+  heap_block containing(std::uintptr_t address) const noexcept {
     const twig* at = twig_at(address);
     if (at == nullptr) return {};
     if (const cover_list* back = load_acquire(at->covers)) {
@@ -212,7 +209,7 @@ class heap_table {
     return {slot, word, granule + static_cast<std::uintptr_t>((word & 12) << 1)};
   }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED twig* twig_at(std::uint64_t address) const noexcept {
+  TENURE_DETAIL_INLINED twig* twig_at(std::uint64_t address) const noexcept {
     branch* limb = address >> address_bits == 0 ? load_acquire(branches_[address >> branch_bits]) : nullptr;
     return limb != nullptr ? &limb->at[address >> leaf_bits & (twigs - 1)] : nullptr;
   }
@@ -256,4 +253,4 @@ class heap_table {
   branch* branches_[branches];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

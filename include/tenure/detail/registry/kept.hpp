@@ -3,7 +3,7 @@
 
 #include <tenure/detail/registry/wrapped.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Marks the block or mapping that `address` points into. False if there is none.
 inline bool keep_raw_memory(const section& inside, std::uintptr_t address) noexcept {
@@ -67,4 +67,4 @@ inline void keep_in_registry(const section& inside, address_range range) noexcep
   if (whole_block || !exact || !block) keep_raw_memory(inside, range.begin);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/registry/type_table.hpp>
 #include <tenure/detail/stack/call_tree.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct misuse {
   const char* what;  // Interned, as are `other_role` and `advice`.
@@ -47,7 +47,7 @@ class misuse_log {
     return &entries_[index];
   }
 
-  [[nodiscard]] bool overflowed() const noexcept { return load_relaxed(count_) > capacity; }
+  bool overflowed() const noexcept { return load_relaxed(count_) > capacity; }
 
   template <class Visit>
   void for_each(Visit&& visit) {
@@ -62,4 +62,4 @@ class misuse_log {
   entry entries_[capacity];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -5,16 +5,14 @@
 #include <tenure/detail/registry/type_table.hpp>
 #include <tenure/detail/stack/call_tree.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// A value stored inverted, so that neither tenure's scan nor another checker's takes it for a pointer.
 class disguised {
  public:
   TENURE_DETAIL_INLINED void set(std::uint64_t value) noexcept { bits_ = ~value; }
-  [[nodiscard]] TENURE_DETAIL_INLINED std::uint64_t get() const noexcept { return ~bits_; }
-  [[nodiscard]] TENURE_DETAIL_INLINED std::uintptr_t address() const noexcept {
-    return static_cast<std::uintptr_t>(get());
-  }
+  TENURE_DETAIL_INLINED std::uint64_t get() const noexcept { return ~bits_; }
+  TENURE_DETAIL_INLINED std::uintptr_t address() const noexcept { return static_cast<std::uintptr_t>(get()); }
 
  private:
   std::uint64_t bits_;
@@ -23,7 +21,7 @@ class disguised {
 /// The pointers that an owner held when its storage was freed under it.
 struct owner_remains {
   std::size_t count;
-  [[nodiscard]] disguised* words() noexcept { return reinterpret_cast<disguised*>(this + 1); }
+  disguised* words() noexcept { return reinterpret_cast<disguised*>(this + 1); }
 };
 
 struct record {
@@ -52,7 +50,7 @@ struct record {
   type_id parent_type;
   std::uint32_t number;  // A guard's line, a stream's descriptor, a thread's id.
 
-  [[nodiscard]] TENURE_DETAIL_INLINED bool has(unsigned any) const noexcept { return (flags & any) != 0; }
+  TENURE_DETAIL_INLINED bool has(unsigned any) const noexcept { return (flags & any) != 0; }
   void set(unsigned more) noexcept { flags = (flags | more) & 0xffU; }
 };
 
@@ -65,7 +63,7 @@ class alignas(64) record_shard {
   spin_lock lock;
 
   /// Whether records were dropped, so that a missing one proves nothing.
-  [[nodiscard]] bool lossy() const noexcept { return lossy_; }
+  bool lossy() const noexcept { return lossy_; }
 
   /// The link to the newest record filed under `key` that `matches`, or null.
   template <class Matches>
@@ -126,7 +124,7 @@ class alignas(64) record_shard {
   }
 
  private:
-  [[nodiscard]] TENURE_DETAIL_INLINED std::size_t bucket_count() const noexcept { return std::size_t{4} << doublings_; }
+  TENURE_DETAIL_INLINED std::size_t bucket_count() const noexcept { return std::size_t{4} << doublings_; }
   TENURE_DETAIL_INLINED record** buckets() noexcept { return doublings_ != 0 ? grown_ : first_; }
   TENURE_DETAIL_INLINED record*& bucket(std::uint64_t key) noexcept {
     return buckets()[spread(key) >> (62 - doublings_)];
@@ -188,4 +186,4 @@ class record_table {
   record_shard shards_[shard_count];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,7 +2,6 @@
 // module that can be unloaded.
 #pragma once
 
-#include <new>
 #include <tenure/detail/os/registry_slot.hpp>
 #include <tenure/detail/registry/heap_table.hpp>
 #include <tenure/detail/registry/misuse_log.hpp>
@@ -11,7 +10,7 @@
 #include <tenure/detail/registry/thread_state.hpp>
 #include <tenure/detail/settings/parse.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct process_checks;
 
@@ -68,11 +67,9 @@ struct registry {
   type_table types;
   misuse_log misuses;
 
-  [[nodiscard]] bool leaves_out_this_process() const noexcept {
-    return only_process != 0 && only_process != process_id();
-  }
+  bool leaves_out_this_process() const noexcept { return only_process != 0 && only_process != process_id(); }
   void note_gap(registry_gap gap) noexcept { __atomic_fetch_or(&gaps, gap, __ATOMIC_RELAXED); }
-  [[nodiscard]] bool has_gap(unsigned gap) const noexcept { return (load_relaxed(gaps) & gap) != 0; }
+  bool has_gap(unsigned gap) const noexcept { return (load_relaxed(gaps) & gap) != 0; }
   const char* intern(const char* text) noexcept { return stacks.intern(text, std::strlen(text)); }
 };
 
@@ -127,4 +124,4 @@ TENURE_DETAIL_PER_MODULE inline settings& current_settings() noexcept {
   return *new (spare) settings;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/registry/registry.hpp>
 #include <tenure/detail/stack/capture.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Nothing is locked around fork, since that can deadlock with stdio's locks or another library's fork handler.
 /// Instead, the child's first event repairs what the vanished threads left.
@@ -176,12 +176,12 @@ class section {
   section& operator=(const section&) = delete;
   TENURE_DETAIL_INLINED ~section() { store_release(own_.busy, nested_); }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED bool nested() const noexcept { return nested_; }
-  [[nodiscard]] TENURE_DETAIL_INLINED thread_state& thread() const noexcept { return own_; }
-  [[nodiscard]] TENURE_DETAIL_INLINED registry& state() const noexcept { return *own_.home; }
+  TENURE_DETAIL_INLINED bool nested() const noexcept { return nested_; }
+  TENURE_DETAIL_INLINED thread_state& thread() const noexcept { return own_; }
+  TENURE_DETAIL_INLINED registry& state() const noexcept { return *own_.home; }
 
   /// The cohort for what is acquired now.
-  [[nodiscard]] TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
+  TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
     return own_.internal_depth != 0 ? own_cohort : own_.group_id;
   }
 
@@ -193,13 +193,12 @@ class section {
     }
   }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED stack_id capture(stack_id root, const origin& from,
-                                                       bool remembers = true) const noexcept {
+  TENURE_DETAIL_INLINED stack_id capture(stack_id root, const origin& from, bool remembers = true) const noexcept {
     return capture_stack(own_, nested_ || !remembers ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
   }
 
   /// Whether an observer wants this call to fail.
-  [[nodiscard]] bool should_fail(type_id type, std::uint64_t bytes, stack_id stack) const noexcept {
+  bool should_fail(type_id type, std::uint64_t bytes, stack_id stack) const noexcept {
     for (observer* each = watcher(); each != nullptr; each = each->outer) {
       if (each->should_fail != nullptr && each->should_fail(*each, {type, 0, bytes, stack, own_.epoch})) return true;
     }
@@ -221,9 +220,7 @@ class section {
   }
 
  private:
-  [[nodiscard]] observer* watcher() const noexcept {
-    return nested_ || own_.internal_depth != 0 ? nullptr : own_.watcher;
-  }
+  observer* watcher() const noexcept { return nested_ || own_.internal_depth != 0 ? nullptr : own_.watcher; }
 
   thread_state& own_;
   const bool nested_;
@@ -308,7 +305,7 @@ class registry_pause {
   }
 
   /// False if a thread did not come out in time.
-  [[nodiscard]] bool complete() const noexcept { return complete_; }
+  bool complete() const noexcept { return complete_; }
 
  private:
   signals_blocked no_handlers_;
@@ -317,4 +314,4 @@ class registry_pause {
   bool complete_ = true;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 #include <tenure/detail/registry/type_table.hpp>
 #include <tenure/detail/stack/stack_memo.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct registry;
 
@@ -74,4 +74,4 @@ struct alignas(64) thread_state {
   deferred_event deferred[8];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

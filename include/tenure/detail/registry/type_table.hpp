@@ -5,7 +5,7 @@
 #include <tenure/detail/registry/events.hpp>
 #include <tenure/detail/registry/resource_class.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Fits in 14 bits. 0 is none.
 using type_id = std::uint16_t;
@@ -57,10 +57,10 @@ class type_table {
     }
   }
 
-  [[nodiscard]] bool has_wrapped() const noexcept { return load_acquire(newest_) != 0; }
+  bool has_wrapped() const noexcept { return load_acquire(newest_) != 0; }
 
   /// The sum over the types with this name.
-  [[nodiscard]] usage_figures usage(const char* name) const noexcept {
+  usage_figures usage(const char* name) const noexcept {
     usage_figures sum{};
     for (type_id id = load_acquire(newest_); id != 0; id = types_[id].next) {
       if (types_[id].name != name) continue;
@@ -78,4 +78,4 @@ class type_table {
   known_type types_[capacity];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -3,7 +3,7 @@
 
 #include <tenure/detail/registry/section.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 TENURE_DETAIL_INLINED bool is_in_place(resource_form form) noexcept {
   return form == resource_form::in_place || form == resource_form::instance || form == resource_form::guard;
@@ -35,7 +35,7 @@ class record_access {
   }
 
   /// The misuse that the last call logged for the first time, if any.
-  [[nodiscard]] misuse_log::entry* misuse() const noexcept { return misuse_; }
+  misuse_log::entry* misuse() const noexcept { return misuse_; }
 
   TENURE_DETAIL_INLINED void apply(wrapper_event& event) noexcept {
     switch (event.what) {
@@ -327,4 +327,4 @@ class record_access {
   misuse_log::entry* misuse_ = nullptr;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

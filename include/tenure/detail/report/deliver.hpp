@@ -1,18 +1,11 @@
 // Sends a report where the settings say. These functions keep errno, raise no signal, and wait only so long.
 #pragma once
 
-#include <cerrno>
-#include <cstring>
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/os/files.hpp>
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text.hpp>
-#include <tenure/detail/report/value.hpp>
-#include <tenure/detail/settings/settings.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline std::string with_process_id(std::string_view pattern) {
   std::string path = join({pattern});
@@ -62,4 +55,4 @@ inline void deliver_json(const report& result, const char* pattern, const settin
   if (!host::replace_content(path, json, options.write_timeout)) fall_back_to_stderr(path, json, options);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

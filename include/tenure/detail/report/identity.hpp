@@ -1,14 +1,11 @@
 // Which frame of a finding is the user's, and what makes it the same finding in another build.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/report/value.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// What tells the user's code from others'.
 struct ownership {
@@ -83,4 +80,4 @@ inline std::string id_of(const finding& found, const ownership& owner) {
   return in_base(hash.value(), 16, 16);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/base/json_writer.hpp>
 #include <tenure/detail/report/words.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Writes one finding or frame to a line, so that saved reports can be compared as text.
 class report_json : public json_writer {
@@ -141,4 +141,4 @@ inline std::string as_json(const report& result) {
   return std::move(json.out);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

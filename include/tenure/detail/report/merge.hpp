@@ -2,20 +2,19 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <tenure/detail/base/key_index.hpp>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/report/value.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <utility>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline void add_to(amount& total, const amount& part) noexcept {
   total.count += part.count;
   total.bytes += part.bytes;
 }
+
+inline bool is_nothing(const amount& size) noexcept { return (size.count | size.bytes) == 0; }
 
 inline amount held_by(const finding& found) noexcept {
   amount total;
@@ -100,4 +99,4 @@ inline void sort_findings(std::vector<finding>& findings) {
   findings.swap(sorted);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,14 +1,9 @@
 // A report as text.
 #pragma once
 
-#include <string>
-#include <string_view>
 #include <tenure/detail/report/text_finding.hpp>
-#include <tenure/detail/report/text_phrases.hpp>
-#include <tenure/detail/report/value.hpp>
-#include <tenure/detail/settings/settings.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline text_options text_options_for(const settings& options) noexcept {
   return {false, options.show, options.full_paths, options.print_suppressions, options.max_findings};
@@ -45,7 +40,7 @@ class report_text {
   using style = text_lines::style;
 
   /// "2 leaks, 1 misuse".
-  [[nodiscard]] std::string failures() const {
+  std::string failures() const {
     std::string out;
     const struct {
       problem kind;
@@ -118,12 +113,10 @@ class report_text {
   void set_up() {
     constexpr std::uint64_t most_sites = 10;
     std::uint64_t sites = 0;
+    std::string_view heading = "Set-up, which levelled off and does not fail:";
     for (const finding& each : result_.findings) {
       if (each.problem != problem::setup) continue;
-      if (sites == 0) {
-        lines_.blank();
-        lines_.add(style::strong, {"Set-up, which levelled off and does not fail:"});
-      }
+      begin_section(heading);
       if (++sites <= most_sites) lines_.add({"  ", phrase::what_is(each), ", from ", finding_text::origin(each)});
     }
     if (sites > most_sites) lines_.add({"  and ", phrase::counted(sites - most_sites, "smaller site")});
@@ -147,38 +140,37 @@ class report_text {
   }
 
   void rules() {
-    bool any_used = false, any_unused = false;
+    std::string_view heading = "Suppressions used:";
     for (const suppression_use& each : result_.suppressions) {
-      const bool used = each.matched.count != 0 || each.matched.bytes != 0;
-      if (!used || !options_.print_suppressions) continue;
-      if (!any_used) {
-        lines_.blank();
-        lines_.add(style::strong, {"Suppressions used:"});
-        lines_.add({"  count      bytes rule"});
-      }
-      any_used = true;
+      if (is_nothing(each.matched) || !options_.print_suppressions) continue;
+      if (begin_section(heading)) lines_.add({"  count      bytes rule"});
       lines_.add({column(each.matched.count, 7), " ", column(each.matched.bytes, 10), " ", each.rule, source(each)});
     }
+    heading = "Suppressions not used:";
     for (const suppression_use& each : result_.suppressions) {
-      if (each.matched.count != 0 || each.matched.bytes != 0) continue;
-      if (!any_unused) {
-        lines_.blank();
-        lines_.add(style::strong, {"Suppressions not used:"});
-      }
-      any_unused = true;
+      if (!is_nothing(each.matched)) continue;
+      begin_section(heading);
       lines_.add({"  ", each.rule, source(each)});
     }
   }
 
-  [[nodiscard]] std::string source(const suppression_use& use) const {
+  /// Prints the heading and clears it. False if it has been printed.
+  bool begin_section(std::string_view& heading) {
+    if (heading.empty()) return false;
+    lines_.blank();
+    lines_.add(style::strong, {std::exchange(heading, {})});
+    return true;
+  }
+
+  std::string source(const suppression_use& use) const {
     return use.source.empty() ? "" : join({" (", options_.full_paths ? use.source : base_name(use.source), ")"});
   }
 
   static std::string total(const amount& size) {
-    return size.count == 0 && size.bytes == 0 ? "0" : join({decimal(size.bytes), " in ", decimal(size.count)});
+    return is_nothing(size) ? "0" : join({decimal(size.bytes), " in ", decimal(size.count)});
   }
 
-  [[nodiscard]] std::string leak_totals() const {
+  std::string leak_totals() const {
     std::string_view noun = "block";
     for (const finding& each : result_.findings) {
       if (each.problem == problem::leak && each.state == leak_state::lost && each.size.bytes == 0) noun = "resource";
@@ -207,7 +199,7 @@ class report_text {
         add_to(sum, each.size);
         add_to(sum, held_by(each));
       }
-      if (sum.count != 0 || sum.bytes != 0) {
+      if (!is_nothing(sum)) {
         line = join({phrase::bytes_in(sum, "resource"), " from ", phrase::counted(result_.findings.size(), "site")});
       }
     }
@@ -232,4 +224,4 @@ inline std::string to_text(const report& result, const text_options& options = {
   return report_text(result, options).write();
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,18 +1,13 @@
 // One finding as text.
 #pragma once
 
-#include <initializer_list>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/unicode.hpp>
 #include <tenure/detail/report/identity.hpp>
-#include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/report/text_phrases.hpp>
-#include <tenure/detail/report/value.hpp>
 #include <tenure/detail/report/words.hpp>
 #include <tenure/detail/settings/settings.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct text_options {
   bool colour = false;
@@ -81,7 +76,7 @@ class finding_text {
   using style = text_lines::style;
 
   /// CTest counts each "Direct leak of" and "Indirect leak of" as a defect, so only what fails may say them.
-  [[nodiscard]] std::string headline(const finding& found) const {
+  std::string headline(const finding& found) const {
     const std::string what = phrase::what_is(found);
     const std::string_view in = found.detail.empty() ? "" : ": ";
     switch (found.problem) {
@@ -198,7 +193,7 @@ class finding_text {
     if (end != size) lines_.add(style::faint, {"      then as above, from #", decimal(joined)});
   }
 
-  [[nodiscard]] std::string link_text(const chain_link& link) const {
+  std::string link_text(const chain_link& link) const {
     if (link.stack.empty()) return link.what;
     return join({link.what, ", from ", phrase::site(link.stack[lead_of(link.stack, {result_.program, {}})])});
   }
@@ -244,4 +239,4 @@ class finding_text {
   const text_options& options_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

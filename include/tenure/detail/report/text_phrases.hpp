@@ -1,14 +1,12 @@
 // The words for amounts and frames in a text report.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/report/merge.hpp>
-#include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
-namespace tenure::detail::phrase {
+TENURE_DETAIL_OPEN(detail)
+
+namespace phrase {
 
 inline std::string counted(std::uint64_t count, std::string_view noun) {
   return join({decimal(count), " ", noun, count == 1 ? "" : "s"});
@@ -125,4 +123,5 @@ inline bool from_same_call(const finding& part, const finding& whole) noexcept {
   return true;
 }
 
-}  // namespace tenure::detail::phrase
+}  // namespace phrase
+TENURE_DETAIL_CLOSE

@@ -1,12 +1,8 @@
 // The result of every check, as a plain value. Users include <tenure/report.hpp>.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <string>
 #include <tenure/detail/registry/resource_class.hpp>
 #include <tenure/detail/symbols/frame.hpp>
-#include <vector>
 
 TENURE_DETAIL_BEGIN_NAMESPACE
 

@@ -4,7 +4,7 @@
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/report/value.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// What report::check says. `other` is also for a word of a later version.
 enum class check_kind : std::uint8_t {
@@ -44,4 +44,4 @@ inline bool only_lists(check_kind kind) noexcept {
   return kind == check_kind::snapshot || kind == check_kind::difference || kind == check_kind::why_alive;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,43 +2,40 @@
 #pragma once
 
 #include <cstring>
-#include <initializer_list>
-#include <string_view>
 #include <tenure/detail/base/errno_keeper.hpp>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/settings/settings.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 namespace option {
 
 enum class form : std::uint8_t { flag, number, signal, level, log, file, rule_files, channel, program, folders };
 
 struct key {
   const char* name;
-  option::form form;
   std::size_t offset;
-  unsigned least, most;
+  option::form form;
+  unsigned least = 0, most = 0;
 };
 
 constexpr unsigned hour = 3600000;
-#define TENURE_DETAIL_KEY(name, kind, least, most) \
-  { #name, form::kind, offsetof(settings, name), least, most }
+#define TENURE_DETAIL_KEY(name, ...) \
+  { #name, offsetof(settings, name), form::__VA_ARGS__ }
 constexpr key keys[] = {
-    TENURE_DETAIL_KEY(baseline, file, 0, 0),        TENURE_DETAIL_KEY(check_at_exit, flag, 0, 0),
-    TENURE_DETAIL_KEY(children, flag, 0, 0),        TENURE_DETAIL_KEY(depth, number, 1, 256),
-    TENURE_DETAIL_KEY(detect_leaks, flag, 0, 0),    TENURE_DETAIL_KEY(exitcode, number, 0, 255),
-    TENURE_DETAIL_KEY(full_paths, flag, 0, 0),      TENURE_DETAIL_KEY(json, file, 0, 0),
-    TENURE_DETAIL_KEY(log_path, log, 0, 0),         TENURE_DETAIL_KEY(max_findings, number, 0, 1000000000),
-    TENURE_DETAIL_KEY(print_rules, flag, 0, 0),     TENURE_DETAIL_KEY(print_suppressions, flag, 0, 0),
-    TENURE_DETAIL_KEY(record, channel, 0, 0),       TENURE_DETAIL_KEY(record_interval, number, 1, hour),
-    TENURE_DETAIL_KEY(report_signal, signal, 0, 0), TENURE_DETAIL_KEY(save_baseline, file, 0, 0),
-    TENURE_DETAIL_KEY(show, level, 0, 0),           TENURE_DETAIL_KEY(stack_memory, number, 1, 4096),
-    TENURE_DETAIL_KEY(stop_signal, signal, 0, 0),   TENURE_DETAIL_KEY(stop_timeout, number, 1, hour),
-    TENURE_DETAIL_KEY(strict, flag, 0, 0),          TENURE_DETAIL_KEY(suppressions, rule_files, 0, 0),
-    TENURE_DETAIL_KEY(symbolizer, program, 0, 0),   TENURE_DETAIL_KEY(symbolizer_timeout, number, 1, hour),
-    TENURE_DETAIL_KEY(third_party, folders, 0, 0),  TENURE_DETAIL_KEY(thread_grace, number, 0, hour),
-    TENURE_DETAIL_KEY(unused_rules, flag, 0, 0),    TENURE_DETAIL_KEY(write_timeout, number, 1, hour),
+    TENURE_DETAIL_KEY(baseline, file),        TENURE_DETAIL_KEY(check_at_exit, flag),
+    TENURE_DETAIL_KEY(children, flag),        TENURE_DETAIL_KEY(depth, number, 1, 256),
+    TENURE_DETAIL_KEY(detect_leaks, flag),    TENURE_DETAIL_KEY(exitcode, number, 0, 255),
+    TENURE_DETAIL_KEY(full_paths, flag),      TENURE_DETAIL_KEY(json, file),
+    TENURE_DETAIL_KEY(log_path, log),         TENURE_DETAIL_KEY(max_findings, number, 0, 1000000000),
+    TENURE_DETAIL_KEY(print_rules, flag),     TENURE_DETAIL_KEY(print_suppressions, flag),
+    TENURE_DETAIL_KEY(record, channel),       TENURE_DETAIL_KEY(record_interval, number, 1, hour),
+    TENURE_DETAIL_KEY(report_signal, signal), TENURE_DETAIL_KEY(save_baseline, file),
+    TENURE_DETAIL_KEY(show, level),           TENURE_DETAIL_KEY(stack_memory, number, 1, 4096),
+    TENURE_DETAIL_KEY(stop_signal, signal),   TENURE_DETAIL_KEY(stop_timeout, number, 1, hour),
+    TENURE_DETAIL_KEY(strict, flag),          TENURE_DETAIL_KEY(suppressions, rule_files),
+    TENURE_DETAIL_KEY(symbolizer, program),   TENURE_DETAIL_KEY(symbolizer_timeout, number, 1, hour),
+    TENURE_DETAIL_KEY(third_party, folders),  TENURE_DETAIL_KEY(thread_grace, number, 0, hour),
+    TENURE_DETAIL_KEY(unused_rules, flag),    TENURE_DETAIL_KEY(write_timeout, number, 1, hour),
 };
 #undef TENURE_DETAIL_KEY
 
@@ -222,4 +219,4 @@ inline void load_settings(settings& target) noexcept {
   option::parse(target, host::variable("TENURE_OPTIONS"), "TENURE_OPTIONS", nullptr, false);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

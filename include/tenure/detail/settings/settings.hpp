@@ -1,11 +1,10 @@
 // The settings of a process. docs/options.md describes each.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <tenure/detail/base/config.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// How much a report holds besides what fails.
 enum class show_level : std::uint8_t { failing, listed, reachable };
@@ -46,4 +45,4 @@ struct settings {
   path third_party = {};  // Folders, separated by ','; empty is the system's library folders.
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -5,7 +5,7 @@
 #include <tenure/detail/stack/module_table.hpp>
 #include <tenure/detail/stack/unwind_table.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Fits in 24 bits. 0 is the empty stack.
 using stack_id = std::uint32_t;
@@ -35,13 +35,13 @@ class call_tree {
     if (nodes_ == nullptr) nodes_ = spare_nodes_;
   }
 
-  [[nodiscard]] TENURE_DETAIL_INLINED const call_node* nodes() const noexcept { return nodes_; }
-  [[nodiscard]] const module_table& modules() const noexcept { return modules_; }
+  TENURE_DETAIL_INLINED const call_node* nodes() const noexcept { return nodes_; }
+  const module_table& modules() const noexcept { return modules_; }
   module_table& modules() noexcept { return modules_; }
   const char* intern(const char* text, std::size_t size) noexcept { return texts_.intern(memory_, text, size); }
 
   /// Whether some stack was cut short for want of room.
-  [[nodiscard]] bool shortened() const noexcept { return load_relaxed(shortened_); }
+  bool shortened() const noexcept { return load_relaxed(shortened_); }
 
   /// The root of all stacks that begin with the call named `label`, which is empty for a wrapper. 0 if there is no
   /// room.
@@ -142,4 +142,4 @@ class call_tree {
   call_node spare_nodes_[spare];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

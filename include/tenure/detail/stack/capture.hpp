@@ -1,7 +1,6 @@
 // Captures the calling thread's stack into the call tree.
 #pragma once
 
-#include <tenure/detail/os/caller.hpp>
 #include <tenure/detail/stack/stack_memo.hpp>
 
 #if __has_include(<boost/stacktrace/safe_dump_to.hpp>)
@@ -11,7 +10,7 @@
 #define TENURE_DETAIL_BOOST_CAPTURE 0
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr unsigned deepest_stack = 256;
 
@@ -152,4 +151,4 @@ __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id walk_stack(cal
   return capture_portably(tree, root, from.pc, limit);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/os/modules.hpp>
 #include <tenure/detail/stack/text_table.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// 0 is code that belongs to no module.
 using module_id = std::uint16_t;
@@ -27,7 +27,7 @@ class module_table {
     }
   }
 
-  [[nodiscard]] bool is_permanent(std::uintptr_t address) const noexcept {
+  bool is_permanent(std::uintptr_t address) const noexcept {
     for (unsigned i = 0; i < permanent_count_; ++i) {
       if (permanent_[i].contains(address)) return true;
     }
@@ -95,4 +95,4 @@ class module_table {
   known_module modules_[capacity];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -6,7 +6,7 @@
 #include <tenure/detail/os/caller.hpp>
 #include <tenure/detail/stack/call_tree.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Four words that a walk read.
 struct read_group {
@@ -171,4 +171,4 @@ class stack_memo {
   alignas(8) char space_[space_words * 8];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <tenure/detail/os/system.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// After a read past the end, or of an unknown format, every read gives 0 and failed() is true.
 class table_reader {
@@ -12,9 +12,9 @@ class table_reader {
   table_reader(address_range bounds, std::uintptr_t start) noexcept
       : at_(start), end_(bounds.end), failed_(!bounds.contains(start)) {}
 
-  [[nodiscard]] bool failed() const noexcept { return failed_; }
-  [[nodiscard]] bool more() const noexcept { return !failed_ && at_ < end_; }
-  [[nodiscard]] std::uintptr_t position() const noexcept { return at_; }
+  bool failed() const noexcept { return failed_; }
+  bool more() const noexcept { return !failed_ && at_ < end_; }
+  std::uintptr_t position() const noexcept { return at_; }
 
   bool skip(std::uint64_t bytes) noexcept {
     failed_ = failed_ || bytes > end_ - at_;
@@ -77,4 +77,4 @@ class table_reader {
   bool failed_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

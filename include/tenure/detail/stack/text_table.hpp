@@ -1,10 +1,9 @@
 // Copies of strings that outlive the module which supplied them.
 #pragma once
 
-#include <cstring>
 #include <tenure/detail/os/pages.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// Spreads the bits of `value` over the high end of the result.
 TENURE_DETAIL_INLINED std::uint64_t spread(std::uint64_t value) noexcept { return value * 0x9e3779b97f4a7c15U; }
@@ -42,4 +41,4 @@ class text_table {
   entry* buckets_[1U << bucket_bits];
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

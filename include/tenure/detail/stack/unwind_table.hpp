@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <tenure/detail/stack/table_reader.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// How to find the caller's stack pointer, which DWARF calls the CFA.
 enum class step_rule : std::uint8_t {
@@ -185,7 +185,7 @@ class frame_program {
     return where.kind == how::at_offset && to_words(where.offset, slot) && slot < 0;
   }
 
-  [[nodiscard]] unwind_step to_step() const noexcept {
+  unwind_step to_step() const noexcept {
     if (row_.return_address.kind == how::undefined) return {step_rule::outermost};
     unwind_step step;
     if (row_.sp_has_rule || !to_slot(row_.return_address, step.return_slot) || !to_words(row_.cfa.offset, step.cfa)) {
@@ -233,4 +233,4 @@ inline unwind_step decode_step(address_range bounds, std::uintptr_t index, std::
   return frame_program().step_at(bounds, address(after[-1].entry), pc);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,19 +1,11 @@
 // Lets old findings pass, and records them for later runs.
 #pragma once
 
-#include <cerrno>
-#include <cstdint>
-#include <cstring>
-#include <string>
-#include <tenure/detail/base/config.hpp>
-#include <tenure/detail/os/files.hpp>
 #include <tenure/detail/report/json.hpp>
-#include <tenure/detail/report/merge.hpp>
-#include <tenure/detail/settings/settings.hpp>
 #include <tenure/detail/suppress/baseline_file.hpp>
 #include <tenure/detail/suppress/suppressor.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr unsigned baseline_limit_mib = 256;
 
@@ -88,4 +80,4 @@ inline void save_baseline(report& result, const settings& options) {
   }
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

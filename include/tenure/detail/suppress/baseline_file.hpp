@@ -2,14 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/key_index.hpp>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/suppress/input_file.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// For each id, the most that any one report in the file has of it: a count or, for growth, one per thousand cycles.
 using baseline_list = key_map;
@@ -158,4 +154,4 @@ inline std::string parse_baseline(std::string_view bytes, std::string_view path,
   return baseline_reader(text, allowed).read(path);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

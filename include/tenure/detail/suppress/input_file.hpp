@@ -1,14 +1,11 @@
 // Text files that users supply: read once, whatever editor saved them.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/lasting_list.hpp>
 #include <tenure/detail/base/unicode.hpp>
 #include <tenure/detail/os/files.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// UTF-8 with no byte-order mark and '\n' at the ends of lines.
 inline std::string plain_text(std::string_view bytes) {
@@ -58,4 +55,4 @@ const Content* load_input(lasting_list<input_file<Content>>& cache, const std::s
   return error.empty() ? &file->content : nullptr;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

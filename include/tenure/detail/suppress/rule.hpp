@@ -1,16 +1,11 @@
 // One suppression rule, and what it matches. Each format follows its own tool.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/report/value.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct suppression_rule {
   enum class scope : std::uint8_t { everything, descriptors, misuse };
@@ -161,4 +156,4 @@ inline std::string ready_rules(const finding& found) {
   return out += "}\n";
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

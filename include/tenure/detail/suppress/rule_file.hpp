@@ -1,15 +1,11 @@
 // Reads LeakSanitizer's and Valgrind's suppression files. One file may hold rules of both.
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/suppress/input_file.hpp>
 #include <tenure/detail/suppress/rule.hpp>
 #include <utility>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 using rule_list = std::vector<suppression_rule>;
 
@@ -160,4 +156,4 @@ inline std::string parse_suppressions(std::string_view bytes, std::string_view p
   return rule_reader(text, path).read(rules);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,18 +1,12 @@
 // Takes out of a report what suppression rules cover.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/report/words.hpp>
 #include <tenure/detail/settings/settings.hpp>
 #include <tenure/detail/suppress/rule_file.hpp>
-#include <utility>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 constexpr unsigned suppression_file_limit_mib = 16;
 
@@ -121,4 +115,4 @@ class suppressor {
   std::vector<tally> tallies_;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

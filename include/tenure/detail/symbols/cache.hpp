@@ -1,15 +1,11 @@
 // What has been found out about each module, kept for the life of the process.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <tenure/detail/base/config.hpp>
 #include <tenure/detail/base/lasting_list.hpp>
-#include <tenure/detail/os/files.hpp>
 #include <tenure/detail/symbols/frame.hpp>
 #include <tenure/detail/symbols/symbol_table.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// The functions at one offset, innermost first, without module or address.
 struct named_call {
@@ -21,9 +17,9 @@ struct named_call {
 struct named_module {
   named_module(const std::string& file, std::uint64_t file_version) : path(file), version(file_version), table(file) {}
 
-  [[nodiscard]] lasting_list<named_call>& bucket(std::uintptr_t offset) noexcept { return calls[offset % 1021]; }
+  lasting_list<named_call>& bucket(std::uintptr_t offset) noexcept { return calls[offset % 1021]; }
 
-  [[nodiscard]] const named_call* find(std::uintptr_t offset) noexcept {
+  const named_call* find(std::uintptr_t offset) noexcept {
     const named_call* each = bucket(offset).first();
     while (each != nullptr && each->offset != offset) each = each->next;
     return each;
@@ -47,4 +43,4 @@ inline named_module& names_in(const std::string& path) {
   return named_modules.add(new named_module(path, version));
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

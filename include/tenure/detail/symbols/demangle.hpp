@@ -6,7 +6,7 @@
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/threads.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// libstdc++'s demangler takes some 72 bytes of stack for each character, and more as it recurses, which for a long
 /// name is more than a small thread has.
@@ -35,4 +35,4 @@ inline std::string demangle(std::string_view symbol) {
   return without_version(name);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

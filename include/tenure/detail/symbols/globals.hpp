@@ -1,14 +1,10 @@
 // A module's variables, by its symbol table.
 #pragma once
 
-#include <cstdint>
-#include <cstring>
-#include <string>
 #include <tenure/detail/symbols/cache.hpp>
 #include <tenure/detail/symbols/demangle.hpp>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// "cursors" or "cursors+8"; empty if no variable is known to be there.
 inline std::string name_global(const std::string& module, std::uintptr_t offset) {
@@ -48,4 +44,4 @@ inline std::vector<static_object> guarded_local_statics(const std::string& modul
   return found;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

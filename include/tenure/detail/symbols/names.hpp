@@ -1,21 +1,14 @@
 // Turns modules and offsets into functions, files and lines.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
-#include <string>
-#include <tenure/detail/os/modules.hpp>
-#include <tenure/detail/os/spawn.hpp>
 #include <tenure/detail/symbols/cache.hpp>
 #include <tenure/detail/symbols/demangle.hpp>
-#include <tenure/detail/symbols/frame.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 #include <tenure/detail/symbols/symbolizer.hpp>
 #include <utility>
-#include <vector>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline void add_once(std::vector<std::string>& lines, const std::string& line) {
   if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
@@ -28,8 +21,8 @@ struct question {
   std::uintptr_t offset, address;
 };
 
-/// Fills in the function and position of the code at `address` without running a program. The compiled runtime sets it.
-TENURE_DETAIL_PER_MODULE inline void (*name_in_process)(std::uintptr_t address, frame& call) = nullptr;
+/// Answers without running a program, if it can. Only the compiled runtime has one.
+TENURE_DETAIL_PER_MODULE inline void (*ask_in_process)(const question& asked) = nullptr;
 
 inline bool needs_name(const frame& call) noexcept {
   return !call.module.empty() && call.function.empty() && call.symbol.empty() && call.file.empty();
@@ -97,22 +90,6 @@ inline void keep_open(std::vector<question>& questions) {
   questions.resize(static_cast<std::size_t>(kept - first));
 }
 
-/// Only for code that is still where it was.
-inline void ask_in_process(const question& asked) {
-  loaded_module now{};
-  if (!find_module(asked.address - 1, now) || asked.address - 1 - now.bias != asked.offset) return;
-  call_stack frames(1);
-  name_in_process(asked.address - 1, frames[0]);
-  const std::string claimed = frames[0].function;
-  complete(asked, frames);
-  // libbacktrace goes on describing a library that another has replaced.
-  const bool has_table = asked.module->table.readable();
-  if (has_table ? frames[0].line == 0 || unqualified_name(claimed) != unqualified_name(frames[0].function)
-                : claimed.empty())
-    return;
-  asked.module->bucket(asked.offset).add(new named_call{nullptr, asked.offset, frames});
-}
-
 inline void answer(std::vector<question>& questions, const char* setting, unsigned timeout_ms,
                    std::vector<std::string>& notes) {
   keep_open(questions);
@@ -133,7 +110,7 @@ inline void answer(std::vector<question>& questions, const char* setting, unsign
                 ? join({program, " took longer than symbolizer_timeout=", decimal(timeout_ms), " ms"})
                 : join({program, result == host::run_result::finished ? " gave no answer" : " could not be started"});
   }
-  if (name_in_process != nullptr && !is_unwanted && result != host::run_result::timed_out) {
+  if (ask_in_process != nullptr && !is_unwanted && result != host::run_result::timed_out) {
     for (const question& each : questions) ask_in_process(each);
     const std::size_t asked = questions.size();
     keep_open(questions);
@@ -212,4 +189,4 @@ inline void name_stacks(const std::vector<call_stack*>& stacks, const char* symb
   for (call_stack* stack : stacks) naming::rewrite(*stack, module_of);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

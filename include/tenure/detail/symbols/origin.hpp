@@ -1,11 +1,10 @@
 // Whose code a named frame is: tenure's, the runtime's, a third party's or the user's.
 #pragma once
 
-#include <string_view>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/symbols/frame.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// A mangled name from its outermost scope on. Templates' arguments come later, so they cannot be mistaken for it.
 inline std::string_view outermost_scope(std::string_view symbol) noexcept {
@@ -91,4 +90,4 @@ inline std::size_t visible_size(const call_stack& stack) noexcept {
   return size;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

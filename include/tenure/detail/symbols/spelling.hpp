@@ -1,11 +1,9 @@
 // Shorter ways to write a function's name.
 #pragma once
 
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/strings.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// The size of "operator<<", "operator()" or "operator new" if one starts at `at`, else 0.
 inline std::size_t operator_size(std::string_view name, std::size_t at) noexcept {
@@ -59,4 +57,4 @@ inline std::string unqualified_name(std::string_view name) {
   return out;
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,20 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <cstring>
-#include <string>
-#include <string_view>
 #include <tenure/detail/base/key_index.hpp>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/files.hpp>
-#include <vector>
 
 #ifdef __ELF__
 #include <link.h>
 #endif
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 #ifdef __ELF__
 constexpr bool has_symbol_tables = true;
@@ -40,14 +34,14 @@ class symbol_table {
   symbol_table(const symbol_table&) = delete;
   symbol_table& operator=(const symbol_table&) = delete;
 
-  [[nodiscard]] bool readable() const noexcept { return readable_; }
-  [[nodiscard]] bool has_lines() const noexcept { return has_lines_; }
-  [[nodiscard]] const std::vector<symbol>& symbols() const noexcept { return symbols_; }
+  bool readable() const noexcept { return readable_; }
+  bool has_lines() const noexcept { return has_lines_; }
+  const std::vector<symbol>& symbols() const noexcept { return symbols_; }
 
-  [[nodiscard]] bool imports(std::string_view name) const noexcept { return imports_.find(hash_of(name)) != nullptr; }
+  bool imports(std::string_view name) const noexcept { return imports_.find(hash_of(name)) != nullptr; }
 
   /// The symbol whose extent holds `offset`, or null. The nearest one would be wrong in a stripped library.
-  [[nodiscard]] const symbol* at(std::uint64_t offset) const noexcept {
+  const symbol* at(std::uint64_t offset) const noexcept {
     const symbol* const first = symbols_.data();
     const symbol* const after =
         std::partition_point(first, first + symbols_.size(), [&](const symbol& each) { return each.offset <= offset; });
@@ -154,4 +148,4 @@ class symbol_table {
   bool has_lines_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

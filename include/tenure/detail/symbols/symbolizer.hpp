@@ -1,15 +1,12 @@
 // How to ask llvm-symbolizer or addr2line, and how to read the answer.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/spawn.hpp>
 #include <tenure/detail/symbols/frame.hpp>
-#include <vector>
 
-namespace tenure::detail::symbolizer {
+TENURE_DETAIL_OPEN(detail)
+
+namespace symbolizer {
 
 /// The programs to try, best first: addr2line misnames some inlined functions and, with DWARF 5, some files.
 inline std::vector<std::string> find(std::string_view setting) {
@@ -67,4 +64,5 @@ inline bool take_answer(std::string_view& output, std::uintptr_t offset, call_st
   return !frames.empty() && !output.empty();
 }
 
-}  // namespace tenure::detail::symbolizer
+}  // namespace symbolizer
+TENURE_DETAIL_CLOSE

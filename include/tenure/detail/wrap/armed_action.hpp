@@ -4,7 +4,7 @@
 #include <tenure/detail/wrap/kind_traits.hpp>
 #include <tenure/detail/wrap/notify.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 template <class Style>
 struct armed_guard {
@@ -84,4 +84,4 @@ class armed_action {
   bool armed_ = true;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <tenure/detail/wrap/lifecycle.hpp>
 #include <tenure/detail/wrap/value_traits.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// A parent given as a raw type is passed to the closer, but no record can match it.
 template <class Parent, class = void>
@@ -188,4 +188,4 @@ constexpr cast cast_between() {
 template <cast How, class From, class To>
 using if_cast = std::enable_if_t<cast_between<typename From::subject_type, To>() == How, int>;
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -4,7 +4,7 @@
 #include <new>
 #include <tenure/detail/wrap/lifecycle.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// The kind that `owner<T, Init, Exit>` is short for.
 template <class T, auto Init, auto Exit, auto InitRule, auto ExitRule>
@@ -122,4 +122,4 @@ void close_before_second_init(const Subject& subject) noexcept {
   close_unattended(subject);
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <tenure/detail/wrap/naming.hpp>
-#include <type_traits>
 #include <utility>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 template <class Void, template <class...> class Probe, class... Args>
 struct detector : std::false_type {};
@@ -111,4 +110,4 @@ constexpr void check_common_members() {
                 "this closer returns nothing: remove its success rule");
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -8,7 +8,7 @@
 #include <tenure/failure.hpp>
 #include <tenure/success.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 template <class Subject>
 using close_status = decltype(std::declval<const Subject&>().close());
@@ -168,4 +168,4 @@ auto call_init([[maybe_unused]] Args&&... args) {
 
 TENURE_DETAIL_END_NARROWING
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,12 +1,11 @@
 // A block of tracked memory, as a subject for notify.hpp.
 #pragma once
 
-#include <cstddef>
 #include <new>
 #include <tenure/detail/wrap/naming.hpp>
 #include <tenure/detail/wrap/notify.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// A block whose name is known at compile time.
 template <class Tag>
@@ -38,4 +37,4 @@ void fail_if_planned([[maybe_unused]] const Block& block) {
 #endif
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -1,11 +1,10 @@
 // The name that a report gives a kind, worked out at compile time and without RTTI.
 #pragma once
 
-#include <cstddef>
 #include <tenure/detail/registry/events.hpp>
 #include <type_traits>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 struct spelling {
   const char* data;
@@ -121,4 +120,4 @@ struct TENURE_DETAIL_PER_MODULE stored_type {
                                     Repeats};
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

@@ -2,51 +2,42 @@
 // With tracking off these do nothing, and no name or record is even instantiated.
 #pragma once
 
-#include <cstdint>
 #include <tenure/detail/registry/events.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 inline std::uint64_t number_of(const volatile void* address) noexcept {
   return reinterpret_cast<std::uintptr_t>(address);
 }
 
 template <class Subject>
-TENURE_DETAIL_BY_MODE void note_acquired([[maybe_unused]] const Subject& subject) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) {
-    on_acquire(subject.describe());
-    TENURE_DETAIL_KEEP_FRAME();
-  }
+TENURE_DETAIL_BY_MODE void note_acquired(const Subject& subject) noexcept {
+  TENURE_DETAIL_IF_TRACKED(on_acquire(subject.describe()));
+  if constexpr (TENURE_DETAIL_TRACKS) TENURE_DETAIL_KEEP_FRAME();
 }
 template <class Subject>
-TENURE_DETAIL_BY_MODE release_ticket note_released([[maybe_unused]] const Subject& subject) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) return on_release(subject.describe());
-  return {};
+TENURE_DETAIL_BY_MODE release_ticket note_released(const Subject& subject) noexcept {
+  return TENURE_DETAIL_IF_TRACKED(on_release(subject.describe()));
 }
 template <class Subject>
-TENURE_DETAIL_BY_MODE release_ticket note_disowned([[maybe_unused]] const Subject& subject) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) return on_disown(subject.describe());
-  return {};
+TENURE_DETAIL_BY_MODE release_ticket note_disowned(const Subject& subject) noexcept {
+  return TENURE_DETAIL_IF_TRACKED(on_disown(subject.describe()));
 }
 template <class Subject>
-TENURE_DETAIL_BY_MODE void note_restored([[maybe_unused]] const Subject& subject,
-                                         [[maybe_unused]] const release_ticket& ticket) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) on_restore(subject.describe(), ticket);
+TENURE_DETAIL_BY_MODE void note_restored(const Subject& subject, const release_ticket& ticket) noexcept {
+  TENURE_DETAIL_IF_TRACKED(on_restore(subject.describe(), ticket));
 }
 template <class Subject>
-TENURE_DETAIL_BY_MODE void note_moved([[maybe_unused]] const Subject& subject,
-                                      [[maybe_unused]] const void* destination) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) on_move(subject.describe(), destination);
+TENURE_DETAIL_BY_MODE void note_moved(const Subject& subject, const void* destination) noexcept {
+  TENURE_DETAIL_IF_TRACKED(on_move(subject.describe(), destination));
 }
 template <class Subject>
-TENURE_DETAIL_BY_MODE void note_misuse([[maybe_unused]] const Subject& subject,
-                                       [[maybe_unused]] const char* what) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) on_misuse(subject.describe(), what);
+TENURE_DETAIL_BY_MODE void note_misuse(const Subject& subject, const char* what) noexcept {
+  TENURE_DETAIL_IF_TRACKED(on_misuse(subject.describe(), what));
 }
 template <class Subject>
-TENURE_DETAIL_BY_MODE bool failure_is_planned([[maybe_unused]] const Subject& subject) noexcept {
-  if constexpr (TENURE_DETAIL_TRACKS) return should_fail(subject.type());
-  return false;
+TENURE_DETAIL_BY_MODE bool failure_is_planned(const Subject& subject) noexcept {
+  return TENURE_DETAIL_IF_TRACKED(should_fail(subject.type()));
 }
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

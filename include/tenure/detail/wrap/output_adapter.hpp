@@ -2,11 +2,9 @@
 // The registry hears of it when the adapter dies, or sooner if the handle is moved or closed in that expression.
 #pragma once
 
-#include <cstddef>
-#include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/wrap/by_value.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 #if TENURE_TRACK
 
@@ -84,4 +82,4 @@ class [[nodiscard]] output_adapter {
   bool pending_ = false;
 };
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE

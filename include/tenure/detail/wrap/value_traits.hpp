@@ -1,11 +1,9 @@
 // What a handle's kind says about its values: which are invalid, what identifies one, and how large it is.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <tenure/detail/wrap/kind_traits.hpp>
 
-namespace tenure::detail {
+TENURE_DETAIL_OPEN(detail)
 
 /// A number or address as it is; any other value as the FNV-1a hash of its bytes.
 template <class T>
@@ -171,4 +169,4 @@ struct closing_function : handle_options<T, Options...> {
 template <class T, auto Close, auto... Options>
 using handle_kind = std::conditional_t<given<Close>, closing_function<T, Close, Options...>, kind_or_stand_in<T>>;
 
-}  // namespace tenure::detail
+TENURE_DETAIL_CLOSE
