@@ -36,9 +36,11 @@ static backtrace_state* create_state_if_linked(const char* file, int threaded, b
 #include <tenure/detail/base/switches.h>
 
 #if TENURE_TRACK && __has_include(<boost/stacktrace/frame.hpp>)
-#include <boost/stacktrace/frame.hpp>
-#include <tenure/detail/os/modules.hpp>
+#include <tenure/detail/stack/capture.hpp>
 #include <tenure/detail/symbols/names.hpp>
+
+// After capture.hpp, which tells Boost what this system has.
+#include <boost/stacktrace/frame.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 

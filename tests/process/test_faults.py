@@ -114,7 +114,7 @@ class Faults(VerdictTest):
     def test_without_a_symbolizer(self):
         result = run(PROGRAM, "leak", options="symbolizer=/nonexistent/addr2line")
         self.assertEqual(result.returncode, 23)
-        self.assertRegex(result.stderr, rf"{PROGRAM}\+0x[0-9a-f]+")
+        self.assertRegex(result.stderr, r"lose_block \(scenario\.hpp:\d+\) called malloc")
         self.assertIn("addr2line", result.stderr)
 
     def test_a_stripped_program(self):

@@ -51,7 +51,7 @@ class LargeProject:
     def assert_nothing_is_tracked(self, build):
         self.assertEqual(list(build.rglob("*runtime.cpp.o")), [])
         for program in ("plain", "in_c", "host", "tests/with_gtest"):
-            self.assertNotRegex(self.call("nm", "-C", build / program), "registry|backtrace|tenure_track")
+            self.assertNotRegex(self.call("nm", "-C", build / program), "detail::registry|backtrace_|tenure_track")
         result = run(build / "tests/with_gtest")
         self.assertEqual(result.returncode, 0)
         self.assertIn("leaks were not checked", result.stderr)

@@ -41,7 +41,7 @@ class CMake(LargeProject, Workshop):
     def test_an_installed_library_links_in_another_configuration_without_tenure(self):
         self.call("cmake", "--install", self.build, "--prefix", "installed")
         build = self.configure(self.project / "downstream", "downstream", "Release",
-                               f"-Dlarge_DIR={self.folder}/installed")
+                               f"-DCMAKE_PREFIX_PATH={self.folder}/installed")
         self.call("ninja", "-C", build)
         self.assert_checked(build / "downstream")
 

@@ -53,6 +53,6 @@ class Workshop(unittest.TestCase):
             flags = [word for word in words if word.startswith(("-D", "-O"))]
             target = Path(words[words.index("-o") + 1]).parent.stem
             macros = self.call(CXX, *flags, "-Werror", "-E", "-P", f"-I{INCLUDE}", "-xc++", "-",
-                               input="#include <tenure/detail/base/config.hpp>\nTENURE_TRACK")
+                               input="#include <tenure/detail/base/switches.h>\nTENURE_TRACK")
             tracking[target] = int(macros)
         return tracking

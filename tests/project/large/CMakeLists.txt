@@ -33,7 +33,7 @@ program(with_objects $<TARGET_OBJECTS:object_work> untouched_main.cpp)
 add_library(static_work STATIC work.cpp)
 target_link_libraries(static_work PRIVATE $<BUILD_INTERFACE:tenure::tenure>)
 install(TARGETS static_work EXPORT large DESTINATION lib)
-install(EXPORT large DESTINATION . FILE large-config.cmake)
+install(EXPORT large DESTINATION lib/cmake/large FILE large-config.cmake)
 export(TARGETS static_work tenure FILE exported.cmake)
 
 add_library(sanitizers INTERFACE)

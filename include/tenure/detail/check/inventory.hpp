@@ -109,10 +109,12 @@ inline bool is_called_by_name(const frame& callee, const frame& caller) {
 }
 
 /// A script has no frames of its own, and an interpreter's have no lines: its call into C is what to name.
-inline void lead_with_foreign_call(finding& found) {
-  for (finding& each : found.held) lead_with_foreign_call(each);
-  if (found.stack.empty() || found.stack[found.lead].line != 0) return;
-  std::size_t at = found.lead;
+inline void lead_with_foreign_call(finding& found, const ownership& owner) {
+  for (finding& each : found.held) lead_with_foreign_call(each, owner);
+  if (found.stack.empty()) return;
+  const bool has_users = is_users(found.stack[found.lead], owner);
+  if (has_users && found.stack[found.lead].line != 0) return;
+  std::size_t at = has_users ? found.lead : found.stack.size() - 1;
   while (at > 0 && !is_called_by_name(found.stack[at - 1], found.stack[at])) --at;
   if (at > 0) found.lead = at;
 }
@@ -126,7 +128,7 @@ inline void finish_counted_check(const registry& state, report& result) {
         "file");
   }
   finish_check(state, result);
-  for (finding& found : result.findings) lead_with_foreign_call(found);
+  for (finding& found : result.findings) lead_with_foreign_call(found, {result.program, state.options.third_party});
 }
 
 /// Makes a report by `work(registry, report)`, unless checks are off.

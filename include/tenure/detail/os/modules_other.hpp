@@ -3,7 +3,9 @@
 
 #ifdef __APPLE__
 #include <dlfcn.h>
-#include <mach-o/getsect.h>
+#include <mach-o/loader.h>
+// From <mach-o/getsect.h>, which cross compilers lack.
+extern "C" std::uint8_t* getsegmentdata(const mach_header_64*, const char*, unsigned long*);
 #endif
 
 TENURE_DETAIL_OPEN(detail)

@@ -4,6 +4,9 @@
 #include <tenure/detail/stack/stack_memo.hpp>
 
 #if __has_include(<boost/stacktrace/safe_dump_to.hpp>)
+#if !defined(_GNU_SOURCE) && !defined(BOOST_STACKTRACE_GNU_SOURCE_NOT_REQUIRED)
+#define BOOST_STACKTRACE_GNU_SOURCE_NOT_REQUIRED
+#endif
 #include <boost/stacktrace/safe_dump_to.hpp>
 #define TENURE_DETAIL_BOOST_CAPTURE 1
 #else
