@@ -26,4 +26,5 @@
 #include <tenure/catch2.hpp>
 
 // The link asks for this, or a static library would keep the file to itself.
-extern "C" TENURE_DETAIL_PER_MODULE TENURE_DETAIL_MERGEABLE void tenure_links_catch2() {}
+extern "C" TENURE_DETAIL_PER_MODULE void tenure_links_catch2();
+TENURE_DETAIL_MERGEABLE void tenure_links_catch2() {}

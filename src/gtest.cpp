@@ -7,4 +7,5 @@
 #include <tenure/gtest.hpp>
 
 // The link asks for this, or a static library would keep the file to itself.
-extern "C" TENURE_DETAIL_PER_MODULE TENURE_DETAIL_MERGEABLE void tenure_links_gtest() {}
+extern "C" TENURE_DETAIL_PER_MODULE void tenure_links_gtest();
+TENURE_DETAIL_MERGEABLE void tenure_links_gtest() {}

@@ -2,4 +2,5 @@
 #include <tenure/process.hpp>
 
 // The link asks for this, or a static library would keep the file to itself.
-extern "C" TENURE_DETAIL_PER_MODULE TENURE_DETAIL_MERGEABLE void tenure_links_process() {}
+extern "C" TENURE_DETAIL_PER_MODULE void tenure_links_process();
+TENURE_DETAIL_MERGEABLE void tenure_links_process() {}

@@ -8,6 +8,7 @@
 #define TENURE_DETAIL_CATCH 3
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/catch_version_macros.hpp>
+#include <catch2/internal/catch_test_failure_exception.hpp>
 #include <catch2/reporters/catch_reporter_event_listener.hpp>
 #include <catch2/reporters/catch_reporter_registrars.hpp>
 #else

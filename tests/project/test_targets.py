@@ -11,13 +11,15 @@ class CMake(LargeProject, Workshop):
     @classmethod
     def configure(cls, source, build, configuration, *options):
         cls.call("cmake", "-S", source, "-B", build, "-GNinja", f"-DCMAKE_BUILD_TYPE={configuration}",
-                 f"-DTENURE_FOLDER={SOURCE}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
+                 f"-DTENURE_FOLDER={cls.library}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", *options)
         return cls.folder / build
 
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
         cls.project = cls.copy_project()
+        cls.library = cls.folder / "with a space"
+        cls.library.symlink_to(SOURCE)
         cls.build = cls.configure(cls.project, "debug", "Debug")
         cls.call("ninja", "-C", cls.build, "-j2")
 
@@ -29,8 +31,8 @@ class CMake(LargeProject, Workshop):
 
     def test_the_headers_are_system_headers(self):
         commands = json.loads((self.build / "compile_commands.json").read_text())
-        self.assertIn(f"-isystem {SOURCE}/include", next(each["command"] for each in commands
-                                                         if "plain.dir" in each["command"]))
+        self.assertIn(f'-isystem "{self.library}/include"',
+                      next(each["command"] for each in commands if "plain.dir" in each["command"]))
 
     def test_a_project_may_have_its_own_implementation_file(self):
         self.assert_checked(self.build / "own_runtime")

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.10)
 project(large LANGUAGES C CXX)
 
 add_subdirectory(${TENURE_FOLDER} tenure)
-string(APPEND CMAKE_CXX_FLAGS " -Wall -Wextra -Wshadow -Wold-style-cast -Wsign-conversion -Werror")
+string(APPEND CMAKE_CXX_FLAGS " -Wall -Wextra -Wshadow -Wold-style-cast -Wsign-conversion -Wpedantic -Werror")
 
 function(program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")

@@ -6,6 +6,7 @@ target_compile_definitions(with_doctest PRIVATE WITH_DOCTEST DOCTEST_CONFIG_IMPL
 
 program(with_catch2 cases.cpp LINK tenure::catch2 tenure::process Catch2WithMain)
 target_compile_definitions(with_catch2 PRIVATE WITH_CATCH2)
+set_target_properties(with_catch2 PROPERTIES UNITY_BUILD ON)
 
 add_library(test_support STATIC ../work.c)
 target_link_libraries(test_support PRIVATE tenure::gtest tenure::process)
