@@ -18,16 +18,15 @@ TENURE_DETAIL_BY_MODE void keep(T* address, std::size_t bytes) noexcept {
 
 namespace detail {
 template <class T, class = void>
-struct size_if_complete : std::integral_constant<std::size_t, 0> {};
+constexpr std::size_t size_if_complete = 0;
 template <class T>
-struct size_if_complete<T, std::enable_if_t<!std::is_void_v<T>, decltype(void(sizeof(T)))>>
-    : std::integral_constant<std::size_t, sizeof(T)> {};
+constexpr std::size_t size_if_complete<T, std::enable_if_t<!std::is_void_v<T>, decltype(void(sizeof(T)))>> = sizeof(T);
 }  // namespace detail
 
 /// Keeps what `pointer` points at, and returns it: `static auto* log = tenure::keep(new logger);`.
 template <class T>
 T* keep(T* pointer) noexcept {
-  keep(pointer, detail::size_if_complete<T>::value);
+  keep(pointer, detail::size_if_complete<T>);
   return pointer;
 }
 

@@ -51,12 +51,12 @@ inline std::string fraction(double value, unsigned places) {
 }
 
 /// False unless all of `text` is a number that fits.
-inline bool read_decimal(std::string_view text, std::uint64_t& value) noexcept {
+inline bool read_number(std::string_view text, std::uint64_t& value, unsigned base = 10) noexcept {
   value = 0;
   for (const char digit : text) {
-    const auto more = static_cast<unsigned>(digit - '0');
-    if (more > 9 || value > (UINT64_MAX - more) / 10) return false;
-    value = value * 10 + more;
+    const std::size_t more = std::string_view("0123456789abcdef", base).find(digit);
+    if (more == not_found || value > (UINT64_MAX - more) / base) return false;
+    value = value * base + more;
   }
   return !text.empty();
 }

@@ -5,6 +5,7 @@
 #include <tenure/detail/base/key_index.hpp>
 #include <tenure/detail/check/thread_views.hpp>
 #include <tenure/detail/symbols/origin.hpp>
+#include <utility>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -104,14 +105,14 @@ class holdings {
     by_value_.sort();
   }
 
-  bool first_visit(std::uintptr_t key) {
-    const std::size_t before = visited_.size();
-    return visited_.number(~std::uint64_t{key}) == before;
-  }
+  bool first_visit(std::uintptr_t key) { return std::exchange(visited_[~std::uint64_t{key}], 1) == 0; }
 
   void hold(judged_record& wrapped) {
     if (!first_visit(address_of(&wrapped))) return;
-    if (wrapped.why == excuse::none) wrapped.why = reason_, --open_;
+    if (wrapped.why == excuse::none) {
+      wrapped.why = reason_;
+      --open_;
+    }
     const std::uintptr_t value = wrapped.entry->value.address();
     if (form_of(wrapped) == resource_form::pointer) {
       follow(value);
@@ -154,9 +155,8 @@ class holdings {
   }
 
   bool is_static(std::uintptr_t address) const noexcept {
-    bool found = false;
-    for (const static_area& area : context_.areas) found = found || area.range.contains(address);
-    return found;
+    const auto has_it = [&](const static_area& area) { return area.range.contains(address); };
+    return std::any_of(context_.areas.begin(), context_.areas.end(), has_it);
   }
 
   void drain() {
@@ -236,7 +236,7 @@ class holdings {
   check_context& context_;
   registry& state_;
   address_index by_place_, by_value_;
-  key_index visited_;
+  key_map visited_;
   page_vector<address_range> pending_, doubtful_;
   std::size_t open_ = 0;
   excuse reason_ = excuse::none;

@@ -24,9 +24,8 @@ __attribute__((noinline)) inline void defer(const section& inside, wrapper_event
   const signals_blocked no_handlers;
   // A handler usually releases what it acquires, and may run many times before the locks are free.
   const wrapper_event* last = own.deferred_count != 0 ? &own.deferred[own.deferred_count - 1].event : nullptr;
-  if (last != nullptr && last->what == wrapper_event::verb::acquire && event.what == wrapper_event::verb::release &&
-      last->type == event.type && last->subject->value == event.subject->value &&
-      last->subject->holder == event.subject->holder) {
+  if (last != nullptr && last->what == verb::acquire && event.what == verb::release && last->type == event.type &&
+      last->subject->value == event.subject->value && last->subject->holder == event.subject->holder) {
     --own.deferred_count;
     return;
   }
@@ -50,7 +49,7 @@ TENURE_DETAIL_INLINED void send(wrapper_event& event, const origin& from) noexce
     const resource& subject = *event.subject;
     if (TENURE_DETAIL_UNLIKELY((event.type = id_of(state, *subject.type)) == 0)) return;
     if (subject.parent_type != nullptr) event.parent_type = id_of(state, *subject.parent_type);
-    if (event.what == wrapper_event::verb::acquire) event.stack = inside.capture(state.wrapper_root, from);
+    if (event.what == verb::acquire) event.stack = inside.capture(state.wrapper_root, from);
     if (event.text != nullptr) event.text = state.intern(event.text);
     if (TENURE_DETAIL_UNLIKELY(inside.nested() && load_relaxed(own->holds_locks))) return defer(inside, event, from);
     record_access access(inside, &from);
@@ -61,12 +60,12 @@ TENURE_DETAIL_INLINED void send(wrapper_event& event, const origin& from) noexce
 }
 
 TENURE_DETAIL_ENTRY void on_acquire(const resource& acquired) noexcept {
-  wrapper_event event{wrapper_event::verb::acquire, 0, 0, 0, &acquired, 0, {}, acquired.file};
+  wrapper_event event{verb::acquire, 0, 0, 0, &acquired, 0, {}, acquired.file};
   send(event, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY release_ticket on_release(const resource& released) noexcept {
-  wrapper_event event{wrapper_event::verb::release, 0, 0, 0, &released, 0, {}, nullptr};
+  wrapper_event event{verb::release, 0, 0, 0, &released, 0, {}, nullptr};
   send(event, TENURE_DETAIL_CALLER());
   return event.ticket;
 }
@@ -77,20 +76,9 @@ __attribute__((noinline)) inline release_ticket send_rare(wrapper_event event, c
   return event.ticket;
 }
 
-TENURE_DETAIL_ENTRY release_ticket on_disown(const resource& disowned) noexcept {
-  return send_rare({wrapper_event::verb::disown, 0, 0, 0, &disowned, 0, {}, nullptr}, TENURE_DETAIL_CALLER());
-}
-
-TENURE_DETAIL_ENTRY void on_restore(const resource& restored, const release_ticket& ticket) noexcept {
-  send_rare({wrapper_event::verb::restore, 0, 0, 0, &restored, 0, ticket, nullptr}, TENURE_DETAIL_CALLER());
-}
-
-TENURE_DETAIL_ENTRY void on_move(const resource& moved, const void* destination) noexcept {
-  send_rare({wrapper_event::verb::move, 0, 0, 0, &moved, address_of(destination), {}, nullptr}, TENURE_DETAIL_CALLER());
-}
-
-TENURE_DETAIL_ENTRY void on_misuse(const resource& live, const char* what) noexcept {
-  send_rare({wrapper_event::verb::misuse, 0, 0, 0, &live, 0, {}, what}, TENURE_DETAIL_CALLER());
+TENURE_DETAIL_ENTRY release_ticket on_event(verb what, const resource& subject, const void* destination,
+                                            const release_ticket& ticket, const char* text) noexcept {
+  return send_rare({what, 0, 0, 0, &subject, address_of(destination), ticket, text}, TENURE_DETAIL_CALLER());
 }
 
 TENURE_DETAIL_ENTRY bool should_fail(resource_type& type) noexcept {

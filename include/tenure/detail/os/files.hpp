@@ -1,6 +1,7 @@
 // Reading input files, and writing reports without ever stopping or killing the program.
 #pragma once
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <tenure/detail/base/errno_keeper.hpp>
@@ -51,7 +52,7 @@ class file {
     }
     std::string bytes(static_cast<std::size_t>(count), '\0');
     for (std::size_t done = 0; done < count;) {
-      const auto step = static_cast<unsigned>(count - done < 1U << 30 ? count - done : 1U << 30);
+      const auto step = static_cast<unsigned>(std::min<std::uint64_t>(count - done, 1U << 30));
       const auto got = ::read(descriptor_, &bytes[done], step);
       if (got == 0 || (got < 0 && errno != EINTR)) return {};
       if (got > 0) done += static_cast<std::size_t>(got);
@@ -160,7 +161,7 @@ inline int descriptor_named(std::string_view path) noexcept {
   if (path == "/dev/stdout") return 1;
   if (path == "/dev/stderr") return 2;
   std::uint64_t number = 0;
-  const bool numbered = (consume(path, "/dev/fd/") || consume(path, "/proc/self/fd/")) && read_decimal(path, number);
+  const bool numbered = (consume(path, "/dev/fd/") || consume(path, "/proc/self/fd/")) && read_number(path, number);
   return numbered && number < 1U << 30 ? static_cast<int>(number) : -1;
 }
 

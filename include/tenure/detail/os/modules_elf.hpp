@@ -26,14 +26,11 @@ inline bool walk_modules_in_child([[maybe_unused]] int (*visit)(dl_phdr_info*, s
   link_map* module = found.dlfo_link_map;
   while (module->l_prev != nullptr) module = module->l_prev;
   for (; module != nullptr; module = module->l_next) {
-    dl_phdr_info info{module->l_addr,
-                      module->l_name,
-                      pointer_to<program_header>(getauxval(AT_PHDR)),
-                      static_cast<ElfW(Half)>(getauxval(AT_PHNUM)),
-                      0,
-                      0,
-                      0,
-                      nullptr};
+    dl_phdr_info info{};
+    info.dlpi_addr = module->l_addr;
+    info.dlpi_name = module->l_name;
+    info.dlpi_phdr = pointer_to<program_header>(getauxval(AT_PHDR));
+    info.dlpi_phnum = static_cast<ElfW(Half)>(getauxval(AT_PHNUM));
     if (module->l_prev != nullptr) {
       // It may have been half loaded or half unloaded.
       if (_dl_find_object(module->l_ld, &found) != 0 || !is_readable(address_of(found.dlfo_map_start))) continue;

@@ -32,8 +32,6 @@ enum class run_result : std::uint8_t { finished, timed_out, not_started };
 
 #ifdef __linux__
 
-constexpr bool can_run_programs = true;
-
 /// The first executable file with this name in an absolute folder of PATH, or nothing.
 inline std::string find_program(std::string_view name) {
   if (contains(name, "/")) return access(join({name}).c_str(), X_OK) == 0 ? join({name}) : "";
@@ -174,7 +172,6 @@ inline run_result run_together(command* commands, std::size_t count, unsigned ti
 
 #else
 
-constexpr bool can_run_programs = false;
 inline std::string find_program(std::string_view /*name*/) { return {}; }
 inline run_result run_together(command* /*commands*/, std::size_t /*count*/, unsigned /*timeout_ms*/) {
   return run_result::not_started;

@@ -123,12 +123,12 @@ inline unsigned signal_named([[maybe_unused]] std::string_view name) noexcept {
   const std::uint64_t first = 0, last = 0;
 #endif
   std::uint64_t number = 0;
-  if (!read_decimal(name, number)) {
+  if (!read_number(name, number)) {
     consume(name, "SIG");
     std::uint64_t step = 0;
-    if (name == "RTMIN" || (consume(name, "RTMIN+") && read_decimal(name, step) && step <= last)) {
+    if (name == "RTMIN" || (consume(name, "RTMIN+") && read_number(name, step) && step <= last)) {
       number = first + step;
-    } else if (name == "RTMAX" || (consume(name, "RTMAX-") && read_decimal(name, step) && step <= last - first)) {
+    } else if (name == "RTMAX" || (consume(name, "RTMAX-") && read_number(name, step) && step <= last - first)) {
       number = last - step;
     } else {
       number = 0;

@@ -46,24 +46,21 @@ class spin_lock {
 /// Keeps signal handlers from running on this thread.
 class signals_blocked {
  public:
-  signals_blocked() noexcept { impose(); }
+  signals_blocked() noexcept { block_signals(before_); }
   signals_blocked(const signals_blocked&) = delete;
   signals_blocked& operator=(const signals_blocked&) = delete;
-  ~signals_blocked() { lift(); }
+  ~signals_blocked() { restore_signals(before_); }
 
   /// Takes `lock`. Signals are let through while it waits, so that whoever holds the lock can stop this thread.
   void take(spin_lock& lock) noexcept {
     for (unsigned round = 0; !lock.try_lock();) {
-      lift();
+      restore_signals(before_);
       back_off(round);
-      impose();
+      block_signals(before_);
     }
   }
 
  private:
-  void impose() noexcept { block_signals(before_); }
-  void lift() noexcept { restore_signals(before_); }
-
   signal_mask before_{};
 };
 

@@ -48,9 +48,9 @@ TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
   const internal_scope internal;
   registry& state = *the_registry();
   for (std::uint64_t number = 0; !only_background_threads_are_left(state);) {
-    if (!the_request_signal.wait()) continue;
+    if (!request_signal::one.wait()) continue;
     write_numbered_report(state, ++number);
-    the_request_signal.answered();
+    request_signal::one.answered();
   }
   store_release(process_with_report_thread, 0);
   return nullptr;
@@ -65,7 +65,7 @@ TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
   const registry& state = *the_registry();
   if (state.leaves_out_this_process()) return;
   const internal_scope internal;
-  const int error = the_request_signal.start_thread(answer_report_signals);
+  const int error = request_signal::one.start_thread(answer_report_signals);
   if (error != 0) return say_signal_is_unused(state, std::strerror(error));
   store_release(process_with_report_thread, process_id());
 }
@@ -73,7 +73,7 @@ TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
 /// A report that was asked for just before the program ends is still written.
 TENURE_DETAIL_PER_MODULE inline void finish_asked_reports() noexcept {
   const std::uint64_t deadline = milliseconds_now() + the_registry()->options.write_timeout;
-  while (load_acquire(process_with_report_thread) == process_id() && the_request_signal.has_open_request() &&
+  while (load_acquire(process_with_report_thread) == process_id() && request_signal::one.has_open_request() &&
          milliseconds_now() < deadline) {
     sleep_microseconds(1000);
   }
@@ -85,13 +85,13 @@ TENURE_DETAIL_PER_MODULE inline void start_reports_on_signal() noexcept {
   if (state->leaves_out_this_process()) return;
   const errno_keeper keep_errno;
 
-  if (!state->stacks.modules().is_permanent(address_of(&the_request_signal)))
+  if (!state->stacks.modules().is_permanent(address_of(&request_signal::one)))
     return say_signal_is_unused(*state, "<tenure/process.hpp> is in a library that can be unloaded");
   // Every module that tracks the process comes here, and the first one answers for all.
   const unsigned number = exchange_atomically(state->options.report_signal, 0U);
   if (number == (state->options.stop_signal != 0 ? state->options.stop_signal : unsigned{SIGURG}))
     return say_signal_is_unused(*state, "that signal is also stop_signal");
-  if (const int error = the_request_signal.take(static_cast<int>(number)))
+  if (const int error = request_signal::one.take(static_cast<int>(number)))
     return say_signal_is_unused(*state, std::strerror(error));
   start_report_thread();
   const internal_scope internal;

@@ -53,11 +53,11 @@ class request_signal {
   void answered() noexcept { add_atomically(open_requests_, -1); }
   bool has_open_request() const noexcept { return load_acquire(open_requests_) > 0; }
 
-  static request_signal& one() noexcept;
+  TENURE_DETAIL_PER_MODULE static request_signal one;
 
  private:
   static void handle(int number, siginfo_t* details, void* context) {
-    request_signal& self = one();
+    request_signal& self = one;
     const int thread = thread_id();
     if (load_acquire(self.forwarding_thread_) == thread) return;  // The program's handler calls the one that it found.
     {
@@ -95,8 +95,7 @@ class request_signal {
   sem_t waiting_;
 };
 
-TENURE_DETAIL_PER_MODULE inline request_signal the_request_signal{};
-TENURE_DETAIL_PER_MODULE inline request_signal& request_signal::one() noexcept { return the_request_signal; }
+inline request_signal request_signal::one{};
 
 /// How many threads are left once main has called pthread_exit; 0 until then. The link goes with the main thread.
 inline std::size_t threads_after_main() noexcept {

@@ -80,7 +80,7 @@ class recording_channel {
   std::string open(std::string_view given) {
     std::uint64_t number = 0;
     if (consume(given, "fd:")) {
-      return read_decimal(given, number) && number <= INT_MAX ? open(static_cast<int>(number)) : "write fd:NUMBER";
+      return read_number(given, number) && number <= INT_MAX ? open(static_cast<int>(number)) : "write fd:NUMBER";
     }
     const bool called_socket = consume(given, "unix:");
     if (given.empty()) return "the path is empty";

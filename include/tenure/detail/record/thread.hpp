@@ -4,7 +4,7 @@
 #include <condition_variable>
 #include <cstdio>
 #include <mutex>
-#include <tenure/detail/os/pages.hpp>
+#include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 #include <tenure/detail/record/channel.hpp>
 
@@ -23,10 +23,9 @@ inline bool take_own_descriptor_table(int probe, int witness) noexcept {
   if (TENURE_DETAIL_SANITIZED != 0 || probe < 0 || system_call(close_range, probe, probe, unshare_first) != 0)
     return false;
   // An emulator may ignore the flag, and what follows would then close the program's descriptors.
-  char path[64];
-  std::snprintf(path, sizeof path, "/proc/self/task/%d/fd/%d", witness, probe);
+  const numbered_path table("/proc/self/task/", witness, "/fd/"), path(table.data, probe, "");
   struct stat link {};
-  if (system_call(SYS_fcntl, probe, F_GETFD) != -EBADF || lstat(path, &link) != 0) return false;
+  if (system_call(SYS_fcntl, probe, F_GETFD) != -EBADF || lstat(path.data, &link) != 0) return false;
   system_call(close_range, 0, INT_MAX, 0);
   return true;
 }
@@ -47,7 +46,7 @@ class vitals_reader {
     std::string_view fields[25];  // Numbered as in proc(5).
     for (unsigned at = 3; at < 25; ++at) fields[at] = take_until(rest, ' ');
     std::uint64_t pages = 0;
-    read_decimal(fields[24], pages);
+    read_number(fields[24], pages);
     return {pages * page_size(), fields[3] == "Z" && fields[20] == "3"};
   }
 

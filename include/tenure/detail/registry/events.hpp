@@ -39,7 +39,7 @@ struct resource {
   unsigned line = 0;
 };
 
-/// What on_release removed, so that on_restore can put it back.
+/// What a release removed, so that it can be restored.
 struct release_ticket {
   std::uint64_t epoch;
   std::uint32_t stack, thread, flags;
@@ -49,23 +49,20 @@ struct usage_figures {
   std::uint64_t live_count, live_bytes, peak_count, peak_bytes, total_count, total_bytes;
 };
 
-/// Call after acquiring, and follow with TENURE_DETAIL_KEEP_FRAME(). Captures the stack.
+enum class verb : std::uint8_t {
+  acquire,  // After acquiring. Captures the stack.
+  release,  // Before closing. Reports a resource that is not live, a wrong size, and children that are still live.
+  disown,   // The same for a resource that leaves tenure's care still open: its children are no misuse.
+  restore,  // The closer said that it is still open. It keeps the stack and age that are on the ticket.
+  move,     // From `holder` to the destination. Either is null for C code. For a guard, `value` moves too.
+  misuse,   // Reports the text, with this stack and the one that acquired the resource.
+};
+
+/// The two usual events have an entry each, and the rest share one.
 void on_acquire(const resource& acquired) noexcept;
-
-/// Call before closing. Reports a resource that is not live, a wrong size, and children that are still live.
 release_ticket on_release(const resource& released) noexcept;
-
-/// As on_release, for a resource that leaves tenure's care still open: its children are no misuse.
-release_ticket on_disown(const resource& disowned) noexcept;
-
-/// The closer said that the resource is still open. It keeps the stack and age that it had.
-void on_restore(const resource& restored, const release_ticket& ticket) noexcept;
-
-/// The wrapper moved from `moved.holder` to `destination`. Either is null for C code. For a guard, `value` moves too.
-void on_move(const resource& moved, const void* destination) noexcept;
-
-/// Reports `what` as misuse of a live resource, with this stack and the one that acquired it.
-void on_misuse(const resource& live, const char* what) noexcept;
+release_ticket on_event(verb what, const resource& subject, const void* destination = nullptr,
+                        const release_ticket& ticket = {}, const char* text = nullptr) noexcept;
 
 /// Call before an acquisition that can fail. True if fail_each wants this one to fail.
 bool should_fail(resource_type& type) noexcept;

@@ -29,7 +29,6 @@ struct observer {
 
 /// A wrapper's call.
 struct wrapper_event {
-  enum class verb : std::uint8_t { acquire, release, disown, restore, move, misuse };
   verb what;
   type_id type, parent_type;
   stack_id stack;

@@ -39,12 +39,12 @@ class record_access {
 
   TENURE_DETAIL_INLINED void apply(wrapper_event& event) noexcept {
     switch (event.what) {
-      case wrapper_event::verb::acquire: return acquire(event);
-      case wrapper_event::verb::release:
-      case wrapper_event::verb::disown: return release(event);
-      case wrapper_event::verb::restore: return restore(event);
-      case wrapper_event::verb::move: return move(event);
-      case wrapper_event::verb::misuse: return complain_of(event);
+      case verb::acquire: return acquire(event);
+      case verb::release:
+      case verb::disown: return release(event);
+      case verb::restore: return restore(event);
+      case verb::move: return move(event);
+      case verb::misuse: return complain_of(event);
     }
   }
 
@@ -194,7 +194,7 @@ class record_access {
     const known_type& type = state_.types[event.type];
     if (gone.has(record::has_parent)) count_children(gone.parent.get(), gone.parent_type, ~std::uint64_t{0});
     if (type.form == resource_form::memory && gone.bytes != event.subject->bytes) wrong_size(event, gone);
-    if (event.what == wrapper_event::verb::release && load_relaxed(state_.has_children) && !type.repeats &&
+    if (event.what == verb::release && load_relaxed(state_.has_children) && !type.repeats &&
         type.form != resource_form::memory && type.form != resource_form::guard) {
       check_children(event);
     }

@@ -42,10 +42,9 @@ inline std::string what_is_held(const finding& found) {
     if (each.resource == resource_class::heap) add_to(sum.size, each.size);
   }
   std::string out = sum.size.count != 0 ? what_is(sum) : "";
-  std::string seen = "\n";
+  key_map seen;
   for (const finding& first : found.held) {
-    if (first.resource == resource_class::heap || contains(seen, join({"\n", first.name, "\n"}))) continue;
-    append(seen, {first.name, "\n"});
+    if (first.resource == resource_class::heap || seen[hash_of(first.name)]++ != 0) continue;
     sum.resource = first.resource;
     sum.name = first.name;
     sum.size = {};

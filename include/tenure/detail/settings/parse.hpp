@@ -97,7 +97,7 @@ inline bool set_path(char* field, form kind, std::string_view value, bool adds) 
   } else if (kind == form::program && !contains(value, "/")) {
     out.add({value});
   } else if (kind == form::channel && consume(value, "fd:")) {
-    if (!read_decimal(value, descriptor)) return false;
+    if (!read_number(value, descriptor)) return false;
     out.add({"fd:", value});
   } else if (kind == form::folders) {
     while (!value.empty()) {
@@ -130,7 +130,7 @@ inline bool set(settings& target, const key& which, std::string_view value, bool
       target.show = static_cast<show_level>(number);
       return true;
     case form::number:
-      if (!read_decimal(value, number) || number < which.least || number > which.most) return false;
+      if (!read_number(value, number) || number < which.least || number > which.most) return false;
       break;
     case form::signal:
       number = host::signal_named(value);

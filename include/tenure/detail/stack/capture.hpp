@@ -8,9 +8,6 @@
 #define BOOST_STACKTRACE_GNU_SOURCE_NOT_REQUIRED
 #endif
 #include <boost/stacktrace/safe_dump_to.hpp>
-#define TENURE_DETAIL_BOOST_CAPTURE 1
-#else
-#define TENURE_DETAIL_BOOST_CAPTURE 0
 #endif
 
 TENURE_DETAIL_OPEN(detail)
@@ -19,7 +16,7 @@ constexpr unsigned deepest_stack = 256;
 
 /// Fills a zeroed array with return addresses, innermost first, and leaves at least one zero.
 inline void unwind_portably(std::uintptr_t* frames, std::size_t size) noexcept {
-#if TENURE_DETAIL_BOOST_CAPTURE
+#if __has_include(<boost/stacktrace/safe_dump_to.hpp>)
   boost::stacktrace::safe_dump_to(frames, size * sizeof *frames);
 #else
   address_range room{address_of(frames), address_of(frames + size - 1)};

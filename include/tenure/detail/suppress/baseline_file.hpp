@@ -11,13 +11,7 @@ TENURE_DETAIL_OPEN(detail)
 using baseline_list = key_map;
 
 inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
-  id = 0;
-  for (const char c : text) {
-    const std::size_t digit = std::string_view("0123456789abcdef").find(c);
-    if (digit == not_found) return false;
-    id = id << 4 | digit;
-  }
-  return text.size() == 16;
+  return text.size() == 16 && read_number(text, id, 16);
 }
 
 /// Follows all of the JSON, and keeps the few fields that matter.
@@ -128,7 +122,7 @@ class baseline_reader {
       if (key == "problem") entry_.grows = token_ == "growth";
       if (key == "count_per_cycle") entry_.rate = thousandths(token_);
     } else if (here == place::size && key == "count") {
-      entry_.has_count = read_decimal(token_, entry_.count);
+      entry_.has_count = read_number(token_, entry_.count);
     }
     return true;
   }
@@ -136,7 +130,7 @@ class baseline_reader {
   static std::uint64_t thousandths(std::string_view number) {
     const std::string_view whole = take_until(number, '.');
     std::uint64_t result = 0;
-    return read_decimal(join({whole, join({number, "000"}).substr(0, 3)}), result) ? result : 0;
+    return read_number(join({whole, join({number, "000"}).substr(0, 3)}), result) ? result : 0;
   }
 
   std::string_view text_, rest_, token_;

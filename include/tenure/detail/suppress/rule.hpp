@@ -74,7 +74,7 @@ inline bool valgrind_frame(std::string_view line, const frame& call) {
     if (allocator && starts_with(line, "vg_replace_malloc.c")) return true;
     std::uint64_t number = 0;
     const std::size_t colon = line.rfind(':');
-    if (colon == not_found || !read_decimal(line.substr(colon + 1), number)) return glob(line, base_name(call.file));
+    if (colon == not_found || !read_number(line.substr(colon + 1), number)) return glob(line, base_name(call.file));
     return number == call.line && glob(line.substr(0, colon), base_name(call.file));
   }
   consume(line, "fun:");

@@ -117,7 +117,7 @@ inline void answer(std::vector<question>& questions, const char* setting, unsign
     if (questions.size() < asked && *setting != '\0') add_once(notes, cause + ", so Boost.Stacktrace named the frames");
     if (questions.size() < asked) return;
   }
-  if (!host::can_run_programs) return;
+  if (!has_symbol_tables) return;
   add_once(notes, join({"files and lines are missing because ", cause,
                         "; to get them, set symbolizer=PATH, or run `addr2line -Cfie MODULE OFFSET`"}));
 }

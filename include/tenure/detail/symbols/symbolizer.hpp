@@ -43,10 +43,8 @@ inline host::command command_for(const std::string& program, const std::string& 
 /// The next address must follow, which shows that the answer was not cut short.
 inline bool take_answer(std::string_view& output, std::uintptr_t offset, call_stack& frames) {
   std::string_view address = take_until(output, '\n');
-  if (!consume(address, "0x")) return false;
-  while (address.size() > 1 && consume(address, "0")) {
-  }
-  if (address != in_base(offset, 16)) return false;
+  std::uint64_t answered = 0;
+  if (!consume(address, "0x") || !read_number(address, answered, 16) || answered != offset) return false;
   while (!output.empty() && !starts_with(output, "0x")) {
     const std::string_view name = take_until(output, '\n');
     std::string_view position = take_until(output, '\n');
@@ -57,7 +55,7 @@ inline bool take_answer(std::string_view& output, std::uintptr_t offset, call_st
     if (name != "??") call.symbol = name;
     if (colon != not_found && !starts_with(position, "??")) {
       call.file = position.substr(0, colon);
-      if (read_decimal(position.substr(colon + 1), line)) call.line = static_cast<unsigned>(line);
+      if (read_number(position.substr(colon + 1), line)) call.line = static_cast<unsigned>(line);
     }
     frames.push_back(call);
   }

@@ -21,19 +21,19 @@ TENURE_DETAIL_BY_MODE release_ticket note_released(const Subject& subject) noexc
 }
 template <class Subject>
 TENURE_DETAIL_BY_MODE release_ticket note_disowned(const Subject& subject) noexcept {
-  return TENURE_DETAIL_IF_TRACKED(on_disown(subject.describe()));
+  return TENURE_DETAIL_IF_TRACKED(on_event(verb::disown, subject.describe()));
 }
 template <class Subject>
 TENURE_DETAIL_BY_MODE void note_restored(const Subject& subject, const release_ticket& ticket) noexcept {
-  TENURE_DETAIL_IF_TRACKED(on_restore(subject.describe(), ticket));
+  TENURE_DETAIL_IF_TRACKED(on_event(verb::restore, subject.describe(), nullptr, ticket));
 }
 template <class Subject>
 TENURE_DETAIL_BY_MODE void note_moved(const Subject& subject, const void* destination) noexcept {
-  TENURE_DETAIL_IF_TRACKED(on_move(subject.describe(), destination));
+  TENURE_DETAIL_IF_TRACKED(on_event(verb::move, subject.describe(), destination));
 }
 template <class Subject>
 TENURE_DETAIL_BY_MODE void note_misuse(const Subject& subject, const char* what) noexcept {
-  TENURE_DETAIL_IF_TRACKED(on_misuse(subject.describe(), what));
+  TENURE_DETAIL_IF_TRACKED(on_event(verb::misuse, subject.describe(), nullptr, {}, what));
 }
 template <class Subject>
 TENURE_DETAIL_BY_MODE bool failure_is_planned(const Subject& subject) noexcept {
