@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <tenure/detail/base/config.hpp>
+#include <vector>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -20,6 +21,13 @@ inline std::string join(std::initializer_list<std::string_view> parts) {
   std::string out;
   append(out, parts);
   return out;
+}
+
+inline void add_once(std::vector<std::string>& lines, std::string_view line) {
+  for (const std::string& each : lines) {
+    if (line == each) return;
+  }
+  lines.push_back(join({line}));
 }
 
 inline std::string in_base(std::uint64_t value, unsigned base, std::size_t least_digits = 1) {

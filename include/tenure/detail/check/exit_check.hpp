@@ -13,12 +13,13 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
   const auto work = [&] {
     deliver_text(result, state.options);
     if (printed_earlier.process == process_id() && printed_earlier.lock.try_lock()) {
-      result.findings.insert(result.findings.begin(), printed_earlier.findings->begin(),
-                             printed_earlier.findings->end());
+      std::vector<finding> all = *printed_earlier.findings;
       printed_earlier.lock.unlock();
+      for (finding& each : result.findings) all.push_back(std::move(each));
+      result.findings.swap(all);
     }
     if (failed && result.verdict() != verdict::failed)
-      result.errors.emplace_back("an earlier check in this process failed");
+      add_once(result.errors, "an earlier check in this process failed");
     deliver_json(result, state.options.json, state.options);
   };
   if (!checks_are_on(state)) return false;

@@ -32,7 +32,7 @@ inline void apply_strict(report& result) {
   for (finding& found : result.findings) {
     if (found.problem != problem::setup) found.fails = true;
   }
-  if (!result.gaps.empty()) result.errors.emplace_back("the check is incomplete, which fails under strict=1");
+  if (!result.gaps.empty()) add_once(result.errors, "the check is incomplete, which fails under strict=1");
 }
 
 inline void note_missing_lines(report& result, const finding& found) {

@@ -123,7 +123,8 @@ inline void lead_with_foreign_call(finding& found, const ownership& owner) {
 inline void finish_counted_check(const registry& state, report& result) {
   add_registry_gaps(state, has_mixed_modes(), false, result);
   if (!state.stood_down && load_acquire(state.whole_process) == nullptr) {
-    result.notes.emplace_back(
+    add_once(
+        result.notes,
         "only wrapped resources were counted: for malloc, new and the rest, include <tenure/process.hpp> in one source "
         "file");
   }

@@ -39,8 +39,7 @@ TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t re
   const auto work = [&] {
     registry* state = the_registry();
     if (state == nullptr || load_acquire(state->whole_process) == nullptr) {
-      result.gaps.emplace_back(
-          "why_alive needs whole-process tracking: include <tenure/process.hpp> in one source file");
+      add_once(result.gaps, "why_alive needs whole-process tracking: include <tenure/process.hpp> in one source file");
       return;
     }
     page_vector<std::uintptr_t> targets;

@@ -69,31 +69,29 @@ inline void add_misuse(registry& state, const misuse_log::entry& entry, bool dou
 /// What keeps any check of this process from being complete.
 inline void add_registry_gaps(const registry& state, bool mixed_modes, bool needs_ages, report& result) {
   if (mixed_modes) {
-    result.gaps.emplace_back(
-        "some source files were built with tracking and some without, so wrapped resources are only listed: give "
-        "TENURE_TRACK one value everywhere");
+    add_once(result.gaps,
+             "some source files were built with tracking and some without, so wrapped resources are only listed: give "
+             "TENURE_TRACK one value everywhere");
   }
   if (state.has_gap(lost_records | lost_blocks | lost_release | (needs_ages ? unsigned{lost_ages} : 0))) {
-    result.gaps.emplace_back("the registry ran out of memory, and some resources went unrecorded");
+    add_once(result.gaps, "the registry ran out of memory, and some resources went unrecorded");
   }
-  if (state.misuses.overflowed()) result.gaps.emplace_back("there was more misuse than could be recorded");
-  if (state.stood_down)
-    result.notes.emplace_back("whole-process tracking is off, so only wrapped resources were checked");
+  if (state.misuses.overflowed()) add_once(result.gaps, "there was more misuse than could be recorded");
+  if (state.stood_down) add_once(result.notes, "whole-process tracking is off, so only wrapped resources were checked");
   if (has_note([](unsigned type) { return type > tracked_file && type != registry_note; })) {
-    result.notes.emplace_back(
-        "a module was built with another version of tenure, which checks and reports its resources apart");
+    add_once(result.notes,
+             "a module was built with another version of tenure, which checks and reports its resources apart");
   }
   if (state.stacks.shortened() && !result.findings.empty()) {
-    result.notes.emplace_back("some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
+    add_once(result.notes, "some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
   }
 }
 
-inline void say_out_of_memory(report& result) { result.gaps.emplace_back("the check ran out of memory"); }
+inline void say_out_of_memory(report& result) { add_once(result.gaps, "the check ran out of memory"); }
 
 inline void add_snapshot_gaps(const snapshot& taken, report& result) {
   if (taken.pause_failed)
-    result.gaps.emplace_back(
-        "a thread stayed inside the allocator for longer than stop_timeout, so nothing was scanned");
+    add_once(result.gaps, "a thread stayed inside the allocator for longer than stop_timeout, so nothing was scanned");
   if (taken.out_of_memory) say_out_of_memory(result);
   if (taken.unstopped_threads != 0) {
     result.gaps.push_back(
@@ -135,7 +133,7 @@ inline void finish_check(const registry& state, report& result) {
 /// Short enough to need no allocation, so the verdict is `incomplete` whenever one small one is possible.
 inline void give_up_for_memory(report& result) {
   result.findings.clear();
-  const bool said = as_internal_work([&] { result.gaps.emplace_back("out of memory"); });
+  const bool said = as_internal_work([&] { add_once(result.gaps, "out of memory"); });
   if (!said) result.check.clear();
 }
 

@@ -25,7 +25,7 @@ TENURE_DETAIL_API counted_moment* count_moment() noexcept {
 TENURE_DETAIL_API void discard(counted_moment* moment) noexcept { delete moment; }
 
 inline void say_snapshot_is_empty(report& result) {
-  result.gaps.emplace_back("a snapshot is empty: it was moved from, or there was no memory to take it");
+  add_once(result.gaps, "a snapshot is empty: it was moved from, or there was no memory to take it");
 }
 
 TENURE_DETAIL_API report list_moment(const counted_moment* moment) {

@@ -80,7 +80,7 @@ class failure_sweep {
       for (std::uint64_t left = number != 0 ? notes_.warm_up_runs : 0; left != 0; --left) run_.run(0, false, false);
       if (!attempt_here(number, draft) || !transfer(draft, draft_transfer::direction::write)) {
         draft = {};
-        internally([&] { draft.gaps.emplace_back("an isolated run had no room for its findings"); });
+        internally([&] { add_once(draft.gaps, "an isolated run had no room for its findings"); });
         transfer(draft, draft_transfer::direction::write);
       }
       notes_.has_draft = true;

@@ -1,18 +1,14 @@
 // Turns modules and offsets into functions, files and lines.
 #pragma once
 
+#include <algorithm>
 #include <tenure/detail/symbols/cache.hpp>
 #include <tenure/detail/symbols/demangle.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 #include <tenure/detail/symbols/symbolizer.hpp>
-#include <utility>
 
 TENURE_DETAIL_OPEN(detail)
-
-inline void add_once(std::vector<std::string>& lines, const std::string& line) {
-  if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
-}
 
 namespace naming {
 
@@ -30,7 +26,7 @@ inline bool needs_name(const frame& call) noexcept {
 
 /// Completes a symbolizer's answer, which may be empty, from the symbol table.
 inline void complete(const question& asked, call_stack& frames) {
-  if (frames.empty()) frames.resize(1);
+  if (frames.empty()) frames.emplace_back();
   frame& outermost = frames.back();
   // addr2line gives the innermost function the outermost's name when it has no mangled one of its own.
   if (frames.size() > 1 && frames[0].symbol == outermost.symbol) frames[0].symbol.clear();
@@ -78,16 +74,15 @@ inline std::size_t ask(const std::string& program, const std::vector<question>& 
 
 /// Sorts by module and offset, and drops what is repeated or answered.
 inline void keep_open(std::vector<question>& questions) {
-  question *const first = questions.data(), *const end = first + questions.size();
-  std::sort(first, end, [](const question& a, const question& b) {
+  std::sort(questions.data(), questions.data() + questions.size(), [](const question& a, const question& b) {
     return a.module != b.module ? a.module->path < b.module->path : a.offset < b.offset;
   });
-  question previous = {};
-  const question* const kept = std::remove_if(first, end, [&](const question& each) {
-    const question before = std::exchange(previous, each);
-    return (each.module == before.module && each.offset == before.offset) || each.module->find(each.offset) != nullptr;
-  });
-  questions.resize(static_cast<std::size_t>(kept - first));
+  std::vector<question> open;
+  for (const question& each : questions) {
+    const bool is_repeated = !open.empty() && each.module == open.back().module && each.offset == open.back().offset;
+    if (!is_repeated && each.module->find(each.offset) == nullptr) open.push_back(each);
+  }
+  questions.swap(open);
 }
 
 inline void answer(std::vector<question>& questions, const char* setting, unsigned timeout_ms,
@@ -126,14 +121,13 @@ inline void answer(std::vector<question>& questions, const char* setting, unsign
 class module_finder {
  public:
   named_module& operator()(const std::string& path) {
-    for (named_module* each : seen_) {
-      if (each->path == path) return *each;
-    }
-    return *seen_.emplace_back(&names_in(path));
+    std::uint64_t& seen = seen_[hash_of(path)];
+    if (seen == 0) seen = address_of(&names_in(path));
+    return *pointer_to<named_module>(static_cast<std::uintptr_t>(seen));
   }
 
  private:
-  std::vector<named_module*> seen_;
+  key_map seen_;
 };
 
 inline void rewrite(call_stack& stack, module_finder& module_of) {
