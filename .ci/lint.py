@@ -35,12 +35,13 @@ def flags_by_source(build: Path) -> dict[Path, Command]:
 def tidy_commands(files: list[str], build: Path) -> list[Command]:
     """The runtime is linted once, in src/runtime.cpp and src/process.cpp; the others see only its declarations."""
     known = flags_by_source(build)
-    sources = {name for name in files if name.endswith(".cpp")}
+    sources = {name for name in files if name.endswith((".cpp", ".c"))}
     if any(name.startswith("include/") for name in files):
         sources.update(["src/runtime.cpp", "src/process.cpp"])
     commands = []
     for name in sorted(sources, key=lambda name: -Path(name).stat().st_size):
-        flags = known.get(Path(name).resolve(), ["-std=c++17", "-Iinclude", "-Wall", "-Wextra"])
+        standard = "-std=c11" if name.endswith(".c") else "-std=c++17"
+        flags = known.get(Path(name).resolve(), [standard, "-Iinclude", "-Wall", "-Wextra"])
         commands.append(["clang-tidy", "--quiet", name, "--", *flags, "-Wno-unknown-warning-option",
                          "-DTENURE_SEPARATE_COMPILATION"])
     return commands

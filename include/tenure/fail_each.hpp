@@ -29,7 +29,7 @@ report run_failures(any_body body, const fail_each_options& options);
 template <class Body>
 [[nodiscard]] TENURE_DETAIL_INLINED report fail_each(Body&& body, const fail_each_options& options = {}) {
   detail::body_holder<Body> holder{body};
-  if constexpr (!TENURE_DETAIL_TRACKS) holder.call(&holder);
+  if constexpr (TENURE_TRACK == 0) holder.call(&holder);
   return TENURE_DETAIL_IF_TRACKED(detail::run_failures({holder.call, &holder}, options));
 }
 

@@ -36,7 +36,7 @@ report judge_cycles(marked_cycles* cycles);
 template <class Body>
 [[nodiscard]] TENURE_DETAIL_INLINED report check_growth(Body&& body, const growth_options& options = {}) {
   detail::body_holder<Body> holder{body};
-  if constexpr (!TENURE_DETAIL_TRACKS) holder.call(&holder);
+  if constexpr (TENURE_TRACK == 0) holder.call(&holder);
   return TENURE_DETAIL_IF_TRACKED(detail::run_cycles({holder.call, &holder}, options));
 }
 

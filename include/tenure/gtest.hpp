@@ -23,8 +23,8 @@ inline void tell_gtest(const std::string& failure, const char* file, int line) {
 // The fixture is made after OnTestStart and destroyed before OnTestEnd.
 class gtest_listener final : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
-    run_.reset(
-        new test_run(std::string(test.test_suite_name()) + "." + test.name()));  // NOLINT(modernize-make-unique): C++14
+    // NOLINTNEXTLINE(modernize-make-unique): that is C++14.
+    run_.reset(new test_run(std::string(test.test_suite_name()) + "." + test.name()));
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {

@@ -41,7 +41,7 @@ class [[nodiscard]] leak_check {
       : scope_(TENURE_DETAIL_IF_TRACKED(detail::begin_scope(whose))) {}
   TENURE_DETAIL_INLINED ~leak_check() {
     TENURE_DETAIL_IF_TRACKED(detail::end_scope(scope_, was_read_));
-    if constexpr (TENURE_DETAIL_TRACKS) TENURE_DETAIL_KEEP_FRAME();
+    if constexpr (TENURE_TRACK != 0) TENURE_DETAIL_KEEP_FRAME();
   }
 
   /// What has leaked or been misused so far. Changes nothing: an outer check, or the one at exit, finds it again.

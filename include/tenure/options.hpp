@@ -17,7 +17,7 @@ bool apply_options(const char* options) noexcept;
 /// one line on stderr and false; the other keys still apply. Call it before other threads use tenure. With tracking off
 /// it does nothing and returns true.
 TENURE_DETAIL_BY_MODE inline bool configure(const char* options) noexcept {
-  return !TENURE_DETAIL_TRACKS || TENURE_DETAIL_IF_TRACKED(detail::apply_options(options));
+  return TENURE_TRACK == 0 || TENURE_DETAIL_IF_TRACKED(detail::apply_options(options));
 }
 
 TENURE_DETAIL_END_NAMESPACE

@@ -71,7 +71,7 @@ class recorder {
  private:
   TENURE_DETAIL_BY_MODE void start(const char* path, int descriptor, unsigned interval_ms) {
     session_ = TENURE_DETAIL_IF_TRACKED(detail::start_recording(path, descriptor, interval_ms, error_));
-    if (!TENURE_DETAIL_TRACKS) error_ = "tracking is off";
+    if (TENURE_TRACK == 0) error_ = "tracking is off";
   }
 
   [[nodiscard]] TENURE_DETAIL_BY_MODE detail::recording_figures figures() const noexcept {

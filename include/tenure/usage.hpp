@@ -28,8 +28,8 @@ struct unnamed {
 [[nodiscard]] TENURE_DETAIL_BY_MODE inline usage usage_of(const char* name) noexcept {
   if (name == nullptr) name = detail::unnamed::name;
   const auto found = TENURE_DETAIL_IF_TRACKED(detail::usage_of(name, TENURE_DETAIL_STD(strlen)(name)));
-  return {TENURE_DETAIL_TRACKS, found.live_count,  found.live_bytes, found.peak_count,
-          found.peak_bytes,     found.total_count, found.total_bytes};
+  return {TENURE_TRACK != 0, found.live_count,  found.live_bytes, found.peak_count,
+          found.peak_bytes,  found.total_count, found.total_bytes};
 }
 
 /// The same for a tag, whose name is its constant member `name` or else that of its type.

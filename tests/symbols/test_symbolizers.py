@@ -55,7 +55,8 @@ class Symbolizers(unittest.TestCase):
                 with self.subTest(compiler=compiler, flags=flags, tool=tool):
                     finding, = report(program, "inlined", options=f"symbolizer={tool}")[1]["findings"]
                     inner, outer = finding["stack"][1:3]
-                    self.assertEqual((inner["inlined"], inner["line"]), (True, line_of("suppress/leaks.cpp", "void folded")))
+                    self.assertTrue(inner["inlined"])
+                    self.assertEqual(inner["line"], line_of("suppress/leaks.cpp", "void folded"))
                     self.assertEqual(inner["function"], "ns::folded(unsigned long)")
                     self.assertEqual(outer["function"], "ns::caller(unsigned long)")
             ids.add(finding["id"])

@@ -44,11 +44,9 @@
 // TENURE_DETAIL_BY_MODE gives a function whose body depends on the mode a different symbol in each, so a mixed build
 // keeps both. TENURE_DETAIL_IF_TRACKED makes a call into the runtime, or with tracking off gives an empty result.
 #if TENURE_TRACK
-#define TENURE_DETAIL_TRACKS true
 #define TENURE_DETAIL_BY_MODE __attribute__((abi_tag("tracked")))
 #define TENURE_DETAIL_IF_TRACKED(...) __VA_ARGS__
 #else
-#define TENURE_DETAIL_TRACKS false
 #define TENURE_DETAIL_BY_MODE
 #define TENURE_DETAIL_IF_TRACKED(...) decltype(__VA_ARGS__)()
 #endif

@@ -3,7 +3,6 @@
 
 #include <cstring>
 #include <tenure/detail/report/value.hpp>
-#include <type_traits>
 
 TENURE_DETAIL_OPEN(detail)
 

@@ -82,7 +82,7 @@ class failing_run {
     constexpr unsigned most_repeats = 3;
     const std::uint64_t since = first_epoch_;
     const latest_run first = notes_;
-    const std::size_t known = draft.findings.size();
+    std::size_t known = draft.findings.size();
     bool has_memory = true;
     for (std::uint64_t repeats = 0, before = 0; repeats < most_repeats && draft.reachable.count > before; ++repeats) {
       before = draft.reachable.count;
@@ -90,12 +90,8 @@ class failing_run {
       if (notes_.departure != 0 || !(has_memory = check_since(since, draft))) break;
     }
     static_cast<latest_run&>(notes_) = first;
-    for (std::size_t at = known; at < draft.findings.size(); ++at) {
-      if (draft.findings[at].fails) {
-        settle_blocks_since(since);
-        return has_memory;
-      }
-    }
+    while (known < draft.findings.size() && !draft.findings[known].fails) ++known;
+    if (known < draft.findings.size()) settle_blocks_since(since);
     return has_memory;
   }
 

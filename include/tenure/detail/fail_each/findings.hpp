@@ -16,8 +16,8 @@ class failure_findings {
       const std::uint64_t site = finding_fingerprint(found.name, found.stack, notes_.boundary);
       add(found, site + static_cast<unsigned>(found.problem) + (found.fails ? 8 : 0), number);
     }
-    for (const std::string& gap : draft.gaps) add_once(gathered_.gaps, gap);
-    for (const std::string& note : draft.notes) add_once(gathered_.notes, note);
+    for (const std::string& gap : draft.gaps) add_gap(gap);
+    for (const std::string& note : draft.notes) add_note(note);
   }
 
   void add_death(child_end end, double hang_seconds, std::uint64_t number) {
@@ -39,9 +39,9 @@ class failure_findings {
     add(found, finding_fingerprint(found.detail, by_cause ? failed_call() : found.stack, notes_.boundary), number);
   }
 
-  void add_gap(const std::string& gap) { add_once(gathered_.gaps, gap); }
-  void add_error(const std::string& error) { add_once(gathered_.errors, error); }
-  void add_note(const std::string& note) { add_once(gathered_.notes, note); }
+  void add_gap(std::string_view gap) { add_once(gathered_.gaps, gap); }
+  void add_error(std::string_view error) { add_once(gathered_.errors, error); }
+  void add_note(std::string_view note) { add_once(gathered_.notes, note); }
 
   void move_to(report& result) {
     for (std::size_t at = 0; at < gathered_.findings.size(); ++at) {

@@ -110,7 +110,7 @@ class test_run {
 TENURE_DETAIL_BY_MODE inline std::string assess(const report& result, leak_policy if_failed = leak_policy::ignore) {
   const bool failed = result.verdict() == verdict::failed;
   const char* test = test_run::raise_policy(failed ? if_failed : leak_policy::forbid);
-  if constexpr (TENURE_DETAIL_TRACKS) return failure_in(result, test != nullptr ? test : "no test");
+  if constexpr (TENURE_TRACK != 0) return failure_in(result, test != nullptr ? test : "no test");
   if (!failed) test_run::say_tracking_is_off();
   return failed ? to_string(result) : "";
 }

@@ -79,14 +79,10 @@ class growth_findings {
   }
 
   void find_chains(std::uintptr_t resume_pc) {
+    const auto is_memory = [](const entry& each) { return each.found.size.bytes != 0; };
+    if (std::none_of(entries_.begin(), entries_.end(), is_memory)) return;
     page_vector<std::uintptr_t> targets;
-    bool any_memory = false;
-    for (const entry& each : entries_) {
-      const bool is_memory = each.found.size.bytes != 0;
-      targets.push_back(is_memory ? each.newest.address() : 0);
-      any_memory = any_memory || is_memory;
-    }
-    if (!any_memory) return;
+    for (const entry& each : entries_) targets.push_back(is_memory(each) ? each.newest.address() : 0);
     std::vector<std::vector<chain_link>> chains = chains_to(targets, resume_pc);
     for (std::size_t at = 0; at < chains.size(); ++at) entries_[at].found.chain.swap(chains[at]);
   }

@@ -106,9 +106,7 @@ class growth_log {
   cycle_span span() const noexcept { return cycle_span::after(warm_up_, cycles_); }
 
   count_mark count_before(std::uint64_t cycle) const noexcept {
-    std::size_t at = counts_.size() - 1;
-    while (counts_[at].cycle > cycle) --at;
-    return counts_[at];
+    return *std::find_if(counts_.rbegin(), counts_.rend(), [&](count_mark each) { return each.cycle <= cycle; });
   }
 
   void describe_growth(const live_series& series, const trend_verdict& verdict, finding& found) const {

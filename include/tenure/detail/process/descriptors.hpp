@@ -5,7 +5,6 @@
 #include <sys/un.h>
 
 #include <tenure/detail/os/proc_files.hpp>
-#include <tenure/detail/os/threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 

@@ -56,8 +56,7 @@ class heap_layout {
   /// The map with the smallest cells, of at least `least_cell_bytes`, that keeps to heap_map's limits.
   heap_map map(std::uint64_t least_cell_bytes = heap_map::min_cell_bytes) const {
     heap_map result;
-    result.cell_bytes = least_cell_bytes;
-    if (fine_given_up_ && result.cell_bytes < page_size()) result.cell_bytes = page_size();
+    result.cell_bytes = std::max(least_cell_bytes, fine_given_up_ ? page_size() : 0);
     const std::vector<extent> used = used_addresses();
     while (!cut_ranges(used, result)) result.cell_bytes *= 2;
     fill_cells(result);

@@ -80,7 +80,7 @@ class recording_session {
     while (!vitals_.read().abandoned) {
       const std::uint64_t before = milliseconds_now();
       const std::uint64_t most = stream_.flush(0) ? look_around_ms : retry_ms;
-      const news heard = thread_.wait(due <= before ? 0 : due - before < most ? due - before : most);
+      const news heard = thread_.wait(std::min(excess(due, before), most));
       if (heard == news::stop) return;
       const std::uint64_t began = milliseconds_now();
       if (heard == news::none && began < due) continue;
@@ -90,7 +90,7 @@ class recording_session {
       if (began < due) continue;
       // However large the heap, rest for as long as it took to go through it.
       const std::uint64_t rested = 2 * milliseconds_now() - began - naming_ms_;
-      due = due + interval_ > rested ? due + interval_ : rested;
+      due = std::max(due + interval_, rested);
     }
   }
 

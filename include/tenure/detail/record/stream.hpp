@@ -52,8 +52,7 @@ class recording_stream {
   bool flush(unsigned wait_ms) {
     const std::uint64_t deadline = milliseconds_now() + wait_ms;
     while (!pending_.empty()) {
-      const std::uint64_t now = milliseconds_now();
-      const int wait = now < deadline ? static_cast<int>(deadline - now) : 0;
+      const auto wait = static_cast<int>(excess(deadline, milliseconds_now()));
       const long written = channel.write(pending_.data(), pending_.size(), wait);
       if (written < 0) {
         give_up();

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <cstdio>
 #include <mutex>
 #include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>

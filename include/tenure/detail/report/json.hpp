@@ -24,7 +24,7 @@ class report_json : public json_writer {
     text("check", result.check);
     number("process", result.process);
     text("program", result.program);
-    findings("findings", result.findings, " ");
+    objects("findings", result.findings, " ");
     texts("gaps", result.gaps);
     texts("errors", result.errors);
     texts("notes", result.notes);
@@ -33,23 +33,8 @@ class report_json : public json_writer {
     size("possibly_lost", result.possibly_lost);
     size("reachable", result.reachable);
     size("suppressed", result.suppressed);
-    open("libraries", "[");
-    for (const library_total& each : result.libraries) {
-      open_line(" ");
-      text("module", each.module);
-      size("lost", each.lost);
-      close("}");
-    }
-    close("]");
-    open("suppressions", "[");
-    for (const suppression_use& each : result.suppressions) {
-      open_line(" ");
-      text("rule", each.rule);
-      text("source", each.source);
-      size("matched", each.matched);
-      close("}");
-    }
-    close("]");
+    objects("libraries", result.libraries, " ");
+    objects("suppressions", result.suppressions, " ");
     number("cycles", result.cycles);
     number("rss_before", result.rss_before);
     number("rss_after", result.rss_after);
@@ -73,32 +58,43 @@ class report_json : public json_writer {
     close("]");
   }
 
-  void stack(const char* name, const call_stack& frames) {
+  template <class Object>
+  void objects(const char* name, const std::vector<Object>& all, const char* indent = "   ") {
     open(name, "[");
-    for (const frame& call : frames) {
-      open_line("   ");
-      text("function", call.function);
-      text("symbol", call.symbol);
-      text("file", call.file);
-      number("line", call.line);
-      text("module", call.module);
-      number("offset", call.offset);
-      number("address", call.address);
-      flag("inlined", call.inlined);
-      flag("start_up", call.start_up);
+    for (const Object& each : all) {
+      open_line(indent);
+      fields(each);
       close("}");
     }
     close("]");
   }
 
-  void findings(const char* name, const std::vector<finding>& all, const char* indent) {
-    open(name, "[");
-    for (const finding& found : all) {
-      open_line(indent);
-      fields(found);
-      close("}");
-    }
-    close("]");
+  void fields(const library_total& total) {
+    text("module", total.module);
+    size("lost", total.lost);
+  }
+
+  void fields(const suppression_use& use) {
+    text("rule", use.rule);
+    text("source", use.source);
+    size("matched", use.matched);
+  }
+
+  void fields(const chain_link& link) {
+    text("what", link.what);
+    objects("stack", link.stack);
+  }
+
+  void fields(const frame& call) {
+    text("function", call.function);
+    text("symbol", call.symbol);
+    text("file", call.file);
+    number("line", call.line);
+    text("module", call.module);
+    number("offset", call.offset);
+    number("address", call.address);
+    flag("inlined", call.inlined);
+    flag("start_up", call.start_up);
   }
 
   void fields(const finding& found) {
@@ -111,20 +107,13 @@ class report_json : public json_writer {
     text("detail", found.detail);
     text("reason", found.reason);
     size("size", found.size);
-    stack("stack", found.stack);
+    objects("stack", found.stack);
     number("lead", found.lead);
     text("other_role", found.other_role);
-    stack("other_stack", found.other_stack);
-    findings("held", found.held, "  ");
+    objects("other_stack", found.other_stack);
+    objects("held", found.held, "  ");
     flag("cycle", found.cycle);
-    open("chain", "[");
-    for (const chain_link& link : found.chain) {
-      open_line("  ");
-      text("what", link.what);
-      stack("stack", link.stack);
-      close("}");
-    }
-    close("]");
+    objects("chain", found.chain, "  ");
     open("series", "[");
     for (const amount& point : found.series) size(nullptr, point);
     close("]");

@@ -95,6 +95,7 @@ inline void sort_findings(std::vector<finding>& findings) {
     return a.total.count != b.total.count ? a.total.count > b.total.count : a.found < b.found;
   });
   std::vector<finding> sorted;
+  sorted.reserve(order.size());
   for (const rank& each : order) sorted.push_back(std::move(*each.found));
   findings.swap(sorted);
 }

@@ -13,7 +13,7 @@ inline std::uint64_t number_of(const volatile void* address) noexcept {
 template <class Subject>
 TENURE_DETAIL_BY_MODE void note_acquired(const Subject& subject) noexcept {
   TENURE_DETAIL_IF_TRACKED(on_acquire(subject.describe()));
-  if constexpr (TENURE_DETAIL_TRACKS) TENURE_DETAIL_KEEP_FRAME();
+  if constexpr (TENURE_TRACK != 0) TENURE_DETAIL_KEEP_FRAME();
 }
 template <class Subject>
 TENURE_DETAIL_BY_MODE release_ticket note_released(const Subject& subject) noexcept {
