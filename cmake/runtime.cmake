@@ -207,26 +207,30 @@ function(tenure_link_runtime target runtime condition)
 endfunction()
 
 function(tenure_attach_runtimes)
-  # Xcode allows no source that depends on the configuration.
-  if(XCODE OR MSVC OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang"
-     OR NOT CMAKE_SYSTEM_NAME MATCHES "Linux|Darwin|FreeBSD|Windows")
-    return()
-  endif()
   set(folders ${CMAKE_SOURCE_DIR})
   set(targets "")
   while(folders)
     list(POP_FRONT folders folder)
     get_directory_property(below DIRECTORY ${folder} SUBDIRECTORIES)
     get_directory_property(here DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+    get_directory_property(has_cxx DIRECTORY ${folder} DEFINITION CMAKE_CXX_COMPILER_LOADED)
     list(APPEND folders ${below})
     foreach(target IN LISTS here)
       get_target_property(type ${target} TYPE)
       if(NOT type MATCHES "INTERFACE|UTILITY")
         tenure_traits(${target} "" traits)  # Now, before any target is changed.
         list(APPEND targets ${target})
+        if(traits MATCHES "uses:" AND NOT has_cxx)
+          message(WARNING "${target} links tenure, whose runtime is C++: add CXX to the languages of its project()")
+        endif()
       endif()
     endforeach()
   endwhile()
+  # Xcode allows no source that depends on the configuration.
+  if(XCODE OR MSVC OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang"
+     OR NOT CMAKE_SYSTEM_NAME MATCHES "Linux|Darwin|FreeBSD|Windows")
+    return()
+  endif()
 
   foreach(target IN LISTS targets)
     tenure_runtime_for(${target} runtime condition)

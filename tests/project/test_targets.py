@@ -47,6 +47,16 @@ class CMake(LargeProject, Workshop):
         self.call("ninja", "-C", build)
         self.assert_checked(build / "downstream")
 
+    def test_a_project_without_cxx_is_told_what_to_add(self):
+        for languages, works in (("C", False), ("C CXX", True)):
+            (self.folder / "CMakeLists.txt").write_text(f"""cmake_minimum_required(VERSION 3.21)
+                project(in_c {languages})
+                add_subdirectory("{self.library}" tenure)
+                add_executable(in_c "{SOURCE}/examples/guide/from_c.c")
+                target_link_libraries(in_c tenure::tenure)""")
+            output = self.call("cmake", "-S.", f"-B{works}", "-GNinja", succeeds=works)
+            self.assertEqual("add CXX to the languages" in " ".join(output.split()), not works, output)
+
     def test_with_tracking_off_nothing_is_compiled_or_linked(self):
         build = self.configure(self.project, "release", "Release", "-DCMAKE_CXX_FLAGS_RELEASE=")
         self.call("ninja", "-C", build, "-j2", "plain", "in_c", "host", "with_gtest")
