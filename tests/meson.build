@@ -19,7 +19,7 @@ suites = {
   },
   'wrap': {
     'sources': ['wrap/owner_test.cpp', 'wrap/handle_test.cpp', 'wrap/transfer_test.cpp',
-                'wrap/guard_test.cpp', 'wrap/memory_test.cpp', 'wrap/kinds_test.cpp'],
+                'wrap/guard_test.cpp', 'wrap/memory_test.cpp', 'wrap/kinds_test.cpp', 'wrap/pointer_test.cpp'],
   },
   'wrap_untracked': {'runtime': 'off', 'sources': ['wrap/untracked_test.cpp']},
 }

@@ -28,8 +28,8 @@ struct one_reference : Kind {
   static constexpr bool repeats = true;
 };
 
-template <class Kind>
-using retain_call = decltype(Kind::retain(std::declval<writable_value<Kind>>()));
+template <class Kind, class Value = writable_value<Kind>>
+using retain_call = decltype(Kind::retain(std::declval<Value>()));
 
 }  // namespace detail
 
@@ -64,7 +64,9 @@ class reference {
 
   /// Adds a reference to an object that the caller only borrows.
   [[nodiscard]] static reference retain(value_type value) noexcept {
-    if constexpr (detail::detected<detail::retain_call, kind>) {
+    if constexpr (detail::detected<detail::retain_call, kind, value_type&>) {
+      if (subject_type::traits::valid(value)) static_cast<void>(kind::retain(value));
+    } else if constexpr (detail::detected<detail::retain_call, kind>) {
       if (subject_type::traits::valid(value)) static_cast<void>(kind::retain(detail::writable(value)));
     }
     return adopt(value);

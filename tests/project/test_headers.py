@@ -55,8 +55,8 @@ class Headers(Workshop):
     def test_every_symbol_has_the_version_in_its_name(self):
         self.compile(PUBLIC, "-c", "-o", "all.o", "-DTENURE_SEPARATE_COMPILATION")
         symbols = self.call("nm", "all.o")
-        self.assertIn("6tenure2v2", symbols)
-        self.assertEqual(re.findall(r"\S*N[KV]?6tenure(?!2v2)\S*", symbols), [])
+        self.assertIn("6tenure9tenure_v2", symbols)
+        self.assertEqual(re.findall(r"\S*N[KV]?6tenure(?!9tenure_v2)\S*", symbols), [])
 
     def test_tracking_off_includes_no_boost_header(self):
         headers = [header for header in PUBLIC if header != "boost.hpp"]

@@ -41,7 +41,7 @@ class Routes(Workshop):
 
     def assert_compiled_once(self, build):
         own, = build.glob("**/app.[dp]*/app.cpp.o")
-        self.assertRegex(self.call("nm", "-C", own), r" U tenure::v\d+::detail::on_acquire")
+        self.assertRegex(self.call("nm", "-C", own), r" U tenure::tenure_v\d+::detail::on_acquire")
         self.assertEqual(len(list(build.rglob("*runtime.cpp.o"))), 1)
         self.assertNotRegex(self.call("nm", "-C", build / "never_tracked"), "registry|backtrace")
 

@@ -46,6 +46,15 @@ struct live_frame {
   std::uintptr_t registers[20];
 };
 
+/// libgcc aborts if it is asked to unwind once a static program's destructors have withdrawn its tables.
+__attribute__((noinline)) inline bool can_unwind() noexcept {
+#if defined(__GLIBC__) && !defined(__arm__)
+  return _Unwind_FindEnclosingFunction(__builtin_return_address(0)) != nullptr;
+#else
+  return true;
+#endif
+}
+
 /// Finds the frame that will resume at `pc`, or if that is 0 the frame that called exit.
 inline bool find_live_frame(std::uintptr_t pc, live_frame& frame) noexcept {
   struct search {
@@ -69,7 +78,7 @@ inline bool find_live_frame(std::uintptr_t pc, live_frame& frame) noexcept {
     self.found = true;
     return _URC_END_OF_STACK;
   };
-  _Unwind_Backtrace(step, &wanted);
+  if (can_unwind()) _Unwind_Backtrace(step, &wanted);
   return wanted.found;
 }
 

@@ -16,6 +16,7 @@ constexpr unsigned deepest_stack = 256;
 
 /// Fills a zeroed array with return addresses, innermost first, and leaves at least one zero.
 inline void unwind_portably(std::uintptr_t* frames, std::size_t size) noexcept {
+  if (!can_unwind()) return;
 #if __has_include(<boost/stacktrace/safe_dump_to.hpp>)
   boost::stacktrace::safe_dump_to(frames, size * sizeof *frames);
 #else

@@ -90,7 +90,7 @@ struct by_value {
 
   static constexpr void check() {
     constexpr bool is_kind = !std::is_same_v<Kind, not_a_kind>;
-    constexpr bool closable = closes<writable_value<Kind>> || closer_takes_address();
+    constexpr bool closable = closes<const view&> || closes<writable_value<Kind>> || closer_takes_address();
     static_assert(is_kind, "write handle<T, close_function>, or handle<Kind> where Kind has a value_type");
     static_assert(closable || !is_kind,
                   "the closer cannot be called as close(T): for a pointer write handle<T*, close_function>, or write a "
@@ -132,7 +132,9 @@ struct by_value {
   auto start() const { return Kind::start(held.value); }
 
   auto close() const {
-    if constexpr (closer_takes_address()) {
+    if constexpr (closes<const view&>) {
+      return close(held.value);
+    } else if constexpr (closer_takes_address()) {
       auto copy = detail::writable(held.value);
       return close(&copy);
     } else {
@@ -164,15 +166,21 @@ using if_shares = std::enable_if_t<
 /// How a pointer may change its type and keep its closer. A `c_cast` keeps the address.
 enum class cast { none, up, c_cast, unsafe };
 
+/// Handles convert if these kinds have one closer.
+template <class Kind>
+struct closes_as : by_value<Kind> {};
+
 template <class From, class To, class Old = typename From::view, class New = typename To::view,
-          class = std::enable_if_t<
-              std::is_pointer_v<Old> && std::is_pointer_v<New> && !std::is_same_v<Old, New> &&
-              std::is_same_v<name_of_function<From::kind::close>, name_of_function<To::kind::close>> &&
-              std::is_same_v<typename From::parent, typename To::parent> && From::repeats == To::repeats>>
+          class Closer = closes_as<typename To::kind>,
+          class = std::enable_if_t<std::is_pointer_v<Old> && std::is_pointer_v<New> && !std::is_same_v<Old, New> &&
+                                   std::is_same_v<name_of_function<closes_as<typename From::kind>::kind::close>,
+                                                  name_of_function<Closer::kind::close>> &&
+                                   std::is_same_v<typename From::parent, typename To::parent> &&
+                                   From::repeats == To::repeats>>
 constexpr cast cast_between() {
   using old_object = std::remove_cv_t<std::remove_pointer_t<Old>>;
   using new_object = std::remove_cv_t<std::remove_pointer_t<New>>;
-  constexpr bool closes_void = To::template closes<void*>;
+  constexpr bool closes_void = Closer::template closes<void*>;
   if constexpr (!std::is_convertible_v<Old, New>) {
     const bool drops_const = std::is_convertible_v<New, void*> && !std::is_convertible_v<Old, void*>;
     const bool downcast = std::is_class_v<old_object> && std::is_convertible_v<new_object*, old_object*>;

@@ -1,0 +1,1 @@
+tenure_doctest(compat_closers SOURCES closers.cpp)
