@@ -38,14 +38,14 @@ if may_track and compiler.get_argument_syntax() == 'gcc'
   backtrace = []
   probe = '#include "@0@"\nint main() { return backtrace_create_state(0, 0, 0, 0) == 0; }'.format(header)
   if compiler.links(probe, args: '-lbacktrace', name: 'libbacktrace')
+    arguments += '-DTENURE_DETAIL_BACKTRACE_HEADER="@0@"'.format(header)
     backtrace = declare_dependency(
-      compile_args: '-DTENURE_DETAIL_BACKTRACE_HEADER="@0@"'.format(header),
       link_args: ['-lbacktrace'] + compiler.get_supported_link_arguments('-Wl,--exclude-libs,libbacktrace.a'))
   endif
 
   runtime = static_library('tenure_runtime', 'src/runtime.cpp', cpp_args: arguments, kwargs: private,
                            dependencies: [tenure_header_only_dep, backtrace])
-  tenure_dep = declare_dependency(compile_args: '-DTENURE_DETAIL_RUNTIME_LINKED', link_with: runtime,
+  tenure_dep = declare_dependency(include_directories: 'src/meson', link_with: runtime,
                                   dependencies: tenure_header_only_dep)
   process = declare_dependency(link_whole: static_library('tenure_process', 'src/process.cpp', cpp_args: arguments,
                                                           kwargs: private, dependencies: tenure_dep))

@@ -1,19 +1,19 @@
 # Compiles the runtime once for all the targets that agree in the flags that matter to it, and links it to them.
 #
 # A target's flags are known only once the whole project has been read, so this runs last. It changes only private
-# properties, which are never exported. A target that it cannot serve stays header-only.
+# properties, which are never exported. A target that cannot share the runtime compiles its own.
 
 # Flags that instrument code, optimise it or change its ABI.
 function(tenure_runtime_flags result)
   string(JOIN "|" flags f[no-]*sanitize f[no-]*exceptions fshort- fpack-struct fprofile-update -coverage O[1-9fgsz]
-         m[x]?32 m64 m[a-z-]*abi stdlib nostdinc isysroot -sysroot -?target)
+         fcf-protection mbranch-protection m[x]?32 m64 m[a-z-]*abi stdlib nostdinc isysroot -sysroot -?target)
   set(${result} "(^|[ :])-(${flags})|_GLIBCXX_DEBUG|_GLIBCXX_USE_CXX11_ABI|_LIBCPP_ABI" PARENT_SCOPE)
 endfunction()
 
 # Those, and the ones that decide whether a file is tracked.
 function(tenure_process_flags result)
   tenure_runtime_flags(pattern)
-  set(${result} "${pattern}|(^|[ :])-O|NDEBUG|TENURE_[A-Z_]*TRACK|TENURE_DETAIL_RUNTIME" PARENT_SCOPE)
+  set(${result} "${pattern}|(^|[ :])-O|NDEBUG|TENURE_TRACK" PARENT_SCOPE)
 endfunction()
 
 function(tenure_linker_wants symbol flag)
@@ -55,8 +55,8 @@ function(tenure_find_backtrace definitions link)
 endfunction()
 
 # What a target, and all that it links, say that concerns tenure: their flags as they are written, `uses:NAME` for each
-# of tenure's targets, and `objects:NAME` for each object library. `side` is "" for the target's own properties, and
-# INTERFACE_ for what it passes on.
+# of tenure's targets, `objects:NAME` for each object library, and `has:backtrace` for a libbacktrace of the project's.
+# `side` is "" for the target's own properties, and INTERFACE_ for what it passes on.
 function(tenure_traits target side result)
   get_property(is_known GLOBAL PROPERTY tenure_traits_${side}${target} SET)
   get_property(traits GLOBAL PROPERTY tenure_traits_${side}${target})
@@ -68,6 +68,16 @@ function(tenure_traits target side result)
     tenure_process_flags(pattern)
     set(traits ${COMPILE_OPTIONS} ${COMPILE_DEFINITIONS})
     list(FILTER traits INCLUDE REGEX "${pattern}")
+    string(REGEX MATCH "TARGET_PROPERTY:([^,$<>]+),COMPILE_DEFINITIONS" copied "${COMPILE_DEFINITIONS}")
+    if(copied AND TARGET "${CMAKE_MATCH_1}")
+      tenure_traits(${CMAKE_MATCH_1} "" copied)  # They will say that the runtime is linked.
+      list(FILTER copied INCLUDE REGEX "^uses:")
+      list(TRANSFORM copied REPLACE ".+" uses:tenure)
+      list(APPEND traits ${copied})
+    endif()
+    if(LINK_LIBRARIES MATCHES "(^|[;:/]|-l|lib)backtrace")
+      list(APPEND traits has:backtrace)
+    endif()
     list(FILTER SOURCES INCLUDE REGEX "TARGET_OBJECTS:")
     foreach(item IN LISTS LINK_LIBRARIES SOURCES)
       string(REGEX MATCHALL "[A-Za-z0-9_.+-]+(::[A-Za-z0-9_.+-]+)*" names "${item}")
@@ -80,8 +90,11 @@ function(tenure_traits target side result)
           if(type STREQUAL "OBJECT_LIBRARY")
             list(APPEND traits objects:${name})
           endif()
+          if(item MATCHES "LINK_ONLY:")
+            list(FILTER passed_on INCLUDE REGEX "^(uses|objects|has):")
+          endif()
           list(APPEND traits ${passed_on})
-          list(FILTER passed_on EXCLUDE REGEX "^(uses|objects):")
+          list(FILTER passed_on EXCLUDE REGEX "^(uses|objects|has):")
           if(passed_on AND item MATCHES "<\\$<")
             list(APPEND traits "if ${item}")  # Under another condition, the same flags are other flags.
           endif()
@@ -97,8 +110,9 @@ endfunction()
 # The flags that a folder gives all its targets, with the configurations in which they apply.
 function(tenure_folder_flags folder result)
   get_directory_property(flags DIRECTORY ${folder} COMPILE_DEFINITIONS)
-  list(FILTER flags EXCLUDE REGEX "[<>]")
-  list(TRANSFORM flags PREPEND -D)
+  list(FILTER flags INCLUDE REGEX "^([^<>]*|\\$<.*>:[^<>]*>)$")  # Not the pieces of an expression that gives a list.
+  list(TRANSFORM flags REPLACE "^[^$].*" "-D\\0")
+  list(TRANSFORM flags REPLACE "^(\\$<.*>:)([^<>]*>)$" "\\1-D\\2")
   foreach(configuration "" ${CMAKE_BUILD_TYPE} ${CMAKE_CONFIGURATION_TYPES})
     string(TOUPPER "CMAKE_CXX_FLAGS_${configuration}" variable)
     string(REGEX REPLACE "_$" "" variable ${variable})
@@ -135,7 +149,11 @@ function(tenure_library_for target source type result)
     return()
   endif()
 
-  string(MD5 hash "${traits};${added}")
+  set(key "${traits};${added}")
+  if(key MATCHES "TARGET_PROPERTY:")  # The same words may give each target other flags.
+    string(APPEND key ${target})
+  endif()
+  string(MD5 hash "${key}")
   string(SUBSTRING ${hash} 0 8 hash)
   set(library tenure_${source}_${hash})
   set(${result} ${library} PARENT_SCOPE)
@@ -157,10 +175,21 @@ function(tenure_library_for target source type result)
   # With a unique symbol, a plugin could never be unloaded.
   set_property(TARGET ${library} PROPERTY COMPILE_OPTIONS -std=gnu++17 -pthread ${own_options} ${added}
                $<$<AND:$<CXX_COMPILER_ID:GNU>,$<PLATFORM_ID:Linux>>:-fno-gnu-unique>)
-  foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS)
-    set_property(TARGET ${library} APPEND PROPERTY ${property}
-                 "$<FILTER:$<TARGET_PROPERTY:${target},${property}>,INCLUDE,${pattern}>")
-  endforeach()
+  # Only the flags that were seen, since a target that a subfolder imports has others, which are hidden from here.
+  string(REPLACE ";" " " words " ${traits}")
+  string(REGEX MATCHALL "(${pattern})[A-Za-z0-9_=-]*" seen "${words}")
+  list(TRANSFORM seen REPLACE "^[ :]" "")
+  if(source STREQUAL "process")
+    list(APPEND seen TENURE_DETAIL_TRACK_DEFAULT TENURE_DETAIL_RUNTIME_LINKED)
+  endif()
+  list(JOIN seen "|" seen)
+  if(NOT seen STREQUAL "")
+    foreach(property COMPILE_OPTIONS COMPILE_DEFINITIONS)
+      set_property(TARGET ${library} APPEND PROPERTY ${property}
+                   "$<FILTER:$<TARGET_PROPERTY:${target},${property}>,INCLUDE,${seen}>")
+    endforeach()
+  endif()
+  target_compile_options(${library} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=cfi>)  # It would need LTO.
   target_include_directories(${library} BEFORE PRIVATE ${headers})
   if(TARGET Boost::headers)
     target_link_libraries(${library} PRIVATE Boost::headers)
@@ -171,38 +200,58 @@ function(tenure_library_for target source type result)
   endif()
 endfunction()
 
-# Gives the runtime that the files of `target` call, and the configurations in which they may; or nothing.
-function(tenure_runtime_for target runtime condition)
-  set(${runtime} "" PARENT_SCOPE)
+# Gives the configurations in which the files of `target` may call the runtime, or nothing.
+function(tenure_may_call target condition)
   tenure_traits(${target} "" traits)
   get_target_property(folder ${target} SOURCE_DIR)
   tenure_folder_flags(${folder} flags)
   list(APPEND flags ${traits})
-  get_property(may_track GLOBAL PROPERTY tenure_may_track)
+  get_property(when GLOBAL PROPERTY tenure_may_track)
   if(NOT traits MATCHES "uses:")
-    return()
+    set(when "")
   elseif(flags MATCHES "TENURE_TRACK(=[^0]|[;>]|$)")
-    set(may_track 1)
+    set(when 1)
   elseif(flags MATCHES "(^|;)(-D)?TENURE_TRACK=0(;|$)")
-    return()
+    set(when "")
+  elseif(flags MATCHES "(^|;)(-O[1-9fgsz]|(-D)?NDEBUG)" AND NOT flags MATCHES "-O0|-UNDEBUG")
+    get_property(when GLOBAL PROPERTY tenure_tracks)  # In a configuration of no known name, the headers say no.
   endif()
-  tenure_library_for(${target} runtime STATIC library)
-  set(${runtime} ${library} PARENT_SCOPE)
-  set(${condition} ${may_track} PARENT_SCOPE)
+  set(${condition} "${when}" PARENT_SCOPE)
 endfunction()
 
-function(tenure_link_runtime target runtime condition)
+# For one of tenure's files that is compiled in a target of the project's.
+function(tenure_keep_apart target name)
+  get_property(sources GLOBAL PROPERTY tenure_sources)
+  set_source_files_properties(${sources}/${name}.cpp TARGET_DIRECTORY ${target} PROPERTIES COMPILE_OPTIONS "${ARGN}"
+                              SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON SKIP_LINTING ON)
+endfunction()
+
+# Gives `target` the runtime that the files of `caller` need.
+function(tenure_link_runtime target caller)
+  tenure_may_call(${caller} condition)
   get_target_property(type ${target} TYPE)
-  if(type STREQUAL "STATIC_LIBRARY")
+  if(condition STREQUAL "" OR type STREQUAL "OBJECT_LIBRARY")
+    return()
+  endif()
+  set_property(TARGET ${caller} APPEND PROPERTY COMPILE_DEFINITIONS $<${condition}:TENURE_DETAIL_RUNTIME_LINKED>)
+  tenure_library_for(${caller} runtime STATIC runtime)
+  if(NOT runtime)
+    get_property(sources GLOBAL PROPERTY tenure_sources)
+    set_property(TARGET ${caller} APPEND PROPERTY SOURCES $<${condition}:${sources}/runtime.cpp>)
+    tenure_keep_apart(${caller} runtime -std=gnu++17 -w)
+  elseif(type STREQUAL "STATIC_LIBRARY")
     # It may be installed with no mention of tenure, or be linked in another configuration.
     set_property(TARGET ${target} APPEND PROPERTY SOURCES $<${condition}:$<TARGET_OBJECTS:${runtime}>>)
-  elseif(NOT type STREQUAL "OBJECT_LIBRARY")
+  else()
+    tenure_find_backtrace(definitions last)
+    tenure_traits(${target} "" traits)
+    if(has:backtrace IN_LIST traits)
+      set(last "")
+    endif()
+    list(TRANSFORM last REPLACE ".+" "$<${condition}:\\0>")
     # First, so that it is preferred to the copy in a static library.
-    tenure_find_backtrace(definitions backtrace)
-    set(first ${runtime} ${backtrace})
-    list(TRANSFORM first REPLACE ".+" "$<${condition}:\\0>")
     get_property(rest TARGET ${target} PROPERTY LINK_LIBRARIES)
-    set_property(TARGET ${target} PROPERTY LINK_LIBRARIES ${first} "${rest}")
+    set_property(TARGET ${target} PROPERTY LINK_LIBRARIES $<${condition}:${runtime}> "${rest}" ${last})
   endif()
 endfunction()
 
@@ -232,26 +281,23 @@ function(tenure_attach_runtimes)
     return()
   endif()
 
+  # An object library has no link step. It stays header-only unless a target here takes its objects.
   foreach(target IN LISTS targets)
-    tenure_runtime_for(${target} runtime condition)
-    if(runtime)
-      set_property(TARGET ${target} APPEND PROPERTY COMPILE_DEFINITIONS $<${condition}:TENURE_DETAIL_RUNTIME_LINKED>)
-      tenure_link_runtime(${target} ${runtime} ${condition})
-    endif()
+    tenure_link_runtime(${target} ${target})
     tenure_traits(${target} "" traits)
+    get_target_property(type ${target} TYPE)
     foreach(trait IN LISTS traits)
-      if(trait MATCHES "^objects:(.*)")
-        tenure_runtime_for(${CMAKE_MATCH_1} theirs condition)
-        if(theirs)
-          tenure_link_runtime(${target} ${theirs} ${condition})
-        endif()
+      if(trait MATCHES "^objects:(.*)" AND CMAKE_MATCH_1 IN_LIST targets)
+        tenure_link_runtime(${target} ${CMAKE_MATCH_1})
       elseif(trait MATCHES "^uses:.*process$")
-        tenure_library_for(${target} process OBJECT objects)
-        set_property(TARGET ${target} PROPERTY TENURE_PROCESS_OBJECTS "${objects}")
+        if(NOT type STREQUAL "OBJECT_LIBRARY")  # That would not pass on another library's objects.
+          tenure_library_for(${target} process OBJECT objects)
+          set_property(TARGET ${target} PROPERTY TENURE_PROCESS_OBJECTS "${objects}")
+        endif()
+        tenure_keep_apart(${target} process -std=gnu++17 -w)
+        tenure_keep_apart(${target} needs_process)
       elseif(trait MATCHES "^uses:.*(doctest|gtest|catch2)$")
-        get_property(sources GLOBAL PROPERTY tenure_sources)
-        set_source_files_properties(${sources}/${CMAKE_MATCH_1}.cpp TARGET_DIRECTORY ${target} PROPERTIES
-                                    SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON SKIP_LINTING ON)
+        tenure_keep_apart(${target} ${CMAKE_MATCH_1})
       endif()
     endforeach()
   endforeach()

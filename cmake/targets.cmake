@@ -3,10 +3,10 @@
 cmake_policy(VERSION 3.10...3.21)
 include(${CMAKE_CURRENT_LIST_DIR}/runtime.cmake)
 
-# Gives the compile definition that turns tracking on or off, and a condition that holds wherever it may be on. The
+# Gives the compile definition that turns tracking on or off, and the conditions under which it is and may be on. The
 # definition is only a default, so that a target or a source file can define TENURE_TRACK without a clash. In a
 # configuration that CMake does not know, the headers decide.
-function(tenure_tracking definition may_track)
+function(tenure_tracking definition tracks may_track)
   string(TOUPPER "${TENURE_TRACK}" choice)
   if(choice STREQUAL "")
     set(on $<CONFIG:Debug>)
@@ -21,6 +21,7 @@ function(tenure_tracking definition may_track)
     message(FATAL_ERROR "TENURE_TRACK is \"${TENURE_TRACK}\": write ON or OFF, or leave it empty to track in Debug")
   endif()
   set(${definition} $<${on}:TENURE_DETAIL_TRACK_DEFAULT=1>$<${off}:TENURE_DETAIL_TRACK_DEFAULT=0> PARENT_SCOPE)
+  set(${tracks} ${on} PARENT_SCOPE)
   set(${may_track} $<NOT:${off}> PARENT_SCOPE)
 endfunction()
 
@@ -36,7 +37,7 @@ function(tenure_add_to name property)
 endfunction()
 
 function(tenure_complete_targets headers sources)
-  tenure_tracking(definition may_track)
+  tenure_tracking(definition tracks may_track)
   foreach(name tenure header_only process doctest gtest catch2)
     tenure_add_to(${name} COMPILE_DEFINITIONS ${definition})
   endforeach()
@@ -52,7 +53,7 @@ function(tenure_complete_targets headers sources)
   # runtime.cmake sets this property.
   set(objects $<TARGET_PROPERTY:TENURE_PROCESS_OBJECTS>)
   tenure_add_to(process SOURCES $<$<BOOL:${objects}>:$<TARGET_OBJECTS:${objects}>>
-                $<$<NOT:$<BOOL:${objects}>>:${sources}/process.cpp>)
+                ${sources}/$<$<BOOL:${objects}>:needs_>process.cpp)
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
     tenure_add_to(process LINK_OPTIONS $<${is_program}:LINKER:--dynamic-list=${sources}/process.exports>)
@@ -68,6 +69,7 @@ function(tenure_complete_targets headers sources)
   if(NOT is_scheduled AND NOT CMAKE_VERSION VERSION_LESS 3.20)
     set_property(GLOBAL PROPERTY tenure_headers ${headers})
     set_property(GLOBAL PROPERTY tenure_sources ${sources})
+    set_property(GLOBAL PROPERTY tenure_tracks ${tracks})
     set_property(GLOBAL PROPERTY tenure_may_track ${may_track})
     cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL tenure_attach_runtimes)
   endif()

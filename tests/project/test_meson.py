@@ -20,6 +20,11 @@ class Meson(LargeProject, Workshop):
         self.assert_checked(self.build / "header_only")
         self.assertNotIn("tenure_track", self.call("nm", self.build / "header_only"))
 
+    def test_a_projects_pkg_config_file_promises_no_runtime(self):
+        text = (self.build / "meson-private/static_work.pc").read_text()
+        self.assertIn("Cflags", text)
+        self.assertNotRegex(text, "RUNTIME_LINKED|BACKTRACE_HEADER|src/meson")
+
     def test_with_tracking_off_nothing_is_compiled_or_linked(self):
         build = self.folder / "off"
         self.call("meson", "setup", "--force-fallback-for=tenure", "-Dtenure:track=disabled", build, self.project)

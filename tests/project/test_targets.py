@@ -3,7 +3,7 @@
 import json
 
 from large_project import LargeProject
-from programs import SOURCE
+from programs import SOURCE, run
 from workshop import Workshop
 
 
@@ -25,20 +25,43 @@ class CMake(LargeProject, Workshop):
 
     def test_the_runtime_is_compiled_once_for_each_set_of_flags(self):
         sanitized = ["__ubsan_" in self.call("nm", each) for each in self.build.rglob("runtime.cpp.o")]
-        self.assertEqual(sorted(sanitized), [False, False, True])  # The third is for checked containers.
-        for name in ("sanitized", "sanitized_too", "checked_containers/checked_containers"):
+        # The others are for the folders checked_containers, imported and other_flags.
+        self.assertEqual(sorted(sanitized), [False] * 4 + [True])
+        for name in ("sanitized", "sanitized_too", "checked_containers/checked_containers", "other_flags/other_flags",
+                     "imported/without_imported"):
             self.assertEqual(self.assert_checked(self.build / name).stdout, "1\n")
 
+    def command_of(self, target, build=None):
+        commands = json.loads(((build or self.build) / "compile_commands.json").read_text())
+        return next(each["command"] for each in commands if f"/{target}.dir" in each["command"])
+
     def test_the_headers_are_system_headers(self):
-        commands = json.loads((self.build / "compile_commands.json").read_text())
-        self.assertIn(f'-isystem "{self.library}/include"',
-                      next(each["command"] for each in commands if "plain.dir" in each["command"]))
+        self.assertIn(f'-isystem "{self.library}/include"', self.command_of("plain"))
+
+    def test_each_program_is_tracked_as_its_own_flags_say(self):
+        self.assert_checked(self.build / "beside_flag", leak="4 bytes")
+        for name in ("with_flag", "untracked/untracked"):
+            result = run(self.build / name, "leak")
+            self.assertEqual((result.returncode, result.stderr), (0, ""), name)
+
+    def test_a_target_may_copy_the_definitions_of_another(self):
+        self.assert_checked(self.build / "white_box")
+
+    def test_a_static_program_is_checked(self):
+        self.assert_checked(self.build / "all_static")
+
+    def test_what_may_never_get_the_runtime_is_header_only(self):
+        optimised = self.configure(self.project, "none", "None", "-DCMAKE_CXX_FLAGS=-O2")
+        self.assertIn("RUNTIME_LINKED", self.command_of("plain"))
+        self.assertNotIn("RUNTIME_LINKED", self.command_of("plain", optimised))
+        self.assertNotIn("RUNTIME_LINKED", self.command_of("unclaimed_objects"))
 
     def test_a_project_may_have_its_own_implementation_file(self):
         self.assert_checked(self.build / "own_runtime")
 
     def test_objects_take_the_runtime_to_their_program(self):
         self.assert_checked(self.build / "with_objects")
+        self.assert_checked(self.build / "with_object_hooks", leak="4 bytes")
 
     def test_an_installed_library_links_in_another_configuration_without_tenure(self):
         self.call("cmake", "--install", self.build, "--prefix", "installed")

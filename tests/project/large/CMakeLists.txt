@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.10)
 project(large LANGUAGES C CXX)
 
 add_subdirectory(${TENURE_FOLDER} tenure)
-string(APPEND CMAKE_CXX_FLAGS " -Wall -Wextra -Wshadow -Wold-style-cast -Wsign-conversion -Wpedantic -Werror")
+string(APPEND CMAKE_CXX_FLAGS " -Wall -Wextra -Wshadow -Wold-style-cast -Wsign-conversion -Wpedantic -Werror -fexceptions")
 
 function(program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "LINK")
@@ -30,6 +30,28 @@ add_library(object_work OBJECT work.cpp)
 target_link_libraries(object_work PRIVATE tenure::tenure)
 program(with_objects $<TARGET_OBJECTS:object_work> untouched_main.cpp)
 
+add_library(unclaimed_objects OBJECT work.cpp)
+target_link_libraries(unclaimed_objects PRIVATE tenure::tenure)
+set_target_properties(unclaimed_objects PROPERTIES EXCLUDE_FROM_ALL ON)
+
+add_library(object_hooks OBJECT raw.cpp)
+target_link_libraries(object_hooks PRIVATE tenure::process)
+program(with_object_hooks untouched_main.cpp LINK object_hooks)
+
+program(white_box main.cpp work.cpp)
+target_include_directories(white_box PRIVATE $<TARGET_PROPERTY:shared_work,INCLUDE_DIRECTORIES>)
+target_compile_definitions(white_box PRIVATE $<TARGET_PROPERTY:shared_work,COMPILE_DEFINITIONS>)
+
+program(all_static main.cpp work.cpp LINK tenure::tenure -static)
+
+# One program has a flag, and the other only links a library that keeps it private.
+add_library(no_tracking INTERFACE)
+target_compile_definitions(no_tracking INTERFACE TENURE_TRACK=0)
+add_library(raw_work STATIC raw.cpp)
+target_link_libraries(raw_work PRIVATE no_tracking)
+program(with_flag untouched_main.cpp LINK tenure::process raw_work no_tracking)
+program(beside_flag untouched_main.cpp LINK tenure::process raw_work)
+
 add_library(static_work STATIC work.cpp)
 target_link_libraries(static_work PRIVATE $<BUILD_INTERFACE:tenure::tenure>)
 install(TARGETS static_work EXPORT large DESTINATION lib)
@@ -44,3 +66,6 @@ program(sanitized_too main.cpp work.cpp LINK sanitizers tenure::tenure)
 
 add_subdirectory(tests)
 add_subdirectory(checked_containers)
+add_subdirectory(imported)
+add_subdirectory(other_flags)
+add_subdirectory(untracked)

@@ -9,6 +9,8 @@ executable('header_only', 'untouched_main.cpp', 'work.cpp', dependencies: depend
 executable('with_shared', 'main.cpp', dependencies: tenure,
            link_with: shared_library('shared_work', 'work.cpp', dependencies: tenure))
 
+import('pkgconfig').generate(static_library('static_work', 'work.cpp', dependencies: tenure, install: true))
+
 shared_module('plugin', 'work.cpp', dependencies: tenure)
 shared_module('annotated_plugin', 'annotated.cpp')
 executable('host', 'host.cpp', dependencies: process)
