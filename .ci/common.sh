@@ -57,7 +57,7 @@ run_tests() {
 portable() {
   local areas
   areas=$(grep -l PORTABLE tests/*/CMakeLists.txt | xargs dirname | paste -sd ';')
-  configure "$@" -DTENURE_AREAS="$areas"
+  configure "$@" -DTENURE_AREAS="$areas;tests/stack"
   compile "$1" tenure_portable
   run_tests "$1" -L portable
 }
