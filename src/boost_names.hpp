@@ -38,6 +38,7 @@ static backtrace_state* create_state_if_linked(const char* file, int threaded, b
 #if TENURE_TRACK && __has_include(<boost/stacktrace/frame.hpp>)
 #include <tenure/detail/stack/capture.hpp>
 #include <tenure/detail/symbols/names.hpp>
+#include <tenure/detail/symbols/spelling.hpp>
 
 // After capture.hpp, which tells Boost what this system has.
 #include <boost/stacktrace/frame.hpp>

@@ -9,6 +9,7 @@
 #include <tenure/boost.hpp>
 #include <tenure/detail/symbols/globals.hpp>
 #include <tenure/detail/symbols/names.hpp>
+#include <tenure/detail/symbols/spelling.hpp>
 #include <thread>
 
 #include "../support/samples.hpp"

@@ -40,8 +40,7 @@ class spending : watching {
     stack_id stack;
     std::uint32_t older;  // With the same stack, counted from 1.
     amount total, live, at_peak;
-    std::uint64_t
-        peak_number;  // Of the peak that `at_peak` is about. If a later one has come, `live` is as it was then.
+    std::uint64_t peak_number;  // Of the peak that `at_peak` is about. After a later one, `live` is as it was then.
   };
 
   site* find(const acquisition& block) const noexcept {

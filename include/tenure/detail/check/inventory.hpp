@@ -90,17 +90,6 @@ class inventory {
   std::size_t last_place_ = 0;
 };
 
-/// Does not fail, and has no names yet.
-inline finding finding_for_site(registry& state, type_id type, stack_id stack, amount size) {
-  finding found;
-  found.resource = state.types[type].resource;
-  found.state = leak_state::reachable;
-  found.name = state.types[type].name;
-  found.size = size;
-  found.stack = unnamed_stack(stack);
-  return found;
-}
-
 /// Whether `caller` looked the function up by name at run time, as a script's foreign function interface does.
 inline bool is_called_by_name(const frame& callee, const frame& caller) {
   if (callee.module == caller.module || callee.module.empty() || is_plumbing(caller)) return false;
@@ -123,28 +112,19 @@ inline void lead_with_foreign_call(finding& found, const ownership& owner) {
 inline void finish_counted_check(const registry& state, report& result) {
   add_registry_gaps(state, has_mixed_modes(), false, result);
   if (!state.stood_down && load_acquire(state.whole_process) == nullptr) {
-    add_once(
-        result.notes,
-        "only wrapped resources were counted: for malloc, new and the rest, include <tenure/process.hpp> in one source "
-        "file");
+    add_once(result.notes, join({"only wrapped resources were counted: for malloc and the rest, ", process_advice}));
   }
   finish_check(state, result);
   for (finding& found : result.findings) lead_with_foreign_call(found, {result.program, state.options.third_party});
 }
 
-/// Makes a report by `work(registry, report)`, unless checks are off.
+/// As make_check, for `work(registry, report)` and that step.
 template <class Work>
 report counted_check(check_kind kind, Work work) {
-  report result;
-  registry* state = the_registry();
-  if (state != nullptr && !checks_are_on(*state)) return result;
-  result.check = word_for(kind);
-  const auto all = [&] {
-    work(*state, result);
-    finish_counted_check(*state, result);
-  };
-  if (state == nullptr || this_thread_state() == nullptr || !as_internal_work(all)) give_up_for_memory(result);
-  return result;
+  return make_check(kind, [&](thread_state& own, report& result) {
+    work(*own.home, result);
+    finish_counted_check(*own.home, result);
+  });
 }
 
 inline void list_sites(registry& state, const inventory& counted, report& result) {

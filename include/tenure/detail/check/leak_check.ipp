@@ -39,8 +39,7 @@ TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t re
   const auto work = [&] {
     registry* state = the_registry();
     if (state == nullptr || load_acquire(state->whole_process) == nullptr) {
-      add_once(result.gaps, "why_alive needs whole-process tracking: include <tenure/process.hpp> in one source file");
-      return;
+      return add_once(result.gaps, join({"why_alive needs whole-process tracking: ", process_advice}));
     }
     page_vector<std::uintptr_t> targets;
     for_each_live([&](const live_record& each) {
@@ -48,11 +47,7 @@ TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t re
       const bool is_raw = each.type == block_type || each.type == mapping_type;
       if (!inside || !targets.empty() || (!is_raw && !state->heap.find(each.address))) return;
       targets.push_back(each.address);
-      finding& found = result.findings.emplace_back();
-      found.resource = each.category;
-      found.name = each.name;
-      found.size = {1, each.bytes};
-      found.stack = unnamed_stack(each.stack);
+      result.findings.push_back(finding_for_site(*state, each.type, each.stack, {1, each.bytes}));
     });
     if (targets.empty()) {
       result.errors.push_back(join({"0x", in_base(address, 16), " is not in a live block or mapping"}));

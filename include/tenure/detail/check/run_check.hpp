@@ -24,6 +24,8 @@ struct check_request {
   check_rules rules = check_rules::scope;
 };
 
+constexpr std::string_view process_advice = "link tenure::process or include <tenure/process.hpp>";
+
 inline bool has_mixed_modes() noexcept {
   return has_note([](unsigned type) { return type == untracked_file; }) &&
          has_note([](unsigned type) { return type == tracked_file; });
@@ -48,6 +50,17 @@ inline std::uint64_t begin_checked_epoch() noexcept {
   if (process != nullptr) process->prepare(*own);
   wipe_dead_stack();  // An old pointer there could end up in a new frame, and be the address of a leak.
   return begin_epoch();
+}
+
+/// Does not fail, and has no names yet.
+inline finding finding_for_site(registry& state, type_id type, stack_id stack, amount size) {
+  finding found;
+  found.resource = state.types[type].resource;
+  found.state = leak_state::reachable;
+  found.name = state.types[type].name;
+  found.size = size;
+  found.stack = unnamed_stack(stack);
+  return found;
 }
 
 inline void add_misuse(registry& state, const misuse_log::entry& entry, bool doubtful, report& result) {
@@ -95,7 +108,7 @@ inline void add_snapshot_gaps(const snapshot& taken, report& result) {
   if (taken.out_of_memory) say_out_of_memory(result);
   if (taken.unstopped_threads != 0) {
     result.gaps.push_back(
-        join({decimal(taken.unstopped_threads), taken.unstopped_threads == 1 ? " thread" : " threads",
+        join({phrase::counted(taken.unstopped_threads, "thread"),
               " could not be stopped, so leaks are unconfirmed: a register may hold their pointers. Set "
               "stop_signal in TENURE_OPTIONS to a signal that no thread blocks"}));
   }
@@ -112,7 +125,7 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   context.mixed_modes = has_mixed_modes();
   {
     const section inside(own);  // Notices a fork.
-    if (context.scope.first_epoch < state.first_epoch) context.scope.first_epoch = state.first_epoch;
+    context.scope.first_epoch = std::max(context.scope.first_epoch, state.first_epoch);
   }
   snapshot taken;
   take_snapshot(context, request.resume_pc, taken);
@@ -137,17 +150,23 @@ inline void give_up_for_memory(report& result) {
   if (!said) result.check.clear();
 }
 
-inline report run_check(const check_request& request) {
+/// Makes a report by `work(thread_state, report)`, unless checks are off.
+template <class Work>
+report make_check(check_kind kind, Work work) {
   report result;
   thread_state* own = this_thread_state();
   if (own != nullptr && !checks_are_on(*own->home)) return result;
-  result.check = word_for(request.kind);
-  const auto work = [&] {
-    draft_check(*own, request, result);
-    finish_check(*own->home, result);
-  };
-  if (own == nullptr || request.scope.first_epoch == 0 || !as_internal_work(work)) give_up_for_memory(result);
+  result.check = word_for(kind);
+  if (own == nullptr || !as_internal_work([&] { work(*own, result); })) give_up_for_memory(result);
   return result;
+}
+
+inline report run_check(const check_request& request) {
+  return make_check(request.kind, [&](thread_state& own, report& result) {
+    if (request.scope.first_epoch == 0) return give_up_for_memory(result);
+    draft_check(own, request, result);
+    finish_check(*own.home, result);
+  });
 }
 
 TENURE_DETAIL_CLOSE

@@ -29,7 +29,7 @@ __attribute__((noinline)) inline void defer(const section& inside, wrapper_event
     --own.deferred_count;
     return;
   }
-  if (own.deferred_count == sizeof own.deferred / sizeof *own.deferred) return inside.state().note_gap(lost_release);
+  if (own.deferred_count == std::size(own.deferred)) return inside.state().note_gap(lost_release);
   if (event.stack == 0) event.stack = inside.capture(inside.state().wrapper_root, from);
   deferred_event& later = own.deferred[own.deferred_count++];
   later = {event, *event.subject};

@@ -31,7 +31,7 @@ struct child_end {
 
 #ifdef _WIN32
 
-inline const char* describe_signal(int /*number*/) noexcept { return ""; }
+inline const char* strsignal(int /*number*/) noexcept { return ""; }
 
 template <class Work>
 child_end run_in_child(last_position& /*position*/, std::uint64_t /*timeout_ms*/, Work /*work*/) {
@@ -39,8 +39,6 @@ child_end run_in_child(last_position& /*position*/, std::uint64_t /*timeout_ms*/
 }
 
 #else
-
-inline const char* describe_signal(int number) noexcept { return strsignal(number); }
 
 TENURE_DETAIL_PER_MODULE inline last_position* position_of_child = nullptr;
 
@@ -51,7 +49,7 @@ TENURE_DETAIL_PER_MODULE inline void note_position_and_die(int number) {
     const std::uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
     // The handler's own frames come first. The interrupted one is at its instruction, not after it.
     if (pc != 0 && (interrupted != 0 || position.size != 0)) position.calls[position.size++] = pc + (interrupted != 0);
-    return position.size < sizeof position.calls / sizeof *position.calls ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return position.size < std::size(position.calls) ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
   if (last_position* position = exchange_atomically(position_of_child, nullptr)) _Unwind_Backtrace(step, position);
   raise(number);

@@ -38,8 +38,8 @@ class failure_sweep {
   }
 
   void conclude(report& result) {
-    if (!has_memory_) found_.add_gap("the check ran out of memory");
     found_.move_to(result);
+    if (!has_memory_) say_out_of_memory(result);
     result.cycles = runs_;
   }
 
@@ -117,7 +117,7 @@ class failure_sweep {
       if (now == 0) {
         const bool sees_all = load_acquire(state_.whole_process) != nullptr;
         found_.add_gap(join({"the body acquires nothing that can be failed on this thread",
-                             sees_all ? "" : ": for malloc, new and the rest, include <tenure/process.hpp>"}));
+                             sees_all ? "" : join({": for malloc and the rest, ", process_advice})}));
       } else if (options_.replay > now) {
         found_.add_error(join({"replay is ", decimal(options_.replay), ", but the body makes only ",
                                phrase::counted(now, "acquisition")}));
@@ -154,32 +154,27 @@ inline const char* fault_in(const fail_each_options& options) noexcept {
 }
 
 TENURE_DETAIL_ENTRY report run_failures(any_body body, const fail_each_options& options) {
-  report result;
   thread_state* own = this_thread_state();
   if (own != nullptr && !checks_are_on(*own->home)) {
     body.call(body.holder);
-    return result;
+    return {};
   }
   if (const char* fault = fault_in(options)) {
     return counted_check(check_kind::fail_each,
                          [&](registry&, report& refused) { refused.errors.emplace_back(fault); });
   }
-  result.check = word_for(check_kind::fail_each);
   const auto unmap = [](run_notes* pages) { unmap_pages(pages, sizeof *pages); };
   const std::unique_ptr<run_notes, decltype(unmap)> notes(
       static_cast<run_notes*>(map_pages(sizeof(run_notes), options.isolate ? shared_with_children : no_file)), unmap);
   if (own == nullptr || notes == nullptr) {
-    give_up_for_memory(result);
-    return result;
+    return make_check(check_kind::fail_each, [](thread_state&, report& result) { say_out_of_memory(result); });
   }
   failure_sweep sweep(*own, body, options, *notes, TENURE_DETAIL_RETURN_ADDRESS());
   sweep.sweep();
-  const auto work = [&] {
+  return make_check(check_kind::fail_each, [&](thread_state&, report& result) {
     sweep.conclude(result);
     finish_check(*own->home, result);
-  };
-  if (!as_internal_work(work)) give_up_for_memory(result);
-  return result;
+  });
 }
 
 TENURE_DETAIL_CLOSE

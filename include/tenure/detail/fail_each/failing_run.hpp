@@ -152,11 +152,11 @@ class failing_run {
 
     /// As addresses, since a child's stack ids mean nothing to its parent.
     void note_failed_call(stack_id id) const noexcept {
-      constexpr std::size_t room = sizeof last_position::calls / sizeof(std::uintptr_t);
+      const std::size_t room = std::size(notes_.failed_from.calls);
       const call_node* nodes = state_.stacks.nodes();
       std::size_t depth = 0;
       for (stack_id each = id; nodes[each].callee != 0; each = nodes[each].callee) ++depth;
-      notes_.failed_from.size = depth < room ? depth : room;
+      notes_.failed_from.size = std::min(depth, room);
       for (; depth != 0; id = nodes[id].callee) {
         if (--depth < room) notes_.failed_from.calls[depth] = nodes[id].pc;
       }

@@ -25,13 +25,12 @@ class failure_findings {
     found.problem = problem::crash;
     found.fails = true;
     found.name = "run";
-    found.detail =
-        end.how == child_end::way::hung ? join({"the run hung for ", fraction(hang_seconds, 3), " s"})
-        : end.how == child_end::way::signalled
-            ? join({"signal ", decimal(static_cast<unsigned>(end.number)), " (", describe_signal(end.number), ")"})
-        : end.how == child_end::way::exited
-            ? join({"the run called exit with status ", decimal(static_cast<unsigned>(end.number))})
-            : "the run ended early, and the program collected its status";
+    found.detail = end.how == child_end::way::hung ? join({"the run hung for ", fraction(hang_seconds, 3), " s"})
+                   : end.how == child_end::way::signalled
+                       ? join({"signal ", decimal(static_cast<unsigned>(end.number)), " (", strsignal(end.number), ")"})
+                   : end.how == child_end::way::exited
+                       ? join({"the run called exit with status ", decimal(static_cast<unsigned>(end.number))})
+                       : "the run ended early, and the program collected its status";
     found.size = {1, 0};
     found.stack = stack_at("", notes_.died_at);
     // A loop is interrupted at any instruction, and an exit leaves no stack.

@@ -23,7 +23,7 @@ class module_table {
  public:
   void set_permanent(const page_vector<address_range>& ranges) noexcept {
     for (const address_range& range : ranges) {
-      if (permanent_count_ < sizeof permanent_ / sizeof *permanent_) permanent_[permanent_count_++] = range;
+      if (permanent_count_ < std::size(permanent_)) permanent_[permanent_count_++] = range;
     }
   }
 

@@ -25,9 +25,9 @@ class baseline_reader {
     do {
       is_report_ = has_version_ = has_findings_ = false;
       const std::string_view start = trimmed(rest_);
-      if (!starts_with(start, "{")) fail("this is not a report: save one with save_baseline=PATH");
-      if (fault_ == nullptr && value(place::report, 0) && !(is_report_ && has_version_ && has_findings_)) {
-        rest_ = start;
+      const bool is_json = starts_with(start, "{") && value(place::report, 0);
+      if (fault_ == nullptr && !(is_json && is_report_ && has_version_ && has_findings_)) {
+        if (is_json) rest_ = start;
         fail(is_report_ && !has_version_ ? "this report's format_version is not 1"
                                          : "this is not a report: save one with save_baseline=PATH");
       }

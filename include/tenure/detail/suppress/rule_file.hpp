@@ -47,7 +47,8 @@ class rule_reader {
   const char* read_line(suppression_rule& rule) const {
     std::string_view pattern = line_;
     const std::string_view type = take_until(pattern, ':');
-    if (type == line_ || line_.find('\0') != not_found) return "expected 'leak:PATTERN', or '{' on a line of its own";
+    const char* const unknown = "expected 'leak:PATTERN', or '{' on a line of its own";
+    if (type == line_ || line_.find('\0') != not_found) return unknown;
     if (is_one_of(type,
                   "race race_top mutex thread signal deadlock called_from_lib interceptor_name interceptor_via_fun "
                   "interceptor_via_lib odr_violation alloc_dealloc_mismatch alignment bool bounds enum function null "
@@ -57,7 +58,7 @@ class rule_reader {
         starts_with(type, "implicit-")) {
       return nullptr;
     }
-    if (type != "leak") return "expected 'leak:PATTERN', or '{' on a line of its own";
+    if (type != "leak") return unknown;
     if (pattern.empty() || pattern == "^") return "expected a pattern, since an empty one would hide everything";
     rule.name = line_;
     return nullptr;

@@ -64,14 +64,13 @@ class suppressor {
   };
 
   static const input_file<rule_list>& rules_in_program(std::string_view text) {
-    constexpr std::string_view origin = "__lsan_default_suppressions";
     const std::uint64_t version = hash_of(text);
     for (const input_file<rule_list>* each = suppression_files.first(); each != nullptr; each = each->next) {
       if (each->version == version && each->path.empty()) return *each;
     }
     auto* file = new input_file<rule_list>;
     file->version = version;
-    file->error = parse_suppressions(text, origin, file->content);
+    file->error = parse_suppressions(text, "__lsan_default_suppressions", file->content);
     return suppression_files.add(file);
   }
 

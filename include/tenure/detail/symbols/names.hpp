@@ -5,7 +5,6 @@
 #include <tenure/detail/symbols/cache.hpp>
 #include <tenure/detail/symbols/demangle.hpp>
 #include <tenure/detail/symbols/origin.hpp>
-#include <tenure/detail/symbols/spelling.hpp>
 #include <tenure/detail/symbols/symbolizer.hpp>
 
 TENURE_DETAIL_OPEN(detail)
