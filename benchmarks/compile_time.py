@@ -8,6 +8,7 @@ import resource
 import subprocess
 import tempfile
 from pathlib import Path
+from statistics import median
 
 SOURCE = Path(__file__).resolve().parent.parent
 LIBRARY = "struct box { int size; }; void box_init(box*); void box_exit(box*); box* box_new(); void undo(box*);\n"
@@ -42,8 +43,8 @@ USES = {
 }
 
 
-def least_seconds(commands: list[str], folder: Path, runs: int) -> list[float]:
-    """The least processor time of each, which other load disturbs least. They take turns."""
+def seconds(commands: list[str], folder: Path, runs: int) -> list[list[float]]:
+    """The processor times of each. They take turns, since a shared machine's speed drifts."""
     times: list[list[float]] = [[] for _ in commands]
     for _ in range(runs):
         for command, taken in zip(commands, times):
@@ -51,7 +52,11 @@ def least_seconds(commands: list[str], folder: Path, runs: int) -> list[float]:
             subprocess.run(command, shell=True, cwd=folder, check=True)
             after = resource.getrusage(resource.RUSAGE_CHILDREN)
             taken.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return [min(taken) for taken in times]
+    return times
+
+
+def ratio(times: list[float], others: list[float]) -> float:
+    return median(time / other for time, other in zip(times, others))
 
 
 def through_targets(folder: Path, compiler: str, runs: int) -> None:
@@ -69,10 +74,10 @@ def through_targets(folder: Path, compiler: str, runs: int) -> None:
             words = entry["command"].split()
             (folder / system / words[words.index("-o") + 1]).parent.mkdir(parents=True, exist_ok=True)
             commands[Path(entry["file"]).stem] = entry["command"]
-        wrapped, standard, runtime, process = least_seconds(
+        wrapped, standard, runtime, process = seconds(
             [commands[name] for name in ("wrapped", "standard", "runtime", "process")], folder / system, runs)
-        print(f"| {system} | {wrapped:.2f} s | {standard:.2f} s | {wrapped / standard:.2f} | {runtime:.1f} s "
-              f"| {process:.1f} s |", flush=True)
+        print(f"| {system} | {median(wrapped):.2f} s | {median(standard):.2f} s | {ratio(wrapped, standard):.2f} "
+              f"| {median(runtime):.1f} s | {median(process):.1f} s |", flush=True)
 
 
 def header_only(folder: Path, compiler: str, runs: int, release: str) -> None:
@@ -81,16 +86,17 @@ def header_only(folder: Path, compiler: str, runs: int, release: str) -> None:
     print(f"\n| Header-only | Tracking off | Tracked | Over {release} |\n" + "|---" * 4 + "|")
     for header, use in USES.items():
         (folder / "use.cpp").write_text(f"#include <tenure/{header}>\n{LIBRARY}{use}\n")
-        off, tracked, before = least_seconds(
+        off, tracked, before = seconds(
             [f"{compiler} -std=c++17 -g -c use.cpp -I{include} -DTENURE_TRACK={track}" for include, track in
              (("subprojects/tenure/include", 0), ("subprojects/tenure/include", 1), ("include", 1))], folder, runs)
-        print(f"| `{header}` | {off:.2f} s | {tracked:.1f} s | {tracked / before:.2f} |", flush=True)
+        print(f"| `{header}` | {median(off):.2f} s | {median(tracked):.1f} s | {ratio(tracked, before):.2f} |",
+              flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--compiler", default=os.environ.get("CXX", "g++"))
-    parser.add_argument("--runs", type=int, default=5, help="compilations for each figure (default 5)")
+    parser.add_argument("--runs", type=int, default=9, help="compilations for each figure (default 9)")
     parser.add_argument("--against", default="81582d4", help="the commit to compare the headers with (release 0.1)")
     arguments = parser.parse_args()
     if arguments.runs < 1:

@@ -74,16 +74,19 @@ class frame_builder {
   /// Everything but the number, the time, the dropped frames and RSS.
   heap_frame finish() const {
     heap_frame frame;
-    frame.kinds = sites_.kinds();
+    std::vector<site_total> kinds(sites_.kinds().size());  // Each has its kind's number for a site.
     for (const site_total& each : totals_) {
       if (each.count == 0) continue;
       frame.sites.push_back(each);
-      frame.live.count += each.count;
-      frame.live.bytes += each.bytes;
-      frame.live.young += each.young;
-      add_to(frame.kinds[sites_.kind_of(each.site)].live, {each.count, each.bytes});
+      const std::uint32_t kind = sites_.kind_of(each.site);
+      kinds[kind] = {kind, kinds[kind].count + each.count, kinds[kind].bytes + each.bytes};
+      frame.live = {0, frame.live.count + each.count, frame.live.bytes + each.bytes, frame.live.young + each.young};
     }
-    keep_largest(frame.kinds);
+    sort_totals(kinds.data(), kinds.size(), &site_total::bytes, &site_total::count);
+    for (std::size_t at = 0; at < std::min(kinds.size(), max_kinds) && kinds[at].count != 0; ++at) {
+      const kind_total& kind = sites_.kinds()[kinds[at].site];
+      frame.kinds.push_back({kind.resource, kind.name, {kinds[at].count, kinds[at].bytes}});
+    }
     keep_largest(frame.sites);
     frame.fragmentation = layout_.fragmentation();
     frame.map = layout_.map();
@@ -95,14 +98,6 @@ class frame_builder {
     totals_.resize(2 * std::size_t{site});
     first_ = totals_.data();
     size_ = totals_.size();
-  }
-
-  static void keep_largest(std::vector<kind_total>& kinds) {
-    std::sort(kinds.data(), kinds.data() + kinds.size(), [](const kind_total& a, const kind_total& b) {
-      if (a.live.bytes != b.live.bytes) return a.live.bytes > b.live.bytes;
-      return a.live.count != b.live.count ? a.live.count > b.live.count : a.name < b.name;
-    });
-    while (!kinds.empty() && (kinds.size() > max_kinds || kinds.back().live.count == 0)) kinds.pop_back();
   }
 
   // Descriptors and threads have no bytes, so some places go by count.

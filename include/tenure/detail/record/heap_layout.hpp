@@ -91,10 +91,9 @@ class heap_layout {
   // The whole pages of a large block are one entry, so a reserved terabyte costs no more than a megabyte.
   __attribute__((noinline)) void add_large(std::uint64_t begin, std::uint64_t end, std::uint32_t site, bool young) {
     const std::uint64_t mask = page_size() - 1;
-    const extent whole{(begin + mask) & ~mask, end & ~mask, site, young};
-    extents_.push_back(whole);
-    add_patches(begin, whole.begin, site, young);
-    add_patches(whole.end, end, site, young);
+    extents_.push_back({(begin + mask) & ~mask, end & ~mask, site, young});
+    add_patches(begin, extents_.back().begin, site, young);
+    add_patches(extents_.back().end, end, site, young);
   }
 
   template <class Visit>

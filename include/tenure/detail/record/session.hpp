@@ -144,7 +144,7 @@ class recording_session {
     naming_ms_ = milliseconds_now() - began;
     std::string lines;
     for (heap_site& site : sites) {
-      site.stack.resize(visible_size(site.stack));
+      while (!site.stack.empty() && site.stack.back().start_up) site.stack.pop_back();
       site.lead = lead_of(site.stack, {stream_.header.program, current_settings().third_party});
       lines += recording_json::line(site);
     }

@@ -1,7 +1,6 @@
 // Turns modules and offsets into functions, files and lines.
 #pragma once
 
-#include <algorithm>
 #include <tenure/detail/symbols/cache.hpp>
 #include <tenure/detail/symbols/demangle.hpp>
 #include <tenure/detail/symbols/origin.hpp>
@@ -71,15 +70,17 @@ inline std::size_t ask(const std::string& program, const std::vector<question>& 
   return bounds[count];
 }
 
-/// Sorts by module and offset, and drops what is repeated or answered.
+/// Groups by module, and drops what is repeated or answered.
 inline void keep_open(std::vector<question>& questions) {
-  std::sort(questions.data(), questions.data() + questions.size(), [](const question& a, const question& b) {
-    return a.module != b.module ? a.module->path < b.module->path : a.offset < b.offset;
-  });
   std::vector<question> open;
-  for (const question& each : questions) {
-    const bool is_repeated = !open.empty() && each.module == open.back().module && each.offset == open.back().offset;
-    if (!is_repeated && each.module->find(each.offset) == nullptr) open.push_back(each);
+  key_map modules;
+  for (const question& first : questions) {
+    if (modules[address_of(first.module)]++ != 0) continue;
+    key_map seen;
+    for (const question& each : questions) {
+      if (each.module == first.module && seen[each.offset]++ == 0 && each.module->find(each.offset) == nullptr)
+        open.push_back(each);
+    }
   }
   questions.swap(open);
 }
