@@ -83,7 +83,7 @@ class frame_builder {
       frame.live = {0, frame.live.count + each.count, frame.live.bytes + each.bytes, frame.live.young + each.young};
     }
     sort_totals(kinds.data(), kinds.size(), &site_total::bytes, &site_total::count);
-    for (std::size_t at = 0; at < std::min(kinds.size(), max_kinds) && kinds[at].count != 0; ++at) {
+    for (std::size_t at = 0; at < kinds.size() && at < max_kinds && kinds[at].count != 0; ++at) {
       const kind_total& kind = sites_.kinds()[kinds[at].site];
       frame.kinds.push_back({kind.resource, kind.name, {kinds[at].count, kinds[at].bytes}});
     }
