@@ -10,6 +10,8 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
   report result =
       run_check({check_kind::exit, {1, 0}, resume_pc, true, resume_pc == 0 ? check_rules::exit : check_rules::running});
   const bool failed = result.verdict() == verdict::failed || load_relaxed(state.failures_delivered) != 0;
+  const bool answered_for =
+      state.tell_run != nullptr && state.tell_run(state, failed ? verdict::failed : result.verdict());
   const auto work = [&] {
     deliver_text(result, state.options);
     if (printed_earlier.process == process_id() && printed_earlier.lock.try_lock()) {
@@ -26,7 +28,7 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc) {
   if (result.check.empty() || !as_internal_work(work)) {
     host::write_line(state.options.error_descriptor, {"the leak check is incomplete: out of memory"});
   }
-  return failed;
+  return failed && !answered_for;
 }
 
 inline void check_at_exit(int status) {

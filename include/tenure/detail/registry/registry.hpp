@@ -10,6 +10,10 @@
 #include <tenure/detail/registry/thread_state.hpp>
 #include <tenure/detail/settings/parse.hpp>
 
+TENURE_DETAIL_BEGIN_NAMESPACE
+enum class verdict : std::uint8_t;
+TENURE_DETAIL_END_NAMESPACE
+
 TENURE_DETAIL_OPEN(detail)
 
 struct process_checks;
@@ -44,6 +48,9 @@ struct registry {
   const process_checks* whole_process;
   const char* (*default_suppressions)();
   int (*turned_off)();
+  /// Tells a waiting `tenure run` the last verdict of this process, before its JSON is written. True if the command
+  /// answers for it, so that the process keeps its own status. It may be called from a signal handler.
+  bool (*tell_run)(registry& state, verdict last);
 
   alignas(64) std::uint64_t epoch;
   spin_lock threads_lock;  // Guards `threads`, and is held throughout a pause. Taken before any other lock.
