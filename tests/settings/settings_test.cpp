@@ -16,7 +16,7 @@ struct parsed : settings {
     const samples::scratch_file log("");
     {
       const host::file output(log.path(), O_WRONLY);
-      error_descriptor = output.descriptor();
+      errors = error_stream{output.descriptor()};
       valid = parse(*this, text.c_str());
     }
     complaint = log.read();

@@ -150,7 +150,7 @@ struct bounded_text {
     data[size] = '\0';
   }
 
-  void add(unsigned number) noexcept {
+  void add(std::uint64_t number) noexcept {
     if (number >= 10) add(number / 10);
     add({{&"0123456789"[number % 10], 1}});
   }

@@ -72,10 +72,12 @@ struct check_context {
   registry& state;
   check_scope scope{};
   bool at_exit = false;
-  bool memory_only = false;  // The program goes on, so its descriptors, threads and static wrappers are in use.
-  bool settles = false;      // Marks what fails as reported.
+  bool memory_only = false;     // The program goes on, so its descriptors, threads and static wrappers are in use.
+  bool libraries_live = false;  // Their destructors have yet to run.
+  bool settles = false;         // Marks what fails as reported.
   bool mixed_modes = false;
   bool has_caller = false;
+  bool lacks_threads = false;  // For want of memory.
   live_frame caller{};
   survivors left{};
   page_vector<static_area> areas;

@@ -42,16 +42,24 @@ inline void handle_failure(registry& state, const report& failure) {
 
 /// Reports misuse now, since it often ends in a crash, unless a check is open to report it.
 __attribute__((noinline)) inline void handle_misuse(registry& state, misuse_log::entry& entry) {
-  if (load_relaxed(state.open_checks) != 0 || !checks_are_on(state) || has_mixed_modes()) return;
+  if (!entry.is_open() || load_relaxed(state.open_checks) != 0 || !checks_are_on(state)) return;
+  if (entry.event.type > key_type ? has_mixed_modes() : state.leaves_out_this_process()) return;
+  // Each thread and each epoch has an entry of its own, and a server would print one mistake without end.
+  const bool prints = load_acquire(state.failure_handler) == 0;
+  state.misuses.for_each([&](const misuse_log::entry& each) {
+    if (prints && load_relaxed(each.printed) && each.is_like(entry.event) && each.event.epoch >= state.first_epoch)
+      store_relaxed(entry.reported, true);
+  });
+  if (exchange_atomically(entry.reported, true)) return;
+  store_relaxed(entry.printed, prints);
+  const errno_keeper keep_errno;
   report failure;
   const auto work = [&] {
     failure.check = word_for(check_kind::misuse);
     add_misuse(state, entry, false, failure);
     finish_check(state, failure);
   };
-  if (!as_internal_work(work)) return;
-  store_relaxed(entry.reported, true);
-  const errno_keeper keep_errno;
+  if (!as_internal_work(work)) return store_relaxed(entry.reported, false);
   handle_failure(state, failure);
 }
 

@@ -83,7 +83,7 @@ class holdings {
     drain();
     if (context_.at_exit) hold_from_stacks();
     drain();
-    if (!context_.at_exit || context_.memory_only) hold_from_statics();
+    if (!context_.at_exit || context_.memory_only || context_.libraries_live) hold_from_statics();
     drain();
     return !(context_.wrapped.failed() || kept_ranges.failed() || by_place_.failed() || by_value_.failed() ||
              pending_.failed() || doubtful_.failed() || context_.reader.failed());
@@ -187,15 +187,15 @@ class holdings {
   void hold_from_stacks() {
     reason_ = excuse::on_live_stack;
     if (context_.has_caller) {
-      pending_.push_back(own_live_stack(context_));
+      add_stack(context_, &context_.thread, own_live_stack(context_), pending_);
       for (const std::uintptr_t word : context_.caller.registers) follow(word);
     } else {
       hold_all_in(own_live_stack(context_));  // Its words may be stale.
     }
     page_vector<thread_view> views;
-    add_thread_views(context_, views);
+    look_at_threads(context_, views);
     for (const thread_view& view : views) {
-      pending_.push_back(view.live_stack(context_.reader.map()));
+      add_stack(context_, view.known, view.live_stack(context_.reader.map()), pending_);
       if (view.known != nullptr) hold_thread_locals(*view.known);
     }
   }
@@ -204,7 +204,8 @@ class holdings {
     reason_ = excuse::in_static_storage;
     for (const static_area& area : context_.areas) {
       // The C library's lists of free memory look like containers.
-      if (!area.per_thread && !is_runtime_module(area.module)) hold_in_storage(area.range);
+      if (area.per_thread || is_runtime_module(area.module)) continue;
+      if (!context_.libraries_live || *area.module != '\0') hold_in_storage(area.range);
     }
     for (const thread_state* each = state_.threads; each != nullptr; each = each->next) {
       if (each->key != 0 && each->id != 0 && thread_is_alive(each->id)) hold_thread_locals(*each);

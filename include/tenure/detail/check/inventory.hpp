@@ -110,10 +110,6 @@ inline void lead_with_foreign_call(finding& found, const ownership& owner) {
 
 /// The last step of a check that counts resources and does not scan for them.
 inline void finish_counted_check(const registry& state, report& result) {
-  add_registry_gaps(state, has_mixed_modes(), false, result);
-  if (!state.stood_down && load_acquire(state.whole_process) == nullptr) {
-    add_once(result.notes, join({"only wrapped resources were counted: for malloc and the rest, ", process_advice}));
-  }
   finish_check(state, result);
   for (finding& found : result.findings) lead_with_foreign_call(found, {result.program, state.options.third_party});
 }

@@ -1,6 +1,7 @@
 // The one pipeline behind every leak check: registry, snapshot, findings, report.
 #pragma once
 
+#include <tenure/detail/check/coverage.hpp>
 #include <tenure/detail/check/finish.hpp>
 #include <tenure/detail/check/fold.hpp>
 #include <tenure/detail/check/take_snapshot.hpp>
@@ -13,7 +14,8 @@ TENURE_DETAIL_OPEN(detail)
 enum class check_rules : std::uint8_t {
   scope,
   exit,
-  running,  // Those of exit in a program that goes on, as LeakSanitizer's calls ask: only memory and misuse fail.
+  early_exit,  // The same, before the shared libraries' destructors.
+  running,     // Those of exit in a program that goes on, as LeakSanitizer's calls ask: only memory and misuse fail.
 };
 
 struct check_request {
@@ -23,18 +25,6 @@ struct check_request {
   bool settles;              // Marks what fails as reported.
   check_rules rules = check_rules::scope;
 };
-
-constexpr std::string_view process_advice = "link tenure::process or include <tenure/process.hpp>";
-
-inline bool has_mixed_modes() noexcept {
-  return has_note([](unsigned type) { return type == untracked_file; }) &&
-         has_note([](unsigned type) { return type == tracked_file; });
-}
-
-/// False if the settings or __lsan_is_turned_off say so.
-inline bool checks_are_on(const registry& state) {
-  return state.options.detect_leaks && (state.turned_off == nullptr || state.turned_off() == 0);
-}
 
 /// Makes the registry agree with the kernel about which descriptors are open. Call before beginning an epoch.
 inline void refresh_raw_resources() noexcept {
@@ -48,7 +38,7 @@ inline std::uint64_t begin_checked_epoch() noexcept {
   thread_state* own = this_thread_state();
   const process_checks* process = own != nullptr ? load_acquire(own->home->whole_process) : nullptr;
   if (process != nullptr) process->prepare(*own);
-  wipe_dead_stack();  // An old pointer there could end up in a new frame, and be the address of a leak.
+  wipe_own_stack();  // An old pointer there could end up in a new frame, and be the address of a leak.
   return begin_epoch();
 }
 
@@ -79,25 +69,13 @@ inline void add_misuse(registry& state, const misuse_log::entry& entry, bool dou
   if (event.other_stack != 0 && event.other_role != nullptr) found.other_role = event.other_role;
 }
 
-/// What keeps any check of this process from being complete.
-inline void add_registry_gaps(const registry& state, bool mixed_modes, bool needs_ages, report& result) {
-  if (mixed_modes) {
-    add_once(result.gaps,
-             "some source files were built with tracking and some without, so wrapped resources are only listed: give "
-             "TENURE_TRACK one value everywhere");
-  }
-  if (state.has_gap(lost_records | lost_blocks | lost_release | (needs_ages ? unsigned{lost_ages} : 0))) {
-    add_once(result.gaps, "the registry ran out of memory, and some resources went unrecorded");
-  }
-  if (state.misuses.overflowed()) add_once(result.gaps, "there was more misuse than could be recorded");
-  if (state.stood_down) add_once(result.notes, "whole-process tracking is off, so only wrapped resources were checked");
-  if (has_note([](unsigned type) { return type > tracked_file && type != registry_note; })) {
-    add_once(result.notes,
-             "a module was built with another version of tenure, which checks and reports its resources apart");
-  }
-  if (state.stacks.shortened() && !result.findings.empty()) {
-    add_once(result.notes, "some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
-  }
+/// What has not been reported yet, of what `scope` covers.
+inline void add_open_misuse(registry& state, const check_scope& scope, bool settles, report& result) {
+  state.misuses.for_each([&](misuse_log::entry& entry) {
+    if (!entry.is_open() || !scope.covers(entry.event.epoch, entry.event.thread)) return;
+    if (settles) store_relaxed(entry.reported, true);
+    add_misuse(state, entry, has_mixed_modes(), result);
+  });
 }
 
 inline void say_out_of_memory(report& result) { add_once(result.gaps, "the check ran out of memory"); }
@@ -121,6 +99,7 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   context.scope = request.scope;
   context.at_exit = request.rules != check_rules::scope;
   context.memory_only = request.rules == check_rules::running;
+  context.libraries_live = request.rules == check_rules::early_exit;
   context.settles = request.settles;
   context.mixed_modes = has_mixed_modes();
   {
@@ -130,16 +109,13 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   snapshot taken;
   take_snapshot(context, request.resume_pc, taken);
   if (!folding(taken, unnamed_stack, result).run()) taken.out_of_memory = true;
-  state.misuses.for_each([&](misuse_log::entry& entry) {
-    if (load_relaxed(entry.reported) || !context.scope.covers(entry.event.epoch, entry.event.thread)) return;
-    if (request.settles) store_relaxed(entry.reported, true);
-    add_misuse(state, entry, context.mixed_modes, result);
-  });
+  add_open_misuse(state, context.scope, request.settles, result);
   add_snapshot_gaps(taken, result);
-  add_registry_gaps(state, context.mixed_modes, !context.at_exit, result);
 }
 
+/// Every check ends here, so none can be clean without having covered what it was asked to.
 inline void finish_check(const registry& state, report& result) {
+  add_coverage_gaps(state, kind_of(result), result);
   finish(result, state.options, state.default_suppressions != nullptr ? state.default_suppressions() : nullptr);
 }
 

@@ -113,8 +113,8 @@ TENURE_DETAIL_API void join_runtime() noexcept {
 
 TENURE_DETAIL_API void stand_down(const char* reason) noexcept {
   registry* state = the_registry();
-  if (state == nullptr || exchange_atomically(state->stood_down, true)) return;
-  host::write_line(state->options.error_descriptor,
+  if (state == nullptr || !replace_if(state->stood_down, nullptr, state->intern(reason))) return;
+  host::write_line(state->options.errors.descriptor(),
                    {"whole-process tracking is off: ", reason, "; wrappers are still checked"});
 }
 

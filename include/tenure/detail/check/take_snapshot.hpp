@@ -6,10 +6,14 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+/// The caller of exit, noted for a check from which no unwinder can reach it.
+TENURE_DETAIL_PER_MODULE inline live_frame caller_of_exit{};
+
 /// Takes the loader's lock and walks the stack, so it comes before the pause. `resume_pc` is the return address into
 /// the frame that asked for the check, or 0 for the caller of exit.
 inline void gather_roots(check_context& context, std::uintptr_t resume_pc) {
-  context.has_caller = find_live_frame(resume_pc, context.caller);
+  if (context.libraries_live) context.caller = caller_of_exit;
+  context.has_caller = context.libraries_live || find_live_frame(resume_pc, context.caller);
   list_static_areas(context.areas);
   if (context.at_exit || context.left.count[record_tally] == 0) return;
   for (const static_area& area : context.areas) {
@@ -67,7 +71,8 @@ inline void take_snapshot(check_context& context, std::uintptr_t resume_pc, snap
     if (state.types.has_wrapped()) add_wrapped_items(context, taken);
     if (process != nullptr) process->inspect(context, taken);
   }
-  taken.out_of_memory |= context.areas.failed() || taken.items.failed() || taken.edges.failed();
+  taken.out_of_memory |=
+      context.lacks_threads || context.areas.failed() || taken.items.failed() || taken.edges.failed();
   wipe_dead_stack();
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenure/detail/check/check_context.hpp>
+#include <utility>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -21,26 +22,76 @@ struct thread_view {
   }
 };
 
-/// Adds the threads that `views` lacks, without disturbing them. False if some may be missing. Pause the registry
-/// first.
-inline bool add_thread_views(const check_context& context, page_vector<thread_view>& views) noexcept {
+/// Finds what is known of a thread by its id, in constant time.
+class thread_index {
+ public:
+  struct entry {
+    int id;
+    const thread_state* known;
+    bool has_view;
+  };
+
+  explicit thread_index(std::size_t most) noexcept { entries_.resize(2 * most + 1); }
+  bool failed() const noexcept { return entries_.failed(); }
+
+  entry& operator[](int id) noexcept {
+    std::size_t at = spread(static_cast<unsigned>(id)) % entries_.size();
+    while (entries_[at].id != 0 && entries_[at].id != id) at = (at + 1) % entries_.size();
+    entries_[at].id = id;
+    return entries_[at];
+  }
+
+ private:
+  page_vector<entry> entries_;
+};
+
+/// Adds the threads that `views` lacks, with no `sp` unless they wait for the check. Pause the registry first.
+inline void add_thread_views(check_context& context, page_vector<thread_view>& views) noexcept {
   page_vector<int> ids;
   const bool listed = list_threads(ids);
-  for (const thread_state* each = context.state.threads; !listed && each != nullptr; each = each->next) {
-    if (each->key != 0 && each->id != 0 && thread_is_alive(each->id)) ids.push_back(each->id);
+  thread_index index(ids.size() + views.size() + context.state.thread_count);
+  context.lacks_threads = context.lacks_threads || index.failed();
+  if (index.failed()) return;
+  for (const thread_state* each = context.state.threads; each != nullptr; each = each->next) {
+    const int id = load_relaxed(each->id);
+    if (each->key == 0 || id == 0 || index[id].known != nullptr) continue;
+    index[id].known = each;
+    if (!listed && thread_is_alive(id)) ids.push_back(id);  // Without /proc, those that have met tenure.
   }
-  page_vector<char> scratch;
-  const std::size_t earlier = views.size();
+  for (const thread_view& view : views) index[view.id].has_view = true;
   for (const int id : ids) {
-    bool skip = id == context.thread.id;
-    for (std::size_t i = 0; i < earlier && !skip; ++i) skip = views[i].id == id;
-    const thread_state* known = context.state.threads;
-    while (!skip && known != nullptr && (known->key == 0 || load_relaxed(known->id) != id)) known = known->next;
-    if (skip || (known != nullptr && known->background)) continue;
+    const thread_state* known = index[id].known;
+    if (id == context.thread.id || std::exchange(index[id].has_view, true)) continue;
+    if (known != nullptr ? known->background : is_kernel_worker(id)) continue;
     const std::uintptr_t parked = known != nullptr ? load_acquire(known->parked_sp) : 0;
-    views.push_back({id, known, parked != 0 ? parked : blocked_stack_pointer(id, scratch), parked != 0});
+    views.push_back({id, known, parked, parked != 0});
   }
-  return listed && !views.failed();
+  context.lacks_threads = context.lacks_threads || views.failed() || ids.failed();
+}
+
+/// Lists the other threads, with the `sp` of each that sleeps. It disturbs none.
+inline void look_at_threads(check_context& context, page_vector<thread_view>& views) noexcept {
+  page_vector<char> scratch;
+  add_thread_views(context, views);
+  for (thread_view& view : views) {
+    if (view.sp == 0) view.sp = blocked_stack_pointer(view.id, scratch);
+  }
+}
+
+/// Adds the live part of a stack, and the frames that AddressSanitizer has moved off it.
+inline void add_stack(check_context& context, const thread_state* thread, address_range live,
+                      page_vector<address_range>& ranges) noexcept {
+  ranges.push_back(live);
+  if (thread == nullptr || thread->fake_stack == nullptr) return;
+  const auto add_frames = [&](std::uintptr_t, const std::uintptr_t* words, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+      void *begin = nullptr, *end = nullptr;
+      if (sanitizer::find_fake_frame(thread->fake_stack, pointer_to(words[i]), &begin, &end) != nullptr)
+        ranges.push_back({address_of(begin), address_of(end)});
+    }
+  };
+  context.reader.for_each_run(live, add_frames);
+  if (thread == &context.thread) add_frames(0, context.caller.registers, std::size(context.caller.registers));
 }
 
 /// The checking thread's stack from its caller's frame on.

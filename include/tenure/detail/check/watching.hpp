@@ -1,7 +1,7 @@
 // Puts an observer on a thread for as long as it lives.
 #pragma once
 
-#include <tenure/detail/registry/section.hpp>
+#include <tenure/detail/registry/internal_work.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 

@@ -97,7 +97,10 @@ class failing_run {
 
  private:
   bool check_since(std::uint64_t epoch, report& draft) const {
-    const auto work = [&] { draft_check(own_, {check_kind::fail_each, {epoch, 0}, resume_pc_, true}, draft); };
+    const auto work = [&] {
+      draft_check(own_, {check_kind::fail_each, {epoch, 0}, resume_pc_, true}, draft);
+      add_coverage_gaps(*own_.home, check_kind::fail_each, draft);  // An isolated run has a registry of its own.
+    };
     return epoch != 0 && as_internal_work(work);
   }
 

@@ -56,7 +56,7 @@ class test_check {
 // It is allocated before its scope begins.
 TENURE_DETAIL_API test_check* begin_test_check() { return new test_check; }
 TENURE_DETAIL_API void end_test_check(test_check* check) { delete check; }
-TENURE_DETAIL_API void wipe_stack_below() noexcept { wipe_dead_stack(); }
+TENURE_DETAIL_API void wipe_stack_below() noexcept { wipe_own_stack(); }
 
 /// The text of a failed report. For any other, nothing, with a warning if it is not clean either.
 TENURE_DETAIL_API std::string failure_in(const report& result, const char* test) {

@@ -51,7 +51,7 @@ class exhaustion_guard {
 class progress_line {
  public:
   progress_line(const settings& options, bool wanted) noexcept
-      : options_(options), wanted_(wanted && host::is_terminal(options.error_descriptor)) {}
+      : options_(options), wanted_(wanted && host::is_terminal(options.errors.descriptor())) {}
   progress_line(const progress_line&) = delete;
   progress_line& operator=(const progress_line&) = delete;
   ~progress_line() { write(""); }
@@ -69,8 +69,8 @@ class progress_line {
   void write(std::string_view text) const noexcept {
     const errno_keeper keep_errno;
     if (!shown_) return;
-    host::write_all(options_.error_descriptor, "\r\033[K", options_.write_timeout);
-    host::write_all(options_.error_descriptor, text, options_.write_timeout);
+    host::write_all(options_.errors.descriptor(), "\r\033[K", options_.write_timeout);
+    host::write_all(options_.errors.descriptor(), text, options_.write_timeout);
   }
 
   const settings& options_;

@@ -14,6 +14,11 @@ inline std::uintptr_t page_size() noexcept {
 #endif
 }
 
+namespace sanitizer {
+// ThreadSanitizer must hear of new pages, or it would judge them by what was there before.
+TENURE_DETAIL_IF_LINKED(void*, map, "__interceptor_mmap", void*, std::size_t, int, int, int, long);
+}  // namespace sanitizer
+
 constexpr int no_file = -1, shared_with_children = -2;
 
 /// Zeroed pages that cost nothing until they are touched, or null. `file` is one of the above, or one to copy.
@@ -22,7 +27,12 @@ inline void* map_pages(std::size_t bytes, [[maybe_unused]] int file = no_file) n
   return VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
 #else
   const int flags = (file == shared_with_children ? MAP_SHARED : MAP_PRIVATE) | (file < 0 ? MAP_ANONYMOUS : 0);
-#if defined(__linux__) && defined(__LP64__) && !TENURE_DETAIL_SANITIZED
+#if defined(__linux__) && defined(__LP64__)
+  if (sanitizer::checks_races() && sanitizer::map != nullptr) {
+    const errno_keeper keep_errno;
+    void* pages = sanitizer::map(nullptr, bytes, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
+    return pages == MAP_FAILED ? nullptr : pages;
+  }
   const long result = system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
   return result < 0 ? nullptr : pointer_to(static_cast<std::uintptr_t>(result));
 #else
@@ -36,7 +46,7 @@ inline void* map_pages(std::size_t bytes, [[maybe_unused]] int file = no_file) n
 inline void unmap_pages(void* pages, [[maybe_unused]] std::size_t bytes) noexcept {
 #ifdef _WIN32
   VirtualFree(pages, 0, MEM_RELEASE);
-#elif defined(__linux__) && !TENURE_DETAIL_SANITIZED
+#elif defined(__linux__)
   system_call(SYS_munmap, pages, bytes);
 #else
   ::munmap(pages, bytes);

@@ -147,6 +147,16 @@ inline memory_use memory_in_use() noexcept {
 
 inline bool list_threads(page_vector<int>& ids) noexcept { return list_proc_numbers("/proc/self/task", ids, false); }
 
+/// The kernel lists its workers for io_uring and vhost as threads, though they never run the program's code.
+inline bool is_kernel_worker(int thread) noexcept {
+  constexpr std::uint64_t io_worker = 0x10, user_worker = 0x4000;
+  page_vector<char> text;
+  if (!read_proc_file(numbered_path("/proc/self/task/", thread, "/stat").data, text)) return false;
+  const char* field = std::strrchr(text.begin(), ')');
+  for (int skipped = 0; field != nullptr && skipped < 7; ++skipped) field = std::strchr(field + 1, ' ');
+  return field != nullptr && (take_number(++field, 10) & (io_worker | user_worker)) != 0;
+}
+
 /// The stack pointer of a thread that is blocked in the kernel, or 0. Does not disturb the thread.
 inline std::uintptr_t blocked_stack_pointer(int thread, page_vector<char>& scratch) noexcept {
   if (!read_proc_file(numbered_path("/proc/self/task/", thread, "/syscall").data, scratch)) return 0;

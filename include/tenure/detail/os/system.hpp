@@ -3,6 +3,7 @@
 
 #include <tenure/detail/base/atomic.hpp>
 #include <tenure/detail/base/errno_keeper.hpp>
+#include <tenure/detail/os/sanitizers.hpp>
 
 #ifdef _WIN32
 #ifndef NOMINMAX
@@ -21,20 +22,6 @@
 #endif
 #ifdef __linux__
 #include <sys/syscall.h>
-#endif
-
-#ifdef __has_feature
-#define TENURE_DETAIL_HAS_FEATURE(name) __has_feature(name)
-#else
-#define TENURE_DETAIL_HAS_FEATURE(name) 0
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || TENURE_DETAIL_HAS_FEATURE(address_sanitizer) || \
-    TENURE_DETAIL_HAS_FEATURE(thread_sanitizer) || TENURE_DETAIL_HAS_FEATURE(memory_sanitizer) ||                    \
-    TENURE_DETAIL_HAS_FEATURE(leak_sanitizer)
-#define TENURE_DETAIL_SANITIZED 1
-#else
-#define TENURE_DETAIL_SANITIZED 0
 #endif
 
 TENURE_DETAIL_OPEN(detail)
@@ -56,8 +43,8 @@ TENURE_DETAIL_INLINED T* pointer_to(std::uintptr_t address) noexcept {
 #ifdef __linux__
 
 /// Returns the result, or minus the error number. Never a cancellation point.
-inline long call_kernel(long number, const long (&argument)[6]) noexcept {
-#if defined(__x86_64__) && !TENURE_DETAIL_SANITIZED
+TENURE_DETAIL_UNTRACED inline long call_kernel(long number, const long (&argument)[6]) noexcept {
+#if defined(__x86_64__)
   long result;
   __asm__ volatile("mov %5, %%r10\n mov %6, %%r8\n mov %7, %%r9\n syscall"
                    : "=a"(result)
@@ -65,7 +52,7 @@ inline long call_kernel(long number, const long (&argument)[6]) noexcept {
                      "g"(argument[4]), "g"(argument[5])
                    : "rcx", "r8", "r9", "r10", "r11", "memory");
   return result;
-#elif defined(__aarch64__) && !TENURE_DETAIL_SANITIZED
+#elif defined(__aarch64__)
   long result;
   __asm__ volatile("mov x8, %1\n ldp x0, x1, [%2]\n ldp x2, x3, [%2, 16]\n ldp x4, x5, [%2, 32]\n svc 0\n mov %0, x0"
                    : "=r"(result)

@@ -25,6 +25,22 @@ inline void back_off(unsigned& round) noexcept {
   }
 }
 
+/// Waits while `word` is `value`, though not for long. Unlike back_off, it costs nothing however many threads wait.
+TENURE_DETAIL_INLINED void wait_while([[maybe_unused]] const std::uint32_t& word,
+                                      [[maybe_unused]] std::uint32_t value) noexcept {
+#if defined(__linux__) && defined(__LP64__)
+  const timespec most{1, 0};
+  if (system_call(SYS_futex, &word, 128 /* FUTEX_WAIT_PRIVATE */, value, &most) != -EPERM) return;
+#endif
+  sleep_microseconds(100);
+}
+
+inline void wake_all([[maybe_unused]] const std::uint32_t& word) noexcept {
+#if defined(__linux__) && defined(__LP64__)
+  system_call(SYS_futex, &word, 129 /* FUTEX_WAKE_PRIVATE */, INT32_MAX);
+#endif
+}
+
 /// Unlocked when zero.
 class spin_lock {
  public:

@@ -32,7 +32,7 @@ inline std::uint64_t milliseconds_now() noexcept {
   return static_cast<std::uint64_t>(now.tv_sec) * 1000 + static_cast<std::uint64_t>(now.tv_nsec) / 1000000;
 }
 
-inline void sleep_microseconds(long time) noexcept {
+TENURE_DETAIL_UNTRACED inline void sleep_microseconds(long time) noexcept {
   const timespec span{time / 1000000, time % 1000000 * 1000};
 #if defined(__linux__) && defined(__LP64__)
   system_call(SYS_nanosleep, &span, 0);  // nanosleep itself is a cancellation point.
@@ -60,7 +60,7 @@ inline void restore_cancellation(int before) noexcept { pthread_setcancelstate(b
 
 #ifdef __linux__
 
-inline int thread_id() noexcept { return static_cast<int>(system_call(SYS_gettid)); }
+TENURE_DETAIL_UNTRACED inline int thread_id() noexcept { return static_cast<int>(system_call(SYS_gettid)); }
 inline bool thread_is_alive(int id) noexcept { return system_call(SYS_tgkill, process_id(), id, 0) != -ESRCH; }
 
 /// Also true without /proc.

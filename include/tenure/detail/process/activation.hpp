@@ -1,9 +1,9 @@
 // Starts interception at the first hooked call, or stands down and lets every call through.
 #pragma once
 
+#include <tenure/detail/check/failures.hpp>
 #include <tenure/detail/process/descriptors.hpp>
-#include <tenure/detail/process/real_calls.hpp>
-#include <tenure/detail/registry/wrapped.hpp>
+#include <tenure/detail/process/runtime_layout.hpp>
 
 #ifndef __cpp_sized_deallocation
 // clang before 19 does not declare it, though the libraries in the process call it.
@@ -26,11 +26,11 @@ TENURE_DETAIL_PER_MODULE inline real_allocator real_heap{};
 enum hook_stage : unsigned { not_started, starting, tracking, standing_down };
 TENURE_DETAIL_PER_MODULE inline unsigned hooks_stage = not_started;
 
-// Any other model of thread-local storage may allocate.
+// Null under a sanitizer, to which malloc and new go straight. Any other model of thread-local storage may allocate.
 TENURE_DETAIL_PER_MODULE inline thread_local thread_state* hooked_thread __attribute__((tls_model("initial-exec"))) =
     nullptr;
 
-/// Records a descriptor, or with an empty entry forgets it.
+/// Records a descriptor, or with an entry that is not live forgets it.
 inline void set_descriptor(const section& inside, int descriptor, raw_entry entry) noexcept {
   std::uint64_t* slot = inside.state().descriptors.slot(descriptor);
   if (slot == nullptr) return inside.state().note_gap(lost_records);
@@ -53,8 +53,10 @@ inline void reconcile_descriptors(const section& inside) noexcept {
     if (replace_if(*table.slot(descriptor), entry.word, 0)) inside.count(entry.cohort(), raw_tally, -1);
   });
   for (const int descriptor : open) {
-    std::uint64_t* slot = table.at(descriptor).word == 0 && is_open(descriptor) ? table.slot(descriptor) : nullptr;
-    if (slot != nullptr && replace_if(*slot, 0, raw_entry::make(0, cohort, 0).word)) inside.count(cohort, raw_tally, 1);
+    const raw_entry seen = table.at(descriptor);
+    std::uint64_t* slot = !seen.has(raw_entry::live) && is_open(descriptor) ? table.slot(descriptor) : nullptr;
+    if (slot != nullptr && replace_if(*slot, seen.word, raw_entry::make(0, cohort, 0).word))
+      inside.count(cohort, raw_tally, 1);
   }
 }
 
@@ -63,8 +65,8 @@ inline void note_inherited_descriptors(registry& state) noexcept {
   page_vector<int> open;
   list_open_descriptors(open);
   for (const int number : open) {
-    if (std::uint64_t* slot = state.descriptors.slot(number))
-      replace_if(*slot, 0, raw_entry::make(0, own_cohort, 0).word);
+    std::uint64_t* slot = state.descriptors.slot(number);
+    if (slot != nullptr && !raw_entry{*slot}.has(raw_entry::live)) *slot = raw_entry::make(0, own_cohort, 0).word;
   }
   if (open.failed()) state.note_gap(lost_records);
 }
@@ -82,7 +84,7 @@ inline bool claim_process(registry& state) noexcept {
   if (wanted != nullptr) state.only_process = static_cast<int>(take_number(wanted, 10));
   if (state.leaves_out_this_process()) return false;
 #endif
-  if (sanitizer_is_present() || valgrind_is_present() || !state.options.detect_leaks) return false;
+  if (sanitizer::is_unsupported() || valgrind_is_present() || !state.options.detect_leaks) return false;
   if (!state.stacks.modules().is_permanent(address_of(&hooks_stage))) return false;
   return !exchange_atomically(state.intercepting, true);
 }
@@ -105,6 +107,7 @@ inline bool any_operator_is_replaced() noexcept {
 }
 
 inline void find_real_heap() noexcept {
+  if (load_acquire(hooks_stage) != not_started || real_heap.malloc != nullptr) return;
   const auto find = [](auto& function, const char* name) {
     function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(hooked_call{name}.find());
   };
@@ -120,15 +123,13 @@ inline void find_real_heap() noexcept {
 TENURE_DETAIL_PER_MODULE inline bool hooks_starved = false;
 
 inline hook_stage choose_stage() noexcept {
-  find_real_heap();
-  operators_replaced = any_operator_is_replaced();
-  if (sanitizer_is_present())
-    return standing_down;  // It calls hooks while it starts, when little else is safe to call.
+  // A sanitizer does not say which call made a block.
+  operators_replaced = sanitizer::is_present() || any_operator_is_replaced();
   registry* state = the_registry();
   hooks_starved = state == nullptr;
   if (state == nullptr || !claim_process(*state)) return standing_down;
   runtime.find(reinterpret_cast<void*>(real_heap.malloc));
-  real_heap.least_size = runtime.allocator.end != 0 ? 32 : 0;
+  real_heap.least_size = runtime.allocator.end != 0 && !sanitizer::is_present() ? 32 : 0;
   state->hook_code = own_hook_code();
   (state->after_fork = note_inherited_descriptors)(*state);
   return tracking;
@@ -137,13 +138,17 @@ inline hook_stage choose_stage() noexcept {
 __attribute__((noinline)) inline thread_state* start_hooks() noexcept {
   if (load_acquire(hooks_stage) == standing_down || hooks_are_bypassed) return nullptr;
   const errno_keeper keep_errno;
+  const sanitizer::looking_away unseen;
+  find_real_heap();
+  if (sanitizer_is_starting()) return nullptr;
   if (load_acquire(hooks_stage) == not_started && replace_if(hooks_stage, not_started, starting)) {
     hooks_are_bypassed = true;
     store_release(hooks_stage, choose_stage());
     hooks_are_bypassed = false;
   }
   for (unsigned round = 0; load_acquire(hooks_stage) == starting;) back_off(round);
-  return load_acquire(hooks_stage) == tracking ? hooked_thread = attach_thread() : nullptr;
+  if (load_acquire(hooks_stage) != tracking) return nullptr;
+  return sanitizer::is_present() ? this_thread_state() : hooked_thread = attach_thread();
 }
 
 /// Null if the call is to be passed on unrecorded.
@@ -152,11 +157,23 @@ TENURE_DETAIL_INLINED thread_state* tracked_thread() noexcept {
   return TENURE_DETAIL_LIKELY(own != nullptr) ? own : start_hooks();
 }
 
+/// The same for the calls of malloc, new and their opposites, which a sanitizer reports by itself.
+TENURE_DETAIL_INLINED thread_state* heap_thread() noexcept {
+  if (TENURE_DETAIL_UNLIKELY(hooked_thread == nullptr)) start_hooks();
+  return hooked_thread;
+}
+
+/// The same for realloc and the aligned forms, which only AddressSanitizer reports.
+TENURE_DETAIL_INLINED thread_state* thread_for_rarer_blocks() noexcept {
+  thread_state* own = tracked_thread();
+  return sanitizer::checks_addresses() ? nullptr : own;
+}
+
 /// The same for all but the heap. The real allocator's own resources are not the program's, and a child of vfork
 /// shares the registry but not the descriptors.
 inline thread_state* tracked_thread_for(const origin& from) noexcept {
   thread_state* own = tracked_thread();
-  if (own == nullptr || own->descriptors_apart || runtime.allocator.contains(from.pc)) return nullptr;
+  if (own == nullptr || own->descriptors_apart || runtime.is_allocators_call(from.pc)) return nullptr;
   return load_relaxed(*own->clock) == 0 || own->home->process == process_id() ? own : nullptr;
 }
 
@@ -172,6 +189,17 @@ inline bool injects_failure(thread_state* own, hooked_call& call, const origin& 
   const section inside(*own);
   return inside.should_fail(type, 0, capture_call(inside, call, from));
 }
+
+/// Reports the misuse that it is given once the thread has left the registry. Declare it before the section.
+struct misuse_to_report {
+  thread_state& own;
+  misuse_log::entry* entry = nullptr;
+
+  TENURE_DETAIL_INLINED ~misuse_to_report() {
+    if (TENURE_DETAIL_UNLIKELY(entry != nullptr) && !own.busy && own.internal_depth == 0)
+      handle_misuse(*own.home, *entry);
+  }
+};
 
 inline raw_entry new_raw_entry(const section& inside, stack_id stack) noexcept {
   return raw_entry::make(stack, inside.cohort(), inside.thread().keep_depth > 0 ? std::uint64_t{raw_entry::kept} : 0);

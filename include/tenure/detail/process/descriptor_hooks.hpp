@@ -1,34 +1,14 @@
 // The calls that make and close descriptors. The hooks only supply stacks: /proc/self/fd says what is open.
 #pragma once
 
-#include <tenure/detail/process/mapping_hooks.hpp>
+#include <tenure/detail/process/closing.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
 inline void note_descriptor(thread_state* own, hooked_call& call, const origin& from, int descriptor) noexcept {
   if (own == nullptr || descriptor < 0) return;
   const section inside(*own);
-  set_descriptor(inside, descriptor, new_raw_entry(inside, capture_call(inside, call, from)));
-}
-
-/// Programs such as sort close stderr in an exit handler, before the check. A copy is kept only then: at any other time
-/// it would hold a daemon's pipe open.
-inline void save_error_stream(thread_state& own) noexcept {
-  int& target = own.home->options.error_descriptor;
-  live_frame caller;
-  if (target != STDERR_FILENO || own.busy || !own.stack.contains(address_of(&caller)) || !find_live_frame(0, caller))
-    return;
-  const long copy = system_call(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 10);
-  if (copy < 0) return;
-  set_descriptor(section(own), target = static_cast<int>(copy), raw_entry::make(0, own_cohort, 0));
-}
-
-/// Comes before the real call, after which another thread may be given the same number.
-inline void forget_descriptor(thread_state* own, int descriptor) noexcept {
-  if (own == nullptr || !own->home->descriptors.at(descriptor).has(raw_entry::live)) return;
-  const errno_keeper keep_errno;
-  if (descriptor == STDERR_FILENO) save_error_stream(*own);
-  set_descriptor(section(*own), descriptor, {});
+  open_descriptor(inside, descriptor, capture_call(inside, call, from));
 }
 
 /// `real()` returns a descriptor, or -1.
@@ -67,7 +47,11 @@ inline long on_openpty(hooked_call& call, const origin& from, const any_argument
 
 /// Replacing an open descriptor adds none, so it keeps its record.
 inline long on_dup2(hooked_call& call, const origin& from, const any_arguments& with) {
-  return is_open(with.integer(1)) ? forward(call, with) : returns_descriptor(call, from, with);
+  thread_state* const own = with.integer(1) == STDERR_FILENO ? tracked_thread_for(from) : nullptr;
+  if (own != nullptr) save_error_stream(*own);
+  const long result = is_open(with.integer(1)) ? forward(call, with) : returns_descriptor(call, from, with);
+  if (own != nullptr && static_cast<int>(result) >= 0) own->home->options.errors.note_reuse(true);
+  return result;
 }
 
 inline long on_fcntl(hooked_call& call, const origin& from, const any_arguments& with) {
@@ -103,64 +87,52 @@ inline long on_recvmmsg(hooked_call& call, const origin& from, const any_argumen
 }
 
 inline long on_close(hooked_call& call, const origin& from, const any_arguments& with) {
-  forget_descriptor(tracked_thread_for(from), with.integer(0));
-  return forward(call, with);
+  const closing event(call, from, with.integer(0));
+  return event.finish(event.is_tenures() ? refuse(EBADF, -1) : forward(call, with));
 }
 
-inline bool makes_descriptor(long number) noexcept {
-  constexpr long io_uring_setup = 425, pidfd_open = 434, openat2 = 437, pidfd_getfd = 438, memfd_secret = 447;
-  const auto is_among = [&](std::initializer_list<long> calls) {
-    return std::find(calls.begin(), calls.end(), number) != calls.end();
-  };
-#ifdef __x86_64__
-  if (is_among({SYS_open, SYS_creat, SYS_eventfd, SYS_epoll_create, SYS_inotify_init})) return true;
+/// It returns an error number, and leaves the child's descriptor in its first argument.
+inline long on_pidfd_spawn(hooked_call& call, const origin& from, const any_arguments& with) {
+  const int error = call.find() != nullptr ? static_cast<int>(forward(call, with)) : ENOSYS;
+  if (error == 0 && with.number(0) != 0) note_descriptor(tracked_thread_for(from), call, from, *with.pointer<int>(0));
+  return error;
+}
+
+// Programs define some of these for their tests, so they stay weak unless the sanitizer has them too.
+#if TENURE_DETAIL_TSAN
+#define TENURE_DETAIL_DESCRIPTOR_HOOK TENURE_DETAIL_GENERIC_HOOK
+#else
+#define TENURE_DETAIL_DESCRIPTOR_HOOK(name, ...) \
+  TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, name, __VA_ARGS__)
 #endif
-  return is_among({SYS_openat, SYS_dup, SYS_socket, SYS_accept, SYS_accept4, SYS_eventfd2, SYS_epoll_create1,
-                   SYS_inotify_init1, SYS_timerfd_create, SYS_memfd_create, SYS_perf_event_open, SYS_userfaultfd,
-                   io_uring_setup, pidfd_open, openat2, pidfd_getfd, memfd_secret});
-}
-
-// Many calls have no wrapper in glibc, and some programs avoid those that there are.
-TENURE_DETAIL_DEFINE_HOOK(long, syscall, long number, long a, long b, long c, long d, long e, long f) {
-  static hooked_call call{"syscall"};
-  const origin from = TENURE_DETAIL_CALLER();
-  const any_arguments with{{a, b, c, d, e, f}};
-  const auto real = [&] {
-    const long result = call_kernel(number, with.at);
-    return result < 0 && result > -4096 ? refuse(static_cast<int>(-result), -1) : result;
-  };
-  // An allocator makes system calls while it starts, before any hook can.
-  if (load_acquire(hooks_stage) != tracking) return real();
-  if (number == SYS_mmap) return on_mmap(call, from, with);
-  if (number == SYS_munmap) return on_munmap(call, from, with);
-  if (number == SYS_mremap) return on_mremap(call, from, with);
-  if (number == SYS_close) forget_descriptor(tracked_thread_for(from), with.integer(0));
-  return makes_descriptor(number) ? make_descriptor(call, from, real) : real();
-}
 
 // clang-format off
 #define TENURE_DETAIL_CALLS_THAT_OPEN(each) \
-  each(open) each(open64) each(openat) each(openat64) each(__open_2) each(__open64_2) each(__openat_2) \
-  each(__openat64_2) each(creat) each(creat64) each(open_by_handle_at) each(dup) each(socket) each(accept) \
-  each(accept4) each(eventfd) each(epoll_create) each(epoll_create1) each(timerfd_create) each(inotify_init) \
-  each(inotify_init1) each(fanotify_init) each(memfd_create) each(pidfd_open) each(pidfd_getfd) each(mkstemp) \
-  each(mkstemp64) each(mkstemps) each(mkstemps64) each(mkostemp) each(mkostemp64) each(mkostemps) each(mkostemps64) \
-  each(shm_open) each(mq_open) each(posix_openpt) each(getpt)
+  each(open) each(open64) each(openat) each(openat64) each(openat2) each(__open_2) each(__open64_2) each(__openat_2) \
+  each(__openat64_2) each(creat) each(creat64) each(open_by_handle_at) each(dup) each(socket) each(eventfd) \
+  each(epoll_create) each(epoll_create1) each(timerfd_create) each(inotify_init) each(inotify_init1) \
+  each(fanotify_init) each(memfd_create) each(pidfd_open) each(pidfd_getfd) each(mkstemp) each(mkstemp64) \
+  each(mkstemps) each(mkstemps64) each(mkostemp) each(mkostemp64) each(mkostemps) each(mkostemps64) each(shm_open) \
+  each(mq_open) each(posix_openpt) each(getpt)
 // clang-format on
-#define TENURE_DETAIL_DESCRIPTOR_HOOK(name) TENURE_DETAIL_GENERIC_HOOK(name, returns_descriptor)
-TENURE_DETAIL_CALLS_THAT_OPEN(TENURE_DETAIL_DESCRIPTOR_HOOK)
-TENURE_DETAIL_GENERIC_HOOK(pipe, fills_array<0>)
-TENURE_DETAIL_GENERIC_HOOK(pipe2, fills_array<0>)
-TENURE_DETAIL_GENERIC_HOOK(socketpair, fills_array<3>)
-TENURE_DETAIL_GENERIC_HOOK(openpty, on_openpty)
-TENURE_DETAIL_GENERIC_HOOK(dup2, on_dup2)
-TENURE_DETAIL_GENERIC_HOOK(dup3, on_dup2)
-TENURE_DETAIL_GENERIC_HOOK(fcntl, on_fcntl)
-TENURE_DETAIL_GENERIC_HOOK(fcntl64, on_fcntl)
-TENURE_DETAIL_GENERIC_HOOK(signalfd, on_signalfd)
+#define TENURE_DETAIL_OPENING_HOOK(name) TENURE_DETAIL_DESCRIPTOR_HOOK(name, returns_descriptor)
+TENURE_DETAIL_CALLS_THAT_OPEN(TENURE_DETAIL_OPENING_HOOK)
+TENURE_DETAIL_DESCRIPTOR_HOOK(pipe, fills_array<0>)
+TENURE_DETAIL_DESCRIPTOR_HOOK(pipe2, fills_array<0>)
+TENURE_DETAIL_DESCRIPTOR_HOOK(socketpair, fills_array<3>)
+TENURE_DETAIL_DESCRIPTOR_HOOK(openpty, on_openpty)
+TENURE_DETAIL_DESCRIPTOR_HOOK(pidfd_spawn, on_pidfd_spawn)
+TENURE_DETAIL_DESCRIPTOR_HOOK(pidfd_spawnp, on_pidfd_spawn)
+TENURE_DETAIL_DESCRIPTOR_HOOK(dup2, on_dup2)
+TENURE_DETAIL_DESCRIPTOR_HOOK(dup3, on_dup2)
+TENURE_DETAIL_DESCRIPTOR_HOOK(fcntl, on_fcntl)
+TENURE_DETAIL_DESCRIPTOR_HOOK(fcntl64, on_fcntl)
+TENURE_DETAIL_DESCRIPTOR_HOOK(signalfd, on_signalfd)
+TENURE_DETAIL_DESCRIPTOR_HOOK(close, on_close)
+TENURE_DETAIL_DESCRIPTOR_HOOK(mq_close, on_close)
+TENURE_DETAIL_GENERIC_HOOK(accept, returns_descriptor)
+TENURE_DETAIL_GENERIC_HOOK(accept4, returns_descriptor)
 TENURE_DETAIL_GENERIC_HOOK(recvmsg, on_recvmsg)
 TENURE_DETAIL_GENERIC_HOOK(recvmmsg, on_recvmmsg)
-TENURE_DETAIL_GENERIC_HOOK(close, on_close)
-TENURE_DETAIL_GENERIC_HOOK(mq_close, on_close)
 
 TENURE_DETAIL_CLOSE

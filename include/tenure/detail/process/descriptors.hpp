@@ -5,6 +5,7 @@
 #include <sys/un.h>
 
 #include <tenure/detail/os/proc_files.hpp>
+#include <tenure/detail/process/runtime_layout.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -37,10 +38,11 @@ struct descriptor_name : bounded_text<512> {
     }
   }
 
-  /// Whether it is one that glibc keeps for itself: for syslog, the name services or the login records. Ask only about
-  /// a descriptor that no hook saw.
+  /// Whether it is one that glibc keeps for itself: for syslog, the name services or the login records; or one to a
+  /// sanitizer's symbolizer. Ask only about a descriptor that no hook saw.
   bool is_of_the_runtime() const noexcept {
     std::string_view name = data;
+    if (name == "pipe") return sanitizer::start_symbolizer != nullptr;
     if (consume(name, "Unix socket to ")) return starts_with_one_of(name, "/dev/log /run/ /var/run/");
     return starts_with_one_of(name, "/etc/ /proc/ /run/ /var/run/ /var/log/wtmp /var/db/ /var/lib/misc/ netlink");
   }

@@ -1,11 +1,11 @@
 // What allocating and freeing do to the registry.
 #pragma once
 
+#include <tenure/detail/process/bad_free.hpp>
 #include <tenure/detail/process/stale_addresses.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
-constexpr std::size_t any_size = ~std::size_t{0};
 constexpr std::size_t fresh_pages_size = std::size_t{128} * 1024;  // From here on, calloc often need clear nothing.
 
 /// Serves the few blocks that dlsym may ask for before the real allocator is known.
@@ -74,7 +74,7 @@ class allocation {
   }
 
   template <class Allocate>
-  TENURE_DETAIL_INLINED void* obtain(Allocate allocate) const noexcept {
+  TENURE_DETAIL_INLINED void* obtain(Allocate allocate) const {
     void* block = allocate();
     while (cohort_ != own_cohort && inside_.thread().avoids_stale && block != nullptr &&
            withholds(inside_.thread(), block))
@@ -83,6 +83,7 @@ class allocation {
   }
 
   TENURE_DETAIL_INLINED const section& inside() const noexcept { return inside_; }
+  stack_id stack() const noexcept { return stack_; }
 
  private:
   section inside_;
@@ -97,7 +98,7 @@ TENURE_DETAIL_INLINED std::size_t padded(std::size_t size) noexcept {
 
 __attribute__((noinline)) inline void* allocate_block(hooked_call& call, const origin& from, std::size_t size,
                                                       block_family family) noexcept {
-  thread_state* const own = tracked_thread();
+  thread_state* const own = heap_thread();
   if (TENURE_DETAIL_UNLIKELY(own == nullptr))
     return real_heap.malloc != nullptr ? real_heap.malloc(size) : early_blocks.allocate(size);
   const allocation event(*own, call, from);
@@ -113,8 +114,8 @@ __attribute__((noinline)) inline void* allocate_block(hooked_call& call, const o
 /// For the rarer allocators. `real(size)` makes the call.
 template <class Real>
 void* allocate_with(hooked_call& call, const origin& from, std::size_t size, block_family family, bool clears,
-                    Real real) noexcept {
-  thread_state* const own = tracked_thread();
+                    Real real) {
+  thread_state* const own = thread_for_rarer_blocks();
   if (own == nullptr) return real(size);
   const allocation event(*own, call, from);
   void* block = event.refused(size) ? nullptr : event.obtain([&] { return real(padded(size)); });
@@ -139,7 +140,7 @@ __attribute__((noinline)) inline void orphan_owners(const section& inside, const
                          end = each.value.address() + each.bytes;
     const auto for_each_pointer = [&](auto visit) {
       for (std::uintptr_t at = first; at + 8 <= end && at + 8 <= storage.end; at += 8) {
-        const std::uintptr_t word = *pointer_to<std::uintptr_t>(at);
+        const std::uintptr_t word = stack_word(at);
         if (!storage.contains(word) && state.heap.containing(word)) visit(word);
       }
     };
@@ -165,48 +166,6 @@ __attribute__((noinline)) inline void orphan_owners(const section& inside, const
   }
 }
 
-/// `pointer` is no live block. Returns true if that is misuse, and false if tenure may just have missed its allocation.
-__attribute__((noinline)) inline bool reports_bad_free(const section& inside, hooked_call& call, const origin& from,
-                                                       std::uintptr_t pointer) noexcept {
-  registry& state = inside.state();
-  if (early_blocks.owns(pointer_to(pointer))) return true;
-  if (inside.nested() || state.has_gap(lost_blocks)) return false;
-  const auto report = [&](const char* what, const heap_block& block, std::size_t bytes) {
-    inside.log_misuse(what, block_type, bytes, capture_call(inside, call, from), "allocated",
-                      block ? block.stack() : 0);
-    return true;
-  };
-  if (const heap_block around = state.heap.containing(pointer))
-    return report("freed by a pointer into its middle", around, around.size());
-  const heap_block last = state.heap.word_at(pointer);
-  if ((last.word & block_bits::identity) == (block_bits::live_at(pointer) ^ block_bits::state) && pointer % 8 == 0) {
-    return report("freed twice", last, last.size());
-  }
-  loaded_module module;
-  const bool foreign =
-      pointer % 8 != 0 || pointer < 65536 || inside.thread().stack.contains(pointer) || find_module(pointer, module);
-  return foreign && report("freed, but was never allocated", {}, 0);
-}
-
-__attribute__((noinline)) inline void check_pairing(const section& inside, hooked_call& call, const origin& from,
-                                                    const heap_block& block, block_family family,
-                                                    std::size_t size) noexcept {
-  const char* const makers[] = {"malloc", "new", "new[]", "malloc"};
-  const char* const freers[] = {"free", "delete", "delete[]"};
-  const bool same =
-      block.family() == family || (block.family() == block_family::malloc_with_slack && family == block_family::malloc);
-  if (operators_replaced || inside.nested() || block.cohort() == own_cohort || (same && size == any_size)) return;
-  const errno_keeper keep_errno;
-  char what[96];
-  if (same) {
-    std::snprintf(what, sizeof what, "deleted as %zu bytes, but has %zu", size, block.size());
-  } else {
-    std::snprintf(what, sizeof what, "allocated with %s, but released with %s",
-                  makers[static_cast<int>(block.family())], freers[static_cast<int>(family)]);
-  }
-  inside.log_misuse(what, block_type, block.size(), capture_call(inside, call, from), "allocated", block.stack());
-}
-
 /// Comes before the real call, after which another thread may be given the same address.
 TENURE_DETAIL_INLINED void mark_freed(const heap_block& block) noexcept {
   store_release(*block.slot, block.word ^ block_bits::state);
@@ -220,52 +179,65 @@ TENURE_DETAIL_INLINED void count_freed(const section& inside, const heap_block& 
   inside.count(block.cohort(), block_tally, -1);
 }
 
+TENURE_DETAIL_INLINED void forget_block(const section& inside, const heap_block& block) noexcept {
+  if (TENURE_DETAIL_UNLIKELY(block.has(block_bits::claim)) && block.claim() != block_claim::wrapped)
+    orphan_owners(inside, block);
+  mark_freed(block);
+  count_freed(inside, block, block.size());
+}
+
 __attribute__((noinline)) inline void free_block(hooked_call& call, const origin& from, void* pointer,
                                                  block_family family, std::size_t size = any_size) noexcept {
   if (pointer == nullptr) return;
-  thread_state* const own = tracked_thread();
-  if (TENURE_DETAIL_UNLIKELY(own == nullptr)) {
+  thread_state* const own = heap_thread();
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr || early_blocks.owns(pointer))) {
     if (!early_blocks.owns(pointer) && real_heap.free != nullptr) real_heap.free(pointer);
     return;
   }
+  misuse_to_report mistake{*own};
   const section inside(*own);
   const heap_block block = inside.state().heap.find(address_of(pointer));
   if (TENURE_DETAIL_LIKELY(block)) {
     if (TENURE_DETAIL_UNLIKELY(block.family() != family || (size != any_size && size != block.size()))) {
-      check_pairing(inside, call, from, block, family, size);
+      mistake.entry = check_pairing(inside, call, from, block, family, size);
     }
-    if (TENURE_DETAIL_UNLIKELY(block.has(block_bits::claim)) && block.claim() != block_claim::wrapped)
-      orphan_owners(inside, block);
-    mark_freed(block);
-    count_freed(inside, block, block.size());
-  } else if (reports_bad_free(inside, call, from, address_of(pointer))) {
+    forget_block(inside, block);
+  } else if (refuses_bad_free(inside, call, from, address_of(pointer), mistake)) {
     return;  // The real allocator would abort, or corrupt its heap.
   }
   real_heap.free(pointer);
 }
 
-inline void* resize_block(hooked_call& call, const origin& from, void* pointer, std::size_t size) noexcept {
+/// With `with`, it forwards `call` in place of realloc.
+inline void* resize_block(hooked_call& call, const origin& from, void* pointer, std::size_t size,
+                          any_arguments* with = nullptr) noexcept {
   if (pointer == nullptr || early_blocks.owns(pointer)) {
     void* block = allocate_block(call, from, size, block_family::malloc);
     const std::size_t room = pointer != nullptr ? early_blocks.room_after(pointer) : 0;
     if (block != nullptr && room != 0) std::memcpy(block, pointer, size < room ? size : room);
     return block;
   }
-  thread_state* const own = tracked_thread();
+  thread_state* const own = thread_for_rarer_blocks();
   if (own == nullptr) return real_heap.realloc(pointer, size);
+  misuse_to_report mistake{*own};
   const allocation event(*own, call, from);
   const section& inside = event.inside();
   const heap_block old = inside.state().heap.find(address_of(pointer));
-  if (!old && reports_bad_free(inside, call, from, address_of(pointer))) return refuse(ENOMEM, nullptr);
+  if (!old && refuses_bad_free(inside, call, from, address_of(pointer), mistake)) return refuse(ENOMEM, nullptr);
   if (size != 0 && event.refused(size)) return nullptr;
   const std::size_t old_size = old ? old.size() : 0;
   const bool has_slack = !old || old.family() == block_family::malloc_with_slack;
   const std::size_t in_use = has_slack ? real_heap.usable_size(pointer) : old_size;
   if (old && !has_slack && old.family() != block_family::malloc)
-    check_pairing(inside, call, from, old, block_family::malloc, any_size);
+    mistake.entry = check_pairing(inside, call, from, old, block_family::malloc, any_size);
   if (old) mark_freed(old);
 
-  void* block = real_heap.realloc(pointer, size != 0 ? padded(size) : 0);
+  const std::size_t asked = size != 0 ? padded(size) : 0;
+  if (with != nullptr) with->at[1] = static_cast<long>(asked);
+  sanitizer::look_again();
+  void* block = with != nullptr ? pointer_to(static_cast<std::uintptr_t>(forward(call, *with)))
+                                : real_heap.realloc(pointer, asked);
+  sanitizer::look_away();
   if (block == nullptr && size != 0) {
     if (old) store_release(*old.slot, old.word);
     return nullptr;

@@ -66,7 +66,7 @@ TENURE_DETAIL_INLINED bool free_quickly(void* pointer, block_family family, std:
 
   if (TENURE_DETAIL_UNLIKELY(address % 8 != 0 || !enter_quickly(own))) return false;
   heap_table::leaf* const home = own->home->heap.leaf_at(address);
-  std::uint64_t* const slot = home != nullptr ? &home->words[heap_table::granule_of(address)] : nullptr;
+  std::uint64_t* const slot = home != nullptr ? &home->words[own->home->heap.granule_of(address)] : nullptr;
   const std::uint64_t word = slot != nullptr ? load_acquire(*slot) : 0;
   const bool plain =
       (word & 0xff) == (block_bits::live_at(address) | block_word(family, 0, 0)) &&

@@ -152,8 +152,9 @@ class lost_memory {
       read_block(context_.reader, block, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
         const bool is_stream = weak_.stream_record(block) != nullptr;
         for (std::size_t i = 0; i < count; ++i, at += sizeof *words) {
-          const heap_block target = is_stream ? state_.heap.containing(words[i]) : heap_block{};
-          if (!target || !weak_.in_list_of_streams(target, at)) link(each.item, words[i]);
+          const std::uintptr_t word = stack_word(address_of(words + i));
+          const heap_block target = is_stream ? state_.heap.containing(word) : heap_block{};
+          if (!target || !weak_.in_list_of_streams(target, at)) link(each.item, word);
         }
       });
     } else if (state_.mappings.containing(each.begin)->scanned) {

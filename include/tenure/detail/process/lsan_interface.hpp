@@ -1,4 +1,4 @@
-// LeakSanitizer's annotations, so that a program keeps the ones it has. With a real sanitizer they are passed on to it.
+// LeakSanitizer's annotations, so that a program keeps the ones it has. A real sanitizer gets them too.
 #pragma once
 
 #include <tenure/detail/check/exit_check.hpp>
@@ -7,12 +7,22 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// Runs `work(thread)` if tenure tracks the process, whichever module does the intercepting.
+/// Runs `work(thread)`, whichever module does the intercepting.
 template <class Work>
-TENURE_DETAIL_INLINED long annotate(hooked_call& call, const any_arguments& with, Work work) {
-  if (sanitizer_is_present()) return call.find() != nullptr ? forward(call, with) : 0;
+TENURE_DETAIL_INLINED long annotate(Work work) {
   thread_state* own = this_thread_state();
   return own != nullptr ? work(*own) : 0;
+}
+
+inline long tell_sanitizer(hooked_call& call, const any_arguments& with) {
+  return sanitizer::is_present() && call.find() != nullptr ? forward(call, with) : 0;
+}
+
+/// Tells a sanitizer too.
+template <class Work>
+TENURE_DETAIL_INLINED long annotate(hooked_call& call, const any_arguments& with, Work work) {
+  tell_sanitizer(call, with);
+  return annotate(work);
 }
 
 inline void complain_of_annotation(thread_state& own, hooked_call& call, const origin& from,
@@ -39,13 +49,9 @@ long on_disable(hooked_call& call, const origin& from, const any_arguments& with
   });
 }
 
-TENURE_DETAIL_PER_MODULE inline hooked_call real_unregister{"__lsan_unregister_root_region"};
-
 template <bool Present>
 long on_root_region(hooked_call& call, const origin& from, const any_arguments& with) {
-  // A sanitizer registers what dlsym allocates, and unregisters it at a moment when dlsym must not be called again.
-  if (sanitizer_is_present()) real_unregister.find();
-  return annotate(Present ? call : real_unregister, with, [&](thread_state& own) {
+  return annotate(call, with, [&](thread_state& own) {
     const section inside(own);
     record_access access(inside);
     if (!set_range(access, *own.home, {with.number(0), with.number(0) + with.number(1)}, 0, Present)) {
@@ -57,10 +63,10 @@ long on_root_region(hooked_call& call, const origin& from, const any_arguments& 
 
 /// Runs once, in place of the check at exit, and a failure ends the program.
 inline long on_leak_check(hooked_call& call, const origin& from, const any_arguments& with) {
-  return annotate(call, with, [&](thread_state& own) {
+  if (sanitizer::checks_leaks()) return tell_sanitizer(call, with);
+  return annotate([&](thread_state& own) {
     registry& state = *own.home;
-    if (exchange_atomically(state.exit_check_done, true) || !make_final_check(state, from.pc) ||
-        state.options.exitcode == 0)
+    if (exchange_atomically(state.exit_check_done, true) || !make_final_check(state, from.pc, check_rules::running))
       return 0;
     std::fflush(stdout);
     std::_Exit(static_cast<int>(state.options.exitcode));
@@ -68,20 +74,21 @@ inline long on_leak_check(hooked_call& call, const origin& from, const any_argum
 }
 
 inline long on_recoverable_leak_check(hooked_call& call, const origin& from, const any_arguments& with) {
-  return annotate(call, with, [&](thread_state& own) {
+  if (sanitizer::checks_leaks()) return tell_sanitizer(call, with);
+  return annotate([&](thread_state& own) {
     const report result = run_check({check_kind::exit, {1, 0}, from.pc, false, check_rules::running});
     if (!result.check.empty()) as_internal_work([&] { deliver_text(result, own.home->options); });
     return result.verdict() == verdict::failed ? 1 : 0;
   });
 }
 
-TENURE_DETAIL_GENERIC_HOOK(__lsan_ignore_object, on_ignore_object)
-TENURE_DETAIL_GENERIC_HOOK(__lsan_disable, on_disable<1>)
-TENURE_DETAIL_GENERIC_HOOK(__lsan_enable, on_disable<-1>)
-TENURE_DETAIL_GENERIC_HOOK(__lsan_register_root_region, on_root_region<true>)
-TENURE_DETAIL_GENERIC_HOOK(__lsan_unregister_root_region, on_root_region<false>)
-TENURE_DETAIL_GENERIC_HOOK(__lsan_do_leak_check, on_leak_check)
-TENURE_DETAIL_GENERIC_HOOK(__lsan_do_recoverable_leak_check, on_recoverable_leak_check)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_ignore_object, on_ignore_object)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_disable, on_disable<1>)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_enable, on_disable<-1>)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_register_root_region, on_root_region<true>)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_unregister_root_region, on_root_region<false>)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_do_leak_check, on_leak_check)
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_do_recoverable_leak_check, on_recoverable_leak_check)
 
 // The program may define these.
 __attribute__((weak, visibility("default"))) const char* lsan_default_options() __asm__("__lsan_default_options");

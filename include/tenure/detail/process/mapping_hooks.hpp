@@ -52,13 +52,14 @@ class mapping_change {
 /// Inside a section, the caller is the real allocator or tenure itself.
 inline thread_state* thread_for_mappings(const origin& from) noexcept {
   thread_state* own = tracked_thread();
-  return own == nullptr || own->busy || own->internal_depth != 0 || runtime.allocator.contains(from.pc) ? nullptr : own;
+  return own == nullptr || own->busy || own->internal_depth != 0 || runtime.is_allocators_call(from.pc) ? nullptr : own;
 }
 
 /// Straight to the kernel where possible, since an allocator maps memory while dlsym is not yet safe to call.
 template <long Number>
 TENURE_DETAIL_INLINED long call_for_pages(hooked_call& call, const any_arguments& with) noexcept {
-  if (load_acquire(hooks_stage) == standing_down) return forward(call, with);
+  const bool has_others = load_acquire(hooks_stage) == standing_down || sanitizer::is_present();
+  if (has_others && !starts_with(call.name, "syscall")) return forward(call, with);
   const long result = call_kernel(Number, with.at);
   return result >= 0 ? result : refuse(static_cast<int>(-result), -1);
 }
@@ -93,7 +94,8 @@ inline long on_munmap(hooked_call& call, const origin& from, const any_arguments
   return result;
 }
 
-inline long on_mremap(hooked_call& call, const origin& from, any_arguments with) noexcept {
+inline long on_mremap(hooked_call& call, const origin& from, const any_arguments& given) noexcept {
+  any_arguments with = given;
   constexpr int keeps_old = 4;                                // MREMAP_DONTUNMAP
   if ((with.integer(3) & MREMAP_FIXED) == 0) with.at[4] = 0;  // Not passed.
   thread_state* const own = thread_for_mappings(from);

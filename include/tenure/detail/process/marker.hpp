@@ -136,7 +136,7 @@ class marker {
       const std::uintptr_t address = doubtful_.pop_back();
       const heap_table::leaf* home = state_.heap.leaf_at(address);
       const bool upgraded =
-          state_.heap.find(address) && reach_of(home->marks[heap_table::granule_of(address)]) == reach::certain;
+          state_.heap.find(address) && reach_of(home->marks[state_.heap.granule_of(address)]) == reach::certain;
       if (!upgraded) read(address);
     }
   }
@@ -180,10 +180,10 @@ class marker {
 
   TENURE_DETAIL_OPTIMISED void scan(std::uintptr_t source, const std::uintptr_t* words, std::size_t count) noexcept {
     for (std::size_t i = 0; i < count; ++i) {
-      const std::uintptr_t word = untagged(words[i]);
+      const std::uintptr_t word = untagged(stack_word(address_of(words + i)));
       if (word < smallest_page) continue;
       if (heap_table::leaf* home = state_.heap.leaf_at(word)) {
-        const std::size_t index = heap_table::granule_of(word);
+        const std::size_t index = state_.heap.granule_of(word);
         const heap_block block{&home->words[index], load_relaxed(home->words[index]), word};
         if ((block.word & block_bits::identity) == block_bits::live_at(word) && word % 8 == 0) {
           if (home->marks[index] != (base_ | 2)) hit(block, home->marks[index], source + i * sizeof *words, strength_);
@@ -198,7 +198,7 @@ class marker {
 
   __attribute__((noinline)) void scan_inner(std::uintptr_t word, std::uintptr_t source) noexcept {
     if (const heap_block block = state_.heap.containing(word)) {
-      std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[heap_table::granule_of(block.address)];
+      std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[state_.heap.granule_of(block.address)];
       if (reach_of(mark) == reach::certain || weak_pointers::is_chunk_header(word, source)) return;
       return hit(block, mark, source, stands_for_start(block, word - block.address) ? strength_ : reach::possible);
     }
@@ -219,8 +219,7 @@ class marker {
     const bool plain = size < smallest_page && block.address % smallest_page != 0;
     if (!plain && offset != 8 && offset != 24 && block.family() != block_family::new_object) return false;
     const auto at = [&](std::size_t where) {
-      return plain ? *pointer_to<std::uintptr_t>(block.address + where)
-                   : context_.reader.word_at(block.address + where);
+      return plain ? stack_word(block.address + where) : context_.reader.word_at(block.address + where);
     };
     const std::uintptr_t first = at(0);
     if (offset == 8 && first != 0 && first < size && (size - 8) % first == 0) return true;

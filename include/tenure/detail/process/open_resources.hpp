@@ -116,7 +116,8 @@ class open_resources {
     const descriptor_name name(descriptor);
     if (entry.stack() == 0 && name.is_of_the_runtime()) return;
     // Nothing says which descriptors a wrapper on the stack has opened inside its library.
-    const bool lenient = (!context_.at_exit || stack_holds_wrappers_) && made_by_third_party(state_, entry.stack());
+    const bool lenient = (!context_.at_exit || context_.libraries_live || stack_holds_wrappers_) &&
+                         made_by_third_party(state_, entry.stack());
     snapshot_item item = context_.item_for(descriptor_type, static_cast<std::uintptr_t>(descriptor), 0, entry.stack(),
                                            lenient ? excuse::third_party : excuse::none);
     item.detail = taken_.add_text(name.data);

@@ -7,19 +7,35 @@
 #include <tenure/detail/os/modules.hpp>
 
 // A hook is weak, so that the program's own definition wins, and has a section of its own, so that stacks can omit it.
-#define TENURE_DETAIL_HOOK __attribute__((weak, noinline, used, visibility("default"), section("tenure_hooks")))
+#define TENURE_DETAIL_HOOK \
+  TENURE_DETAIL_UNINSTRUMENTED __attribute__((weak, noinline, used, visibility("default"), section("tenure_hooks")))
 
 // Defines the C function `name` without redeclaring it, since its declaration depends on the feature macros.
-#define TENURE_DETAIL_DEFINE_HOOK(result, name, ...)                 \
-  TENURE_DETAIL_HOOK result hook_##name(__VA_ARGS__) __asm__(#name); \
+#define TENURE_DETAIL_NAMED_HOOK(symbol, result, name, ...)           \
+  TENURE_DETAIL_HOOK result hook_##name(__VA_ARGS__) __asm__(symbol); \
   result hook_##name(__VA_ARGS__)
+#define TENURE_DETAIL_WEAK_HOOK(result, name, ...) TENURE_DETAIL_NAMED_HOOK(#name, result, name, __VA_ARGS__)
+
+// clang puts a sanitizer's weak definitions first in the link, so only a strong one gets in front. It is a jump in a
+// section group, of which the linker keeps one copy.
+#if defined(__clang__) && TENURE_DETAIL_SANITIZED
+#ifdef __x86_64__
+#define TENURE_DETAIL_JUMP "endbr64\n jmp "
+#else
+#define TENURE_DETAIL_JUMP "hint #34\n b "
+#endif
+#define TENURE_DETAIL_DEFINE_HOOK(result, name, ...)                                              \
+  __asm__(".ifndef .Ltenure_" #name "\n.pushsection tenure_hooks,\"axG\",%progbits,tenure_" #name \
+          ",comdat\n"                                                                             \
+          ".globl " #name "\n.type " #name ",%function\n.balign 4\n.Ltenure_" #name ":\n" #name   \
+          ":\n" TENURE_DETAIL_JUMP "tenure_hook_" #name "\n.popsection\n.endif\n");               \
+  TENURE_DETAIL_NAMED_HOOK("tenure_hook_" #name, result, name, __VA_ARGS__)
+#else
+#define TENURE_DETAIL_DEFINE_HOOK TENURE_DETAIL_WEAK_HOOK
+#endif
 
 extern "C" {
 TENURE_DETAIL_PER_MODULE __attribute__((weak)) extern const char __start_tenure_hooks[], __stop_tenure_hooks[];
-__attribute__((weak)) void tenure_asan_init() __asm__("__asan_init");
-__attribute__((weak)) void tenure_tsan_init() __asm__("__tsan_init");
-__attribute__((weak)) void tenure_msan_init() __asm__("__msan_init");
-__attribute__((weak)) void tenure_lsan_init() __asm__("__lsan_init");
 }
 
 TENURE_DETAIL_OPEN(detail)
@@ -28,28 +44,44 @@ inline address_range own_hook_code() noexcept {
   return {address_of(+__start_tenure_hooks), address_of(+__stop_tenure_hooks)};
 }
 
-inline bool sanitizer_is_present() noexcept {
-  return TENURE_DETAIL_SANITIZED != 0 || (address_of(tenure_asan_init) | address_of(tenure_tsan_init) |
-                                          address_of(tenure_msan_init) | address_of(tenure_lsan_init)) != 0;
+inline address_range module_range(const void* inside) noexcept {
+  loaded_module module{};
+  return inside != nullptr && find_module(address_of(inside), module) ? module.range : address_range{};
 }
 
 /// Set while this thread is starting the hooks, or is in dlsym, which may allocate.
 TENURE_DETAIL_PER_MODULE inline thread_local bool hooks_are_bypassed __attribute__((tls_model("initial-exec"))) = false;
+
+TENURE_DETAIL_UNINSTRUMENTED inline void* next_definition(const char* name) noexcept {
+  void* found = nullptr;
+  if (sanitizer::is_present() && (name[0] != '_' || name[1] == 'e')) {
+    // A runtime that is linked into the program comes before tenure's hooks in no search order.
+    char intercepted[64];
+    volatile char* end = intercepted;  // Its string functions may not be ready.
+    for (const char* each = "__interceptor_"; *each != '\0'; ++each) *end++ = *each;
+    for (const char* each = name; *each != '\0'; ++each) *end++ = *each;
+    *end = '\0';
+    found = dlsym(RTLD_DEFAULT, intercepted);
+  }
+  return found != nullptr ? found : dlsym(RTLD_NEXT, name);
+}
+
+/// Before glibc 2.36, RTLD_NEXT leads to a function's oldest version.
+inline void* current_version(const char* name, void* found) noexcept {
+  const char* version = starts_with(name, "fmemopen")     ? "GLIBC_2.22"
+                        : starts_with(name, "quick_exit") ? "GLIBC_2.24"
+                                                          : nullptr;
+  void* current = version != nullptr ? dlvsym(RTLD_NEXT, name, version) : nullptr;
+  return current != nullptr && module_range(gnu_get_libc_version()).contains(address_of(found)) ? current : found;
+}
 
 /// The definition that the program would have called without tenure, or null.
 inline void* find_real_call(const char* name) noexcept {
   const errno_keeper keep_errno;
   const bool was_finding = hooks_are_bypassed;
   hooks_are_bypassed = true;
-  void* found = nullptr;
-  if (sanitizer_is_present() && name[0] != '_') {
-    // A runtime that is linked into the program comes before tenure's hooks in no search order.
-    char intercepted[64] = "__interceptor_";
-    volatile char* end = intercepted + sizeof "__interceptor_" - 1;  // Its string functions may not be ready.
-    for (const char* each = name; *each != '\0'; ++each) *end++ = *each;
-    found = dlsym(RTLD_DEFAULT, intercepted);
-  }
-  if (found == nullptr) found = dlsym(RTLD_NEXT, name);
+  void* found = next_definition(name);
+  if (!sanitizer::is_present()) found = current_version(name, found);
   hooks_are_bypassed = was_finding;
   return found;
 }
@@ -113,59 +145,27 @@ Result refuse(int error, Result result) noexcept {
   return result;
 }
 
+/// Before glibc 2.34 some functions were in libraries of their own, which --as-needed drops once a hook defines them,
+/// and which only a plugin may have loaded.
+__attribute__((noinline)) inline void* load_real_call(hooked_call& call) noexcept {
+  const errno_keeper keep_errno;
+  const char* library = starts_with_one_of(call.name, "shm_ mq_") ? "librt.so.1"
+                        : starts_with(call.name, "openpty")       ? "libutil.so.1"
+                                                                  : nullptr;
+  void* loaded = library != nullptr ? dlopen(library, RTLD_LAZY | RTLD_NODELETE) : nullptr;
+  if (loaded != nullptr) store_relaxed(call.real, dlsym(loaded, call.name));
+  return load_relaxed(call.real);
+}
+
+TENURE_DETAIL_INLINED long call_with(void* function, const any_arguments& with) {
+  return reinterpret_cast<long (*)(long, long, long, long, long, long)>(function)(with.at[0], with.at[1], with.at[2],
+                                                                                  with.at[3], with.at[4], with.at[5]);
+}
+
 /// Not noexcept: a cancelled thread unwinds through it.
 TENURE_DETAIL_INLINED long forward(hooked_call& call, const any_arguments& with) {
-  const auto real = reinterpret_cast<long (*)(long, long, long, long, long, long)>(call.find());
-  if (real == nullptr) return refuse(ENOSYS, -1);
-  return real(with.at[0], with.at[1], with.at[2], with.at[3], with.at[4], with.at[5]);
+  void* real = call.find();
+  return real != nullptr || (real = load_real_call(call)) != nullptr ? call_with(real, with) : refuse(ENOSYS, -1);
 }
-
-/// Defines the hook `name` as `body(call, origin, arguments, extra...)`.
-#define TENURE_DETAIL_GENERIC_HOOK(name, ...)                                             \
-  TENURE_DETAIL_DEFINE_HOOK(long, name, long a, long b, long c, long d, long e, long f) { \
-    TENURE_DETAIL_FORWARDED static hooked_call call{#name};                               \
-    return __VA_ARGS__(call, TENURE_DETAIL_CALLER(), any_arguments{{a, b, c, d, e, f}});  \
-  }
-
-inline address_range module_range(const void* inside) noexcept {
-  loaded_module module{};
-  return inside != nullptr && find_module(address_of(inside), module) ? module.range : address_range{};
-}
-
-/// Where glibc keeps things that the scan must treat specially.
-struct runtime_layout {
-  address_range libc, loader;
-  address_range allocator;  // jemalloc or tcmalloc; empty for glibc's own.
-  std::uintptr_t thread_block_size, static_tls_size;
-
-  void find(const void* real_malloc) noexcept {
-    libc = module_range(gnu_get_libc_version());
-    loader = module_range(pointer_to(_r_debug.r_brk));
-    if (!libc.contains(address_of(real_malloc))) allocator = module_range(real_malloc);
-    const auto* size = static_cast<const std::uint32_t*>(find_real_call("_thread_db_sizeof_pthread"));
-    thread_block_size = size != nullptr ? *size : 2304;
-    std::size_t alignment = 0;
-    if (void* ask = find_real_call("_dl_get_tls_static_info")) {
-      reinterpret_cast<void (*)(std::size_t*, std::size_t*)>(ask)(&static_tls_size, &alignment);
-    }
-  }
-
-  /// What the loader or another allocator takes for itself is known by pointers that no scan could find.
-  TENURE_DETAIL_INLINED bool is_own_caller(std::uintptr_t pc) const noexcept {
-    return loader.contains(pc) || allocator.contains(pc);
-  }
-
-  /// A thread's control block, which has its keys' values, with its static thread-local variables.
-  address_range thread_storage(std::uintptr_t thread) const noexcept {
-    const std::uintptr_t end = thread + thread_block_size;
-#ifdef __x86_64__
-    return {static_tls_size > thread_block_size ? end - static_tls_size : thread, end};
-#else
-    return {thread, end + static_tls_size};
-#endif
-  }
-};
-
-TENURE_DETAIL_PER_MODULE inline runtime_layout runtime{};
 
 TENURE_DETAIL_CLOSE

@@ -28,7 +28,7 @@ inline void write_numbered_report(registry& state, std::uint64_t number) {
     const std::string path = is_stream ? options.json : numbered_report_path(options.json, state.forked, number);
     deliver_json(listed, path.c_str(), options);
   });
-  if (!written) host::write_line(options.error_descriptor, {"no report was written for the signal: out of memory"});
+  if (!written) host::write_line(options.errors.descriptor(), {"no report was written for the signal: out of memory"});
 }
 
 /// A process whose own threads have all ended must not be kept alive by tenure's.
@@ -57,7 +57,7 @@ TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
 }
 
 inline void say_signal_is_unused(const registry& state, const char* cause) noexcept {
-  host::write_line(state.options.error_descriptor, {"report_signal has no effect: ", cause});
+  host::write_line(state.options.errors.descriptor(), {"report_signal has no effect: ", cause});
 }
 
 TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {

@@ -4,7 +4,8 @@
 #include <tenure/detail/process/lost_memory.hpp>
 #include <tenure/detail/process/open_resources.hpp>
 #include <tenure/detail/process/roots.hpp>
-#include <tenure/detail/process/stale_addresses.hpp>
+#include <tenure/detail/process/sanitizer_heap.hpp>
+#include <tenure/detail/process/stop_threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -26,16 +27,23 @@ inline void settle_down(check_context& context) noexcept {
 inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   lost_memory lost(context, taken);
   page_vector<thread_view> views;
-  add_thread_views(context, views);  // Without /proc it has those that pthread_create made.
+  look_at_threads(context, views);
   const auto collect = [&](const marker& marks, bool confirmed) {
-    taken.out_of_memory |= marks.failed() || context.reader.failed() || context.areas.failed();
+    taken.out_of_memory |= marks.failed() || context.lacks_threads || context.reader.failed() || context.areas.failed();
     const bool blind = taken.out_of_memory || context.state.has_gap(lost_blocks);
     lost.collect(marks, confirmed && !blind ? excuse::none : excuse::unconfirmed);
   };
   {
     marker marks(context, lost.weak());
     mark_from_roots(context, views, false, marks);
-    if (views.empty() || !lost.has_suspects(marks)) return collect(marks, true);
+    if (!lost.has_suspects(marks)) return collect(marks, true);
+    bool changed = false;
+    if (sanitizer::is_present()) {
+      context.state.heap.for_each([&](const heap_block& block, std::uint8_t mark) {
+        changed = (marks.reach_of(mark) != reach::certain && ask_sanitizer_about(context.state, block)) || changed;
+      });
+    }
+    if (views.empty() && !changed) return collect(marks, true);
   }
   const unsigned signal = context.state.options.stop_signal;
   thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, runtime.libc);
@@ -43,8 +51,9 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   const unsigned unstopped = stop_threads(context, stopper, views);
   marker marks(context, lost.weak());
   mark_from_roots(context, views, true, marks);
-  const bool confirmed = unstopped == 0 || !lost.has_suspects(marks);
-  if (!confirmed) taken.unstopped_threads = unstopped;
+  const unsigned loose = unstopped + stopper.escaped();
+  const bool confirmed = loose == 0 || !lost.has_suspects(marks);
+  if (!confirmed) taken.unstopped_threads = loose;
   collect(marks, confirmed);
 }
 
@@ -80,7 +89,7 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
   page_vector<traced_pointer> trace;
   page_vector<thread_view> views;
   const weak_pointers weak(state);
-  add_thread_views(context, views);
+  look_at_threads(context, views);
   marker marks(context, weak, &trace);
   mark_from_roots(context, views, true, marks);
   views.push_back({context.thread.id, &context.thread, 0, true});

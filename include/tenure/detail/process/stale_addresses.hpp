@@ -26,7 +26,7 @@ __attribute__((noinline)) inline void note_stale_addresses_above(const section& 
   const std::uintptr_t sp = address_of(__builtin_frame_address(0));
   if (!own.stack.contains(sp)) return;
   for (std::uintptr_t at = sp; at + 8 <= own.stack.end && at - sp < deepest; at += 8) {
-    const std::uintptr_t word = *pointer_to<std::uintptr_t>(at);
+    const std::uintptr_t word = stack_word(at);
     const heap_block place = heap.word_at(word);
     if ((place.word & block_bits::state) != block_bits::freed || heap.containing(word)) continue;
     replace_if(*place.slot, place.word, place.word | stale_bits);

@@ -24,7 +24,7 @@ TENURE_DETAIL_INLINED long make_stream(hooked_call& call, const origin& from, ty
   const int descriptor = descriptor_of(type, stream);
   const section inside(*own);
   const stack_id stack = capture_call(inside, call, from);
-  if (descriptor >= 0 && !adopts) set_descriptor(inside, descriptor, new_raw_entry(inside, stack));
+  if (descriptor >= 0 && !adopts) open_descriptor(inside, descriptor, stack);
   add_raw_record(inside, type, stream, stack,
                  [&](record& fresh) { fresh.number = static_cast<std::uint32_t>(descriptor); });
   if (const heap_block block = inside.state().heap.find(stream)) block.set(block_claim::wrapped);
@@ -39,11 +39,10 @@ long opens(hooked_call& call, const origin& from, const any_arguments& with) {
 template <type_id Type>
 long closes(hooked_call& call, const origin& from, const any_arguments& with) {
   thread_state* const own = with.number(0) != 0 ? tracked_thread_for(from) : nullptr;
-  if (own != nullptr) {
-    forget_descriptor(own, descriptor_of(Type, with.number(0)));
-    remove_raw_record(section(*own), Type, with.number(0));
-  }
-  return forward(call, with);
+  if (own == nullptr) return forward(call, with);
+  const closing event(call, from, descriptor_of(Type, with.number(0)));
+  remove_raw_record(section(*own), Type, with.number(0));
+  return event.finish(forward(call, with));
 }
 
 TENURE_DETAIL_DEFINE_HOOK(long, fopencookie, void* cookie, const char* mode, cookie_io_functions_t functions) {

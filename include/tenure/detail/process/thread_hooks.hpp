@@ -11,13 +11,15 @@ struct thread_start {
   void* (*routine)(void*);
   disguised argument;
   bool background;
-  bool recorded;  // The thread waits for this, or it could detach itself or end before it has a record.
+  bool* has_argument;  // If not null, the creator waits for this to be set.
+  bool recorded;       // The thread waits for this, or it could detach itself or end before it has a record.
 };
 
 /// Takes no lock, and only grows.
 class thread_start_pool {
  public:
   thread_start* take(arena& memory) noexcept {
+    const sanitizer::looking_away unseen;
     for (entry* each = entries_.first(); each != nullptr; each = each->next) {
       if (!load_relaxed(each->taken) && !exchange_atomically(each->taken, true)) return &each->start;
     }
@@ -50,20 +52,24 @@ inline void end_thread(void*) noexcept {
 }
 
 __attribute__((noinline)) inline thread_start begin_thread(thread_start& shared) noexcept {
-  thread_state* own = tracked_thread();
+  const sanitizer::looking_away unseen;
+  thread_state* own = sanitizer::is_present() ? this_thread_state() : tracked_thread();
   for (unsigned round = 0; !load_acquire(shared.recorded);) back_off(round);
   const thread_start start = shared;
   thread_start_pool::give_back(shared);
-  if (own != nullptr) own->background = start.background;
+  if (own == nullptr) return start;
+  own->background = start.background;
+  own->made_by_program = true;
   return start;
 }
 
 /// Until now the record has kept the argument reachable.
-__attribute__((noinline)) inline void take_argument() noexcept {
+__attribute__((noinline)) inline void take_argument(bool* done) noexcept {
+  const sanitizer::looking_away unseen;
+  if (done != nullptr) store_release(*done, true);
   thread_state* own = tracked_thread();
   if (own == nullptr) return;
-  change_raw_record(section(*own), thread_type, thread_key(), [&](record& self) {
-    self.number = static_cast<std::uint32_t>(own->id);
+  change_raw_record(section(*own), thread_type, thread_key(), [](record& self) {
     self.holder.set(0);
     return false;
   });
@@ -73,7 +79,7 @@ __attribute__((weak, noinline, visibility("hidden"), section("tenure_hooks"))) v
   const thread_start start = begin_thread(*static_cast<thread_start*>(shared));
   void* volatile argument = pointer_to(start.argument.address());
   void* volatile result = nullptr;
-  take_argument();
+  take_argument(start.has_argument);
   pthread_cleanup_push(end_thread, nullptr);  // Also runs for pthread_exit and cancellation.
   result = start.routine(exchange_atomically(const_cast<void*&>(argument), nullptr));
   pthread_cleanup_pop(1);
@@ -82,7 +88,8 @@ __attribute__((weak, noinline, visibility("hidden"), section("tenure_hooks"))) v
 
 /// `Routine` is the index of the thread's function, which its argument follows. C11's has no attributes.
 template <int Routine, int Refusal>
-long creates_thread(hooked_call& call, const origin& from, any_arguments with) {
+long creates_thread(hooked_call& call, const origin& from, const any_arguments& given) {
+  any_arguments with = given;
   thread_state* const own = tracked_thread_for(from);
   if (injects_failure(own, call, from, thread_type)) return Refusal;
   thread_start* start = own != nullptr ? thread_starts.take(own->home->memory) : nullptr;
@@ -93,13 +100,25 @@ long creates_thread(hooked_call& call, const origin& from, any_arguments with) {
   int how = PTHREAD_CREATE_JOINABLE;
   if (Routine == 2 && with.number(1) != 0) pthread_attr_getdetachstate(with.pointer<pthread_attr_t>(1), &how);
   const volatile std::uintptr_t argument = with.number(Routine + 1);  // On this stack until the record has it.
-  *start = {reinterpret_cast<void* (*)(void*)>(with.number(Routine)), {}, own->internal_depth != 0, false};
+  // LeakSanitizer cannot see the argument in the record, so it stays on this stack until the thread has it.
+  bool has_argument = !sanitizer::is_present();
+  const unsigned starting = has_argument ? 0 : 1;
+  sanitizer::look_away();
+  add_atomically(runtime.threads_starting, starting);
+  *start = {reinterpret_cast<void* (*)(void*)>(with.number(Routine)),
+            {},
+            own->internal_depth != 0,
+            has_argument ? nullptr : &has_argument,
+            false};
   start->argument.set(argument);
+  sanitizer::look_again();
   with.at[Routine] = kernel_argument(run_thread);
   with.at[Routine + 1] = kernel_argument(start);
   const int error = static_cast<int>(forward(call, with));
+  const sanitizer::looking_away unseen;
   if (error != 0) {
     thread_start_pool::give_back(*start);
+    add_atomically(runtime.threads_starting, -starting);
     return error;
   }
   {
@@ -112,6 +131,8 @@ long creates_thread(hooked_call& call, const origin& from, any_arguments with) {
                    });
   }
   store_release(start->recorded, true);
+  for (unsigned round = 0; !load_acquire(has_argument);) back_off(round);
+  add_atomically(runtime.threads_starting, -starting);
   return 0;
 }
 
@@ -137,7 +158,7 @@ long claims_thread(hooked_call& call, const origin& from, const any_arguments& w
 
 template <int Refusal>
 long creates_key(hooked_call& call, const origin& from, const any_arguments& with) {
-  // A sanitizer or an allocator makes a key while it starts, before any hook can.
+  // An allocator makes a key while it starts, before any hook can.
   thread_state* const own = load_acquire(hooks_stage) == tracking ? tracked_thread_for(from) : nullptr;
   if (injects_failure(own, call, from, key_type)) return Refusal;
   const int error = static_cast<int>(forward(call, with));

@@ -7,6 +7,9 @@
 #include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 
+// ThreadSanitizer's sigaction would hold a signal back until the thread next calls the C library.
+extern "C" int __sigaction(int, const struct sigaction*, struct sigaction*);
+
 TENURE_DETAIL_OPEN(detail)
 
 /// Where a stopped thread's state is.
@@ -36,62 +39,79 @@ inline stopped_thread state_at_signal(const ucontext_t& context, std::uintptr_t 
 /// One at a time in a process. The threads go on when it ends.
 class thread_stopper {
  public:
-  enum class progress : std::uint8_t { stopped, gone, asked, refuses };
+  enum class answer : std::uint8_t { sent, gone, refuses };
 
   thread_stopper(int signal, address_range libc) noexcept : signal_(signal), libc_(libc) {
-    shared_.stopped = nullptr;
+    shared_.arrivals = nullptr;
+    shared_.escaped = 0;
     store_release(shared_.round, ++shared_.rounds);
     struct sigaction ours {};
     struct sigaction before {};
     ours.sa_sigaction = on_signal;
     ours.sa_flags = SA_SIGINFO | SA_RESTART;
     sigfillset(&ours.sa_mask);
-    if (sigaction(signal, nullptr, &before) != 0) return;
+    if (__sigaction(signal, nullptr, &before) != 0) return;
     if (before.sa_sigaction != on_signal) shared_.previous = before;
-    installed_ = sigaction(signal, &ours, nullptr) == 0;
+    installed_ = __sigaction(signal, &ours, nullptr) == 0;
   }
   thread_stopper(const thread_stopper&) = delete;
   thread_stopper& operator=(const thread_stopper&) = delete;
 
   ~thread_stopper() {
     __atomic_store_n(&shared_.round, 0, __ATOMIC_SEQ_CST);
+    wake_all(shared_.round);
     const std::uint64_t deadline = milliseconds_now() + 1000;
     for (unsigned round = 0; __atomic_load_n(&shared_.inside, __ATOMIC_SEQ_CST) != 0 && milliseconds_now() < deadline;)
       back_off(round);
     // While a signal of ours may still arrive, the handler stays, or the program would get it.
-    if (answered_ < sent_) return;
-    if (installed_) sigaction(signal_, &shared_.previous, nullptr);
+    if (load_acquire(shared_.unanswered) != 0) return;
+    if (installed_) __sigaction(signal_, &shared_.previous, nullptr);
     if (borrowed_) system_call(SYS_rt_sigaction, glibc_signal, &shared_.of_glibc, 0, 8);
   }
 
-  /// Call until the answer is no longer `asked`. `sent` is the caller's note for this thread, false at first.
-  /// With `insists`, a thread that blocks the signal gets the one that glibc lets no program block.
-  progress stop(int id, bool insists, bool& sent, stopped_thread& state) noexcept {
-    for (const arrival* each = load_acquire(shared_.stopped); each != nullptr; each = each->next) {
-      if (each->id != id) continue;
-      state = state_at_signal(*each->context, address_of(each), libc_);
-      answered_ += sent ? 1U : 0U;
-      return progress::stopped;
-    }
+  /// Asks a thread to stop, and to come with `ticket`. With `insists`, one that blocks the signal gets the one that
+  /// glibc lets no program block.
+  answer ask(int id, std::size_t ticket, bool insists) noexcept {
     int signal = signal_;
-    progress now = look_at(id, signal);
-    if (now == progress::refuses && insists && !sent && borrow_glibc_signal()) now = look_at(id, signal = glibc_signal);
-    if (now == progress::gone) answered_ += sent ? 1U : 0U;
-    if (now != progress::asked || sent) return sent && now == progress::refuses ? progress::asked : now;
+    answer now = look_at(id, signal);
+    if (now == answer::refuses && insists && borrow_glibc_signal()) now = look_at(id, signal = glibc_signal);
+    if (now != answer::sent) return now;
     siginfo_t info{};
     info.si_signo = signal;
     info.si_code = SI_QUEUE;
+    info.si_uid = static_cast<uid_t>(ticket);
     info.si_value.sival_ptr = &shared_;
+    add_atomically(shared_.unanswered, 1);
     const long result = system_call(SYS_rt_tgsigqueueinfo, process_id(), id, signal, &info);
-    if (result != 0) return result == -ESRCH ? progress::gone : progress::refuses;
-    sent = true;
-    ++sent_;
-    return progress::asked;
+    if (result == 0) return answer::sent;
+    add_atomically(shared_.unanswered, -1);
+    return result == -ESRCH ? answer::gone : answer::refuses;
   }
+
+  /// For a thread that was sent the signal and has not come.
+  bool has_gone(int id) noexcept {
+    if (look_at(id, signal_) != answer::gone) return false;
+    add_atomically(shared_.unanswered, -1);
+    return true;
+  }
+
+  /// Calls `visit(ticket, id, state)` for each thread that has stopped since the last call.
+  template <class Visit>
+  void take_arrivals(Visit visit) noexcept {
+    const arrival* first = escaped() == 0 ? load_acquire(shared_.arrivals) : taken_;
+    for (const arrival* each = first; each != taken_; each = each->next)
+      visit(each->ticket, each->id, state_at_signal(*each->context, each->frame, libc_));
+    taken_ = first;
+  }
+
+  /// How many went on before they were told to.
+  static unsigned escaped() noexcept { return load_acquire(shared_.escaped); }
 
  private:
   struct arrival {
     int id;
+    std::size_t ticket;
+    std::uintptr_t frame;  // The kernel has stored the registers above this.
     const ucontext_t* context;
     const arrival* next;
   };
@@ -101,8 +121,9 @@ class thread_stopper {
   };
   static constexpr int glibc_signal = 33;  // SIGSETXID, by which setuid reaches every thread.
   struct shared_state {
-    unsigned rounds, round, inside;
-    const arrival* stopped;
+    std::uint32_t rounds, round, inside, escaped;
+    int unanswered;
+    const arrival* arrivals;
     struct sigaction previous;
     kernel_action of_glibc;
   };
@@ -118,46 +139,55 @@ class thread_stopper {
     return borrowed_ = system_call(SYS_rt_sigaction, glibc_signal, &ours, 0, 8) == 0;
   }
 
-  progress look_at(int id, int signal) noexcept {
-    if (!installed_) return progress::refuses;
+  answer look_at(int id, int signal) noexcept {
+    if (!installed_) return answer::refuses;
     if (!read_proc_file(numbered_path("/proc/self/task/", id, "/status").data, text_)) {
-      return thread_is_alive(id) ? progress::asked : progress::gone;
+      return thread_is_alive(id) ? answer::sent : answer::gone;
     }
-    if (std::strstr(text_.begin(), "State:\tZ") != nullptr) return progress::gone;
+    if (std::strstr(text_.begin(), "State:\tZ") != nullptr) return answer::gone;
     const char* mask = std::strstr(text_.begin(), "SigBlk:\t");
-    if (mask != nullptr && (take_number(mask += 8, 16) >> (signal - 1) & 1) != 0) return progress::refuses;
+    if (mask != nullptr && (take_number(mask += 8, 16) >> (signal - 1) & 1) != 0) return answer::refuses;
     // In sigwait the signal looks unblocked, but the program would receive it.
-    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/syscall").data, text_)) return progress::asked;
+    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/syscall").data, text_)) return answer::sent;
     const char* call = text_.begin();
     std::uint64_t awaited = 0;
     if (take_number(call, 10) == SYS_rt_sigtimedwait) {
       const std::uintptr_t local[] = {address_of(&awaited), 8}, remote[] = {take_number(++call, 16), 8};
-      if (system_call(SYS_process_vm_readv, id, +local, 1, +remote, 1, 0) != 8) return progress::refuses;
+      if (system_call(SYS_process_vm_readv, id, +local, 1, +remote, 1, 0) != 8) return answer::refuses;
     }
-    return (awaited >> (signal - 1) & 1) != 0 ? progress::refuses : progress::asked;
+    return (awaited >> (signal - 1) & 1) != 0 ? answer::refuses : answer::sent;
   }
 
-  static void on_signal(int signal, siginfo_t* info, void* context) {
+  TENURE_DETAIL_UNTRACED static void on_signal(int signal, siginfo_t* info, void* context) {
     if (info->si_code != SI_QUEUE || info->si_value.sival_ptr != &shared_) return pass_on(signal, info, context);
     __atomic_add_fetch(&shared_.inside, 1, __ATOMIC_SEQ_CST);
-    if (const unsigned round = __atomic_load_n(&shared_.round, __ATOMIC_SEQ_CST)) {
-      arrival here{thread_id(), static_cast<const ucontext_t*>(context),
-                   nullptr};  // The kernel has stored the registers above this.
+    add_atomically(shared_.unanswered, -1);
+    if (const std::uint32_t round = __atomic_load_n(&shared_.round, __ATOMIC_SEQ_CST)) {
+      arrival here{thread_id(), info->si_uid, address_of(__builtin_frame_address(0)),
+                   static_cast<const ucontext_t*>(context), nullptr};
       do {
-        here.next = load_acquire(shared_.stopped);
-      } while (!replace_if(shared_.stopped, here.next, &here));
-      while (load_acquire(shared_.round) == round) sleep_microseconds(500);
+        here.next = load_acquire(shared_.arrivals);
+      } while (!replace_if(shared_.arrivals, here.next, &here));
+      // This thread may hold a lock of ThreadSanitizer's that the scan comes to need, so there it waits only so long.
+      constexpr unsigned most_seconds = 10;
+      for (unsigned waits = 0; load_acquire(shared_.round) == round; ++waits) {
+        if (waits == most_seconds && sanitizer::checks_races()) {
+          add_atomically(shared_.escaped, 1);
+          break;
+        }
+        wait_while(shared_.round, round);
+      }
     }
     __atomic_sub_fetch(&shared_.inside, 1, __ATOMIC_SEQ_CST);
   }
 
-  static void pass_on(int signal, siginfo_t* info, void* context) {
+  TENURE_DETAIL_UNTRACED static void pass_on(int signal, siginfo_t* info, void* context) {
     if (signal == glibc_signal) return shared_.of_glibc.handler(signal, info, context);
     const struct sigaction& previous = shared_.previous;
     if (previous.sa_handler == SIG_IGN) return;
     if (previous.sa_handler == SIG_DFL) {
       if (signal == SIGURG || signal == SIGWINCH || signal == SIGCHLD || signal == SIGCONT) return;
-      sigaction(signal, &previous, nullptr);
+      __sigaction(signal, &previous, nullptr);
       raise(signal);
     } else if ((previous.sa_flags & SA_SIGINFO) != 0) {
       previous.sa_sigaction(signal, info, context);
@@ -170,7 +200,7 @@ class thread_stopper {
   int signal_;
   address_range libc_;
   bool installed_ = false, borrowed_ = false;
-  unsigned sent_ = 0, answered_ = 0;
+  const arrival* taken_ = nullptr;
   page_vector<char> text_;
 };
 

@@ -60,7 +60,7 @@ TENURE_DETAIL_PER_MODULE inline void start_session_of_settings() noexcept {
   state->options.record[0] = '\0';  // Every module comes here, and the first one records for all.
   std::string error;
   session_of_settings = start_recording(path.c_str(), -1, state->options.record_interval, error);
-  if (session_of_settings == nullptr) return host::write_line(state->options.error_descriptor, {printable(error)});
+  if (session_of_settings == nullptr) return host::write_line(state->options.errors.descriptor(), {printable(error)});
   std::atexit(stop_session_of_settings);  // It also runs when the module is unloaded, before the thread's code goes.
 }
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include <tenure/detail/record/thread.hpp>
-#include <tenure/detail/registry/section.hpp>
+#include <tenure/detail/registry/internal_work.hpp>
 #include <tenure/detail/symbols/names.hpp>
 
 TENURE_DETAIL_OPEN(detail)

@@ -78,10 +78,10 @@ struct heap_block {
   }
 };
 
-/// Blocks must start at least 32 bytes apart.
+/// Blocks must start at least 32 bytes apart, or 16 after allow_close_blocks.
 class heap_table {
  public:
-  static constexpr unsigned granule_bits = 5, page_bits = 12, leaf_bits = 22, branch_bits = 34, address_bits = 48;
+  static constexpr unsigned granule_bits = 5, page_bits = 12, leaf_bits = 22, branch_bits = 34, address_bits = 49;
   static constexpr std::size_t granules = 1U << (leaf_bits - granule_bits), pages = 1U << (leaf_bits - page_bits);
   static constexpr std::size_t granules_in_page = granules / pages;
 
@@ -91,12 +91,15 @@ class heap_table {
     std::uint8_t marks[granules];  // The scan's.
   };
 
-  TENURE_DETAIL_INLINED static std::size_t granule_of(std::uintptr_t address) noexcept {
-    return address >> granule_bits & (granules - 1);
+  /// For an allocator that tenure cannot ask to leave gaps. Call it before the first insert.
+  void allow_close_blocks() noexcept { stretch_ = 1; }
+
+  TENURE_DETAIL_INLINED std::size_t granule_of(std::uintptr_t address) const noexcept {
+    return place_of(address) >> granule_bits & (granules - 1);
   }
 
   TENURE_DETAIL_INLINED leaf* leaf_at(std::uintptr_t address) const noexcept {
-    const twig* found = twig_at(address);
+    const twig* found = twig_at(place_of(address));
     return found != nullptr ? load_acquire(found->blocks) : nullptr;
   }
 
@@ -108,8 +111,8 @@ class heap_table {
     const std::size_t index = granule_of(address);
     if (TENURE_DETAIL_UNLIKELY(load_relaxed(home->used[index / granules_in_page]) == 0))
       start_page(*home, index / granules_in_page);
-    if (TENURE_DETAIL_UNLIKELY((address ^ (address + size)) >> page_bits != 0) &&
-        !cover(address, already_covered, size)) {
+    if (TENURE_DETAIL_UNLIKELY(place_of(address ^ (address + size)) >> page_bits != 0) &&
+        !cover(place_of(address), place_of(already_covered), place_of(size))) {
       return false;
     }
     if (size >= block_bits::large) {
@@ -138,31 +141,32 @@ class heap_table {
 
   /// False if no block reaches into the part of the address space where `address` is.
   TENURE_DETAIL_INLINED bool may_cover(std::uintptr_t address) const noexcept {
-    const twig* found = twig_at(address);
+    const twig* found = twig_at(place_of(address));
     return found != nullptr && load_relaxed(found->covers) != nullptr;
   }
 
   /// The live block that `address` points into.
   heap_block containing(std::uintptr_t address) const noexcept {
-    const twig* at = twig_at(address);
+    const std::uintptr_t place = place_of(address);
+    const twig* at = twig_at(place);
     if (at == nullptr) return {};
     if (const cover_list* back = load_acquire(at->covers)) {
-      const std::uint32_t distance = load_relaxed(back->granules[address >> page_bits & (pages - 1)]);
-      const std::uintptr_t start = (address >> page_bits << page_bits) - (std::uintptr_t{distance} << granule_bits);
-      const heap_block block = distance != 0 ? live_in(word_at(start).slot, start) : heap_block{};
+      const std::uint32_t distance = load_relaxed(back->granules[place >> page_bits & (pages - 1)]);
+      const std::uintptr_t start = (place >> page_bits << page_bits) - (std::uintptr_t{distance} << granule_bits);
+      const heap_block block = distance != 0 ? live_in(word_at(start >> stretch_).slot, start) : heap_block{};
       if (block && block.contains(address)) return block;
     }
     leaf* home = load_acquire(at->blocks);
     std::size_t index = granule_of(address);
     if (home == nullptr || load_relaxed(home->used[index / granules_in_page]) == 0) return {};
-    for (std::uintptr_t start = address >> granule_bits << granule_bits;; --index, start -= 1U << granule_bits) {
+    for (std::uintptr_t start = place >> granule_bits << granule_bits;; --index, start -= 1U << granule_bits) {
       const heap_block block = live_in(&home->words[index], start);
       if (block && block.address <= address) return block.contains(address) ? block : heap_block{};
       if (index % granules_in_page == 0) return {};
     }
   }
 
-  /// Calls `visit(leaf, address)` for each leaf, in order.
+  /// Calls `visit(leaf, place)` for each leaf, in order.
   template <class Visit>
   void for_each_leaf(Visit&& visit) const {
     for (std::uint64_t top = load_relaxed(lowest_inverted_) ^ (branches - 1); top <= load_relaxed(highest_); ++top) {
@@ -203,10 +207,13 @@ class heap_table {
     twig at[twigs];
   };
 
-  TENURE_DETAIL_INLINED static heap_block live_in(std::uint64_t* slot, std::uintptr_t granule) noexcept {
+  /// Granules, pages and leaves divide up places, which are addresses unless blocks may be close.
+  TENURE_DETAIL_INLINED std::uintptr_t place_of(std::uintptr_t address) const noexcept { return address << stretch_; }
+
+  TENURE_DETAIL_INLINED heap_block live_in(std::uint64_t* slot, std::uintptr_t granule) const noexcept {
     const std::uint64_t word = slot != nullptr ? load_acquire(*slot) : 0;
     if ((word & block_bits::state) != block_bits::live) return {};
-    return {slot, word, granule + static_cast<std::uintptr_t>((word & 12) << 1)};
+    return {slot, word, granule >> stretch_ | static_cast<std::uintptr_t>((word & 12) << 1)};
   }
 
   TENURE_DETAIL_INLINED twig* twig_at(std::uint64_t address) const noexcept {
@@ -224,14 +231,14 @@ class heap_table {
 
   /// Where the heap is growing densely, one call for the next stretch of the table is cheaper than its page faults.
   __attribute__((noinline)) static void start_page(leaf& home, std::size_t page) noexcept {
-    constexpr std::size_t stretch = 64;
+    constexpr std::size_t batch = 64;
     store_relaxed(home.used[page], 1);
-    if (page % stretch != 0 || page == 0 || load_relaxed(home.used[page - 1]) == 0) return;
-    fill_pages(&home.words[page * granules_in_page], stretch * granules_in_page * sizeof *home.words);
+    if (page % batch != 0 || page == 0 || load_relaxed(home.used[page - 1]) == 0) return;
+    fill_pages(&home.words[page * granules_in_page], batch * granules_in_page * sizeof *home.words);
   }
 
   __attribute__((noinline)) leaf* make_leaf(std::uintptr_t address) noexcept {
-    twig* at = make_twig(address);
+    twig* at = make_twig(place_of(address));
     return at != nullptr ? map_once(at->blocks) : nullptr;
   }
 
@@ -249,6 +256,7 @@ class heap_table {
     return true;
   }
 
+  unsigned stretch_;
   std::size_t highest_, lowest_inverted_;  // The branches in use.
   branch* branches_[branches];
 };

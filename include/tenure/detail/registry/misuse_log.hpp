@@ -21,23 +21,24 @@ class misuse_log {
  public:
   struct entry {
     misuse event;
-    std::uint64_t count;
-    bool ready, reported;
+    std::uint64_t count;  // 0 if it was no mistake after all.
+    bool ready, reported, printed;
+
+    bool is_open() const noexcept { return !load_relaxed(reported) && load_relaxed(count) != 0; }
+    bool is_like(const misuse& other) const noexcept {
+      return event.what == other.what && event.stack == other.stack && event.other_stack == other.other_stack;
+    }
   };
 
-  /// The entry if it is new; null for a repeat, and when there is no room.
+  /// Null when there is no room.
   entry* add(const misuse& event) noexcept {
     entry* known = nullptr;
     for_each([&](entry& each) {
-      const misuse& seen = each.event;
-      if (seen.what == event.what && seen.stack == event.stack && seen.other_stack == event.other_stack &&
-          seen.epoch == event.epoch && seen.thread == event.thread) {
-        known = &each;
-      }
+      if (each.is_like(event) && each.event.epoch == event.epoch && each.event.thread == event.thread) known = &each;
     });
     if (known != nullptr) {
       add_atomically(known->count, 1);
-      return nullptr;
+      return known;
     }
     const std::uint64_t index = add_atomically(count_, 1) - 1;
     if (index >= capacity) return nullptr;

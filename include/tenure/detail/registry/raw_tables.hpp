@@ -7,7 +7,7 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// How a descriptor or mapping was acquired, in one word. All zero is none.
+/// How a descriptor or mapping was acquired, in one word. One that is not `live` may have the stack that closed it.
 struct raw_entry {
   enum flag : std::uint64_t { live = 1, kept = 2, reported = 4 };
   std::uint64_t word;
@@ -15,6 +15,7 @@ struct raw_entry {
   static raw_entry make(stack_id stack, cohort_id cohort, std::uint64_t flags) noexcept {
     return {std::uint64_t{cohort} << 32 | std::uint64_t{stack} << 8 | flags | live};
   }
+  static raw_entry closed_by(stack_id stack) noexcept { return {std::uint64_t{stack} << 8}; }
   bool has(std::uint64_t flags) const noexcept { return (word & flags) != 0; }
   stack_id stack() const noexcept { return word >> 8 & 0xffffff; }
   cohort_id cohort() const noexcept { return static_cast<cohort_id>(word >> 32); }

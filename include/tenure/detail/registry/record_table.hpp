@@ -48,7 +48,7 @@ struct record {
   std::uint32_t flags : 8;
   type_id type;  // 0 for the entries below.
   type_id parent_type;
-  std::uint32_t number;  // A guard's line, a stream's descriptor, a thread's id.
+  std::uint32_t number;  // A guard's line, or a stream's descriptor.
 
   TENURE_DETAIL_INLINED bool has(unsigned any) const noexcept { return (flags & any) != 0; }
   void set(unsigned more) noexcept { flags = (flags | more) & 0xffU; }

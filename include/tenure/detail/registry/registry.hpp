@@ -36,13 +36,16 @@ struct registry {
   std::uint64_t first_epoch;  // A child's own records start here.
   int process;
   unsigned stage;
+  std::uint32_t pauses;  // How many have ended.
   unsigned gaps;
   bool forked;
   bool has_children;  // Some resource has had a parent.
   int only_process;   // Under `tenure run`, the one process to check; else 0.
 
   // Whole-process tracking sets these.
-  bool intercepting, stood_down, preloaded;
+  bool intercepting, preloaded;
+  const char* stood_down;   // Why it is off, though it was asked for.
+  const char* unseen_call;  // A function whose calls do not reach its hook.
   address_range hook_code;
   void (*after_fork)(registry& state);
   const process_checks* whole_process;
@@ -55,6 +58,7 @@ struct registry {
   alignas(64) std::uint64_t epoch;
   spin_lock threads_lock;  // Guards `threads`, and is held throughout a pause. Taken before any other lock.
   thread_state* threads;
+  thread_state* threads_by_key[256];
   std::uint32_t thread_count, sweep_threads_at;
   int open_checks, modules;
   bool has_permanent_module, exit_check_armed, exit_check_done;
@@ -91,6 +95,8 @@ inline void start_registry(registry& state, const page_vector<address_range>& pe
   *state.clock = state.epoch = state.first_epoch = 1;
   state.process = process_id();
   load_settings(*new (&state.options) settings);
+  state.options.errors.start();
+  if (sanitizer::is_present() && !sanitizer::checks_addresses()) state.heap.allow_close_blocks();
   state.cohorts.start();
   state.stacks.start(state.options.stack_memory);
   state.stacks.modules().set_permanent(permanent);

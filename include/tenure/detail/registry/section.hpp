@@ -1,10 +1,17 @@
 // How a thread enters the registry, and how a check keeps threads out of it.
 #pragma once
 
+#include <tenure/detail/os/spare_stack.hpp>
 #include <tenure/detail/registry/registry.hpp>
 #include <tenure/detail/stack/capture.hpp>
 
 TENURE_DETAIL_OPEN(detail)
+
+/// Comes after the clock has lost its `paused` bit.
+inline void wake_waiting_threads(registry& state) noexcept {
+  add_atomically(state.pauses, 1);
+  wake_all(state.pauses);
+}
 
 /// Nothing is locked around fork, since that can deadlock with stdio's locks or another library's fork handler.
 /// Instead, the child's first event repairs what the vanished threads left.
@@ -25,6 +32,7 @@ __attribute__((noinline)) inline void restart_in_child(registry& state) noexcept
   if (state.after_fork != nullptr) state.after_fork(state);
   state.threads_lock.break_open();
   store_release(*state.clock, state.epoch);
+  wake_waiting_threads(state);
 }
 
 /// Frees the states of threads that have ended.
@@ -38,9 +46,8 @@ inline void sweep_threads(registry& state) noexcept {
   state.sweep_threads_at = 2 * alive + 16;
 }
 
-inline thread_state* find_thread_state(const registry& state, std::uintptr_t key) noexcept {
-  thread_state* each = state.threads;
-  while (each != nullptr && each->key != key) each = each->next;
+inline thread_state* find_thread_state(thread_state* each, std::uintptr_t key) noexcept {
+  while (each != nullptr && each->key != key) each = each->next_in_bucket;
   return each;
 }
 
@@ -51,16 +58,18 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
   const errno_keeper keep_errno;
   restart_in_child(*state);
   const int id = thread_id();
+  const sanitizer::looking_away unseen;
+  thread_state*& bucket = state->threads_by_key[spread(thread_key()) >> 56];
   thread_state* own;
   {
     signals_blocked no_handlers;
     const locked guard(state->threads_lock, no_handlers);
-    own = find_thread_state(*state, thread_key());
+    own = find_thread_state(bucket, thread_key());
     if (own != nullptr && own->id == id) return own;
-    if (own == nullptr && (own = find_thread_state(*state, 0)) == nullptr &&
+    if (own == nullptr && (own = find_thread_state(bucket, 0)) == nullptr &&
         state->thread_count >= state->sweep_threads_at) {
       sweep_threads(*state);
-      own = find_thread_state(*state, 0);
+      own = find_thread_state(bucket, 0);
     }
     if (own == nullptr) {
       if ((own = state->memory.make<thread_state>()) == nullptr) {
@@ -73,18 +82,22 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
       own->group = &state->cohorts[own->group_id = ageless_cohort];
       own->number = ++state->thread_count;
       own->next = state->threads;
+      own->next_in_bucket = bucket;
+      bucket = own;
       store_release(state->threads, own);
     }
     // A reused state keeps its cohort, so that a run of short threads shares one.
     if (own->id != 0 || own->key == 0) {
-      own->background = own->descriptors_apart = false;
+      own->background = own->descriptors_apart = own->made_by_program = false;
       own->keep_depth = own->internal_depth = 0;
       own->watcher = nullptr;
       own->signal_stack = 0;
+      own->closes = {};
     }
     own->key = thread_key();
     own->id = id;
     own->stack = {};
+    own->fake_stack = sanitizer::own_fake_stack != nullptr ? sanitizer::own_fake_stack() : nullptr;
     if (own->memo != nullptr) unmap_pages(exchange_atomically(own->memo, nullptr), sizeof(stack_memo));
     own->captures = 0;
     own->busy = true;  // Finding the stack allocates.
@@ -105,7 +118,11 @@ TENURE_DETAIL_INLINED thread_state* this_thread_state() noexcept {
 __attribute__((noinline)) inline void wait_for_check(thread_state& own) noexcept {
   store_release(own.parked_sp, address_of(__builtin_frame_address(0)));
   store_release(own.busy, false);
-  for (unsigned round = 0; (load_acquire(*own.clock) & registry::paused) != 0;) back_off(round);
+  registry& state = *own.home;
+  for (std::uint32_t pauses = load_acquire(state.pauses); (load_acquire(*own.clock) & registry::paused) != 0;) {
+    wait_while(state.pauses, pauses);
+    pauses = load_acquire(state.pauses);
+  }
   store_relaxed(own.parked_sp, 0);
   store_relaxed(own.busy, true);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
@@ -132,6 +149,18 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
+/// A walk may have to read unwind tables, or call another unwinder, for which a fibre may have no room.
+__attribute__((noinline)) inline stack_id walk_on_spare_stack(thread_state& own, const walk_start& start,
+                                                              unsigned limit) noexcept {
+  stack_id id = 0;
+  auto walk = [&] {
+    id = walk_stack(own.home->stacks, start.root, {start.pc, start.sp, start.fp}, own.stack, limit, nullptr);
+  };
+  call_on_spare_stack(
+      own.spare_stack, [](void* work) { (*static_cast<decltype(walk)*>(work))(); }, &walk);
+  return id;
+}
+
 /// Captures a stack that was not the memo's first guess. `memo` is null if there is none, or it is not to be used. The
 /// registers come apart so that they stay in registers.
 __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_unexpected(thread_state& own,
@@ -142,6 +171,7 @@ __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_unexpe
   constexpr unsigned often = 500;
   const walk_start start{pc, sp, fp, root};
   const unsigned depth = own.home->options.depth, limit = depth - 1 < deepest_stack ? depth : deepest_stack;
+  if (TENURE_DETAIL_UNLIKELY(!has_room(own.stack, 16384))) return walk_on_spare_stack(own, start, limit);
   if (memo == nullptr || !own.stack.contains(sp)) {
     if (has_fast_unwinder && own.memo == nullptr && ++own.captures == often)
       own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
@@ -211,7 +241,6 @@ class section {
     }
   }
 
-  /// Returns the entry unless it repeats one.
   misuse_log::entry* log_misuse(const char* what, type_id type, std::uint64_t bytes, stack_id stack,
                                 const char* other_role = "", stack_id other_stack = 0,
                                 const char* advice = "") const noexcept {
@@ -222,48 +251,10 @@ class section {
  private:
   observer* watcher() const noexcept { return nested_ || own_.internal_depth != 0 ? nullptr : own_.watcher; }
 
+  sanitizer::looking_away unseen_;
   thread_state& own_;
   const bool nested_;
 };
-
-/// While one lives, all that its thread acquires is tenure's own, and is in no check.
-class internal_scope {
- public:
-  internal_scope() noexcept {
-    if (own_ != nullptr) ++own_->internal_depth;
-  }
-  internal_scope(const internal_scope&) = delete;
-  internal_scope& operator=(const internal_scope&) = delete;
-  ~internal_scope() {
-    if (own_ != nullptr) --own_->internal_depth;
-  }
-
- private:
-  thread_state* own_ = this_thread_state();
-};
-
-/// Runs `work` as tenure's own, and returns false if it ran out of memory.
-template <class Work>
-bool as_internal_work(Work work) {
-  const errno_keeper keep_errno;
-  const cancellation_deferred no_cancellation;
-  const internal_scope internal;
-#if TENURE_DETAIL_EXCEPTIONS
-  try {
-    work();
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-#else
-  // A failed allocation would end the program, so at least the usual amount must be there.
-  constexpr std::size_t usual = std::size_t{4} << 20;
-  void* room = map_pages(usual);
-  if (room == nullptr) return false;
-  unmap_pages(room, usual);
-  work();
-#endif
-  return true;
-}
 
 /// What is acquired from now on has this epoch or a later one. 0 if there is no memory.
 inline std::uint64_t begin_epoch() noexcept {
@@ -300,6 +291,7 @@ class registry_pause {
   registry_pause& operator=(const registry_pause&) = delete;
   ~registry_pause() {
     __atomic_fetch_and(own_.home->clock, ~registry::paused, __ATOMIC_RELEASE);
+    wake_waiting_threads(*own_.home);
     own_.busy = was_busy_;
     own_.home->threads_lock.unlock();
   }
@@ -308,6 +300,7 @@ class registry_pause {
   bool complete() const noexcept { return complete_; }
 
  private:
+  sanitizer::looking_away unseen_;
   signals_blocked no_handlers_;
   thread_state& own_;
   const bool was_busy_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenure/detail/registry/cohort_table.hpp>
-#include <tenure/detail/registry/type_table.hpp>
+#include <tenure/detail/registry/misuse_log.hpp>
 #include <tenure/detail/stack/stack_memo.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -44,6 +44,16 @@ struct deferred_event {
   resource subject;
 };
 
+/// A thread's latest calls of close, which may turn out to be a sweep of a whole range.
+struct closing_run {
+  int last;
+  stack_id stack;
+  unsigned length;  // Of the part that has that stack.
+  bool is_sweep;
+  unsigned doubts;
+  misuse_log::entry* doubtful[6];
+};
+
 struct alignas(64) thread_state {
   const std::uint64_t* clock;  // The registry's. While it equals `epoch`, this thread may go on.
   std::uint64_t epoch;
@@ -55,6 +65,7 @@ struct alignas(64) thread_state {
   bool holds_locks;        // A signal handler must not wait for one.
   bool background;         // tenure's own thread.
   bool descriptors_apart;  // It has a descriptor table of its own, so its numbers are not the program's.
+  bool made_by_program;    // And not by the C library or a sanitizer.
   int keep_depth, internal_depth;
   observer* watcher;
   stack_memo* memo;  // Only a thread that captures often gets one.
@@ -62,12 +73,15 @@ struct alignas(64) thread_state {
   bool avoids_stale;  // See stale_addresses.hpp.
   void* withheld;
   std::uintptr_t signal_stack;  // Only the kernel may have this pointer.
+  void* fake_stack;             // Where AddressSanitizer puts its locals, if not on the stack.
+  void* spare_stack;
+  closing_run closes;
 
   std::uintptr_t parked_sp;  // While it waits for a check, with its registers stored above this.
   std::uintptr_t key;        // 0 while the state is unused.
   int id;                    // 0 for a thread that a fork left behind.
   std::uint32_t number;      // Of the state, from 1.
-  thread_state* next;
+  thread_state *next, *next_in_bucket;
 
   unsigned deferred_count;
   deferred_event deferred[8];

@@ -59,6 +59,12 @@ class type_table {
 
   bool has_wrapped() const noexcept { return load_acquire(newest_) != 0; }
 
+  bool has_memory() const noexcept {
+    type_id id = load_acquire(newest_);
+    while (id != 0 && types_[id].form != resource_form::memory) id = types_[id].next;
+    return id != 0;
+  }
+
   /// The sum over the types with this name.
   usage_figures usage(const char* name) const noexcept {
     usage_figures sum{};

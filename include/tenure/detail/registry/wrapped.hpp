@@ -1,7 +1,7 @@
 // What each call of a wrapper does to the registry, and which calls are misuse.
 #pragma once
 
-#include <tenure/detail/registry/section.hpp>
+#include <tenure/detail/registry/internal_work.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -34,7 +34,7 @@ class record_access {
     if (TENURE_DETAIL_UNLIKELY(load_relaxed(inside_.thread().deferred_count) != 0)) apply_deferred();
   }
 
-  /// The misuse that the last call logged for the first time, if any.
+  /// The misuse that the last call logged, if any.
   misuse_log::entry* misuse() const noexcept { return misuse_; }
 
   TENURE_DETAIL_INLINED void apply(wrapper_event& event) noexcept {

@@ -15,7 +15,7 @@ inline std::string with_process_id(std::string_view pattern) {
 
 inline void fall_back_to_stderr(const std::string& path, const std::string& content, const settings& options) {
   const std::string cause = std::strerror(errno);
-  host::write_all(options.error_descriptor,
+  host::write_all(options.errors.descriptor(),
                   join({"tenure: cannot write ", printable(path), ": ", cause, "\n", content}), options.write_timeout);
 }
 
@@ -36,8 +36,8 @@ inline void deliver_text(const report& result, const settings& options) {
     const char* no_colour = host::variable("NO_COLOR");
     const char* terminal = host::variable("TERM");
     look.colour = (no_colour == nullptr || *no_colour == '\0') && terminal != nullptr &&
-                  std::strcmp(terminal, "dumb") != 0 && host::is_terminal(options.error_descriptor);
-    host::write_all(options.error_descriptor, to_text(result, look), options.write_timeout);
+                  std::strcmp(terminal, "dumb") != 0 && host::is_terminal(options.errors.descriptor());
+    host::write_all(options.errors.descriptor(), to_text(result, look), options.write_timeout);
   } else {
     const bool as_given = contains(log, "%p") || host::is_special(options.log_path);
     const std::string path = with_process_id(join({log, as_given ? "" : ".%p"}));

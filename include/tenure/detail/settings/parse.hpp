@@ -166,7 +166,7 @@ inline void complain(const settings& target, const char* source, std::string_vie
   for (unsigned i = 0; i < line.size; ++i) {
     if (static_cast<unsigned char>(line.data[i]) < ' ') line.data[i] = '?';
   }
-  host::write_line(target.error_descriptor, {line.data});
+  host::write_line(target.errors.descriptor(), {line.data});
 }
 
 /// With `only` set, other keys are another tool's and are skipped. Unless `adds`, the first `suppressions` replaces
@@ -195,6 +195,8 @@ inline bool parse(settings& target, const char* all, const char* source, const c
       valid = false;
     } else if (which->form == form::rule_files) {
       adds = true;
+    } else if (which->offset == offsetof(settings, detect_leaks) && !target.detect_leaks) {
+      target.strict = false;  // The later one wins. A `strict` that finds checks off fails.
     }
   }
   return valid;

@@ -1,8 +1,7 @@
 // The settings of a process. docs/options.md describes each.
 #pragma once
 
-#include <cstdint>
-#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/os/error_stream.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -34,7 +33,7 @@ struct settings {
   unsigned record_interval = 500;       // ms
   unsigned symbolizer_timeout = 20000;  // ms
   unsigned write_timeout = 30000;       // ms
-  int error_descriptor = 2;             // Not an option: where stderr can still be reached.
+  error_stream errors;                  // Not an option.
   path log_path = {};
   path json = {};
   path record = {};

@@ -144,7 +144,8 @@ __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id walk_stack(cal
     pc = stack_word(offset_by(cfa, node.return_slot));
     notes.read(offset_by(cfa, node.return_slot), pc);
 #ifdef __aarch64__
-    pc &= (std::uintptr_t{1} << 48) - 1;  // Strips a pointer authentication code.
+    // XPACLRI strips a pointer authentication code, however wide the kernel has made it.
+    __asm__("mov x30, %0\n hint #7\n mov %0, x30" : "+r"(pc) : : "x30");
 #endif
     if (TENURE_DETAIL_UNLIKELY(pc == 0)) return id;
     sp = cfa;

@@ -153,6 +153,12 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
     }
     if (named.size() > first) named.back().inlined = false;  // What it was inlined into may have been tenure's.
   }
+  if (sanitizer::is_present()) {
+    start_at_sanitizers_entry(named);
+    for (std::size_t at = named.size(); at-- > 1;) {
+      if (is_sanitizer_frame(named[at])) named.erase(named.begin() + static_cast<std::ptrdiff_t>(at));
+    }
+  }
   mark_start_up(named);
   stack.swap(named);
 }
