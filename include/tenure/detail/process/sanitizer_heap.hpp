@@ -6,7 +6,7 @@
 TENURE_DETAIL_OPEN(detail)
 
 namespace sanitizer {
-TENURE_DETAIL_IF_LINKED(int, owns, "__sanitizer_get_ownership", const void*);
+TENURE_DETAIL_IF_LINKED(std::size_t, size_of, "__sanitizer_get_allocated_size", const void*);
 // Where the runtime is part of the program, no hook can stand in front of __lsan_ignore_object or __lsan_disable. These
 // two of its own functions, which can be seen only then, tell what those have marked.
 TENURE_DETAIL_IF_LINKED(void, find_notes, "_ZN6__lsan12LsanMetadataC1Em", void**, std::uintptr_t);
@@ -67,7 +67,7 @@ TENURE_DETAIL_DEFINE_HOOK(void, __sanitizer_free_hook, std::uintptr_t address) {
 /// ignore. True if it did either.
 inline bool ask_sanitizer_about(registry& state, const heap_block& block) noexcept {
   constexpr int ignored = 3;
-  if (sanitizer::checks_races() && sanitizer::owns(pointer_to(block.address)) == 0) {
+  if (sanitizer::checks_races() && block.size() != 0 && sanitizer::size_of(pointer_to(block.address)) == 0) {
     mark_freed(block);
     add_atomically(state.cohorts[block.cohort()].adjusted[block_tally], -1);
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/symbols/demangle.hpp>
 #include <tenure/detail/symbols/frame.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -67,8 +68,8 @@ inline void start_at_sanitizers_entry(call_stack& stack) {
                                     "valloc pvalloc strdup __strdup strndup __strndup");
     if (!is_entry) continue;
     frame entry;
-    entry.symbol = name;
-    entry.function = starts_with(name, "_Z") ? stack[at].function : entry.symbol;
+    entry.symbol = take_until(name, '.');
+    entry.function = demangle(entry.symbol);
     stack[at] = entry;
     stack.erase(stack.begin(), stack.begin() + static_cast<std::ptrdiff_t>(at));
     break;
