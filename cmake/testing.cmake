@@ -33,6 +33,13 @@ add_library(tenure_doctest_main OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/te
 
 add_custom_target(tenure_portable)
 
+# In a build with a sanitizer, the suites that check the whole process under one join the portable ones.
+set(IF_SANITIZED "")
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*(address|thread|leak)")
+  set(IF_SANITIZED PORTABLE)
+  set(SANITIZER ${CMAKE_MATCH_1})
+endif()
+
 function(tenure_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "MODULE;OBJECT;SHARED;PORTABLE" "RUNTIME" "SOURCES;LIBS;OPTIONS;DEFINES")
   if(arg_UNPARSED_ARGUMENTS)
@@ -65,6 +72,9 @@ function(tenure_program name)
   target_link_libraries(${name} PRIVATE ${public_targets} ${arg_LIBS})
   target_compile_options(${name} PRIVATE ${arg_OPTIONS})
   target_compile_definitions(${name} PRIVATE ${arg_DEFINES})
+  if(SANITIZER STREQUAL "thread" AND NOT (arg_RUNTIME STREQUAL "process" OR arg_MODULE OR arg_OBJECT OR arg_SHARED))
+    target_link_options(${name} PRIVATE LINKER:--defsym=tenure_shows_own_races=main)
+  endif()
   if(arg_PORTABLE)
     add_dependencies(tenure_portable ${name})
   endif()
@@ -91,6 +101,7 @@ function(tenure_python_test name file)
       TENURE_SOURCE=${PROJECT_SOURCE_DIR}
       "TENURE_EMULATOR=${emulator}"
       CXX=${CMAKE_CXX_COMPILER}
+      TENURE_SANITIZER=${SANITIZER}
       PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${folder})
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${module})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)

@@ -19,7 +19,8 @@ class Framework:
 
     def console(self, *cases, flags=(), fixed=False, scenario="", **more):
         # The cases leak on purpose, which a sanitizer's own leak check would also report.
-        env = {"SCENARIO": scenario, "ASAN_OPTIONS": "detect_leaks=0", **({"FIXED": "1"} if fixed else {})}
+        env = {"SCENARIO": scenario, "ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_thread_leaks=0",
+               "LSAN_OPTIONS": "leak_check_at_exit=0", **({"FIXED": "1"} if fixed else {})}
         selection = [self.select(cases)] if cases else []
         return run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, **more)
 

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <pwd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <uv.h>
 
@@ -21,6 +22,21 @@ void lose_block() {
   void* volatile block = std::malloc(4321);
   if (!faulty()) std::free(block);
   block = nullptr;
+}
+
+void lose_small_block() {
+  void* volatile block = std::malloc(std::strtoul(std::getenv("SIZE"), nullptr, 10));
+  if (!faulty()) std::free(block);
+  block = nullptr;
+}
+
+// The middle of a reservation, since a pointer to the end of a neighbour would keep it.
+void lose_mapping() {
+  char* volatile pages = static_cast<char*>(mmap(nullptr, 3 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  munmap(pages, 1 << 16);
+  munmap(pages + (2 << 16), 1 << 16);
+  if (!faulty()) munmap(pages + (1 << 16), 1 << 16);
+  pages = nullptr;
 }
 
 void lose_descriptor() {
@@ -72,6 +88,8 @@ void run_event_loop() {
 
 void run_scenario() {
   if (chosen("block")) lose_block();
+  if (chosen("small_block")) lose_small_block();
+  if (chosen("mapping")) lose_mapping();
   if (chosen("descriptor")) lose_descriptor();
   if (chosen("thread")) lose_thread();
   if (chosen("lazy_statics")) use_lazy_statics();

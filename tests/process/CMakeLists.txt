@@ -1,23 +1,42 @@
 tenure_doctest(process_test RUNTIME process
                SOURCES heap_test.cpp roots_test.cpp other_threads_test.cpp resources_test.cpp explanations_test.cpp
-                       setup.cpp)
+                       closing_test.cpp setup.cpp)
 
-tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp)
+tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp
+               endings.cpp surroundings.cpp LIBS -Wl,-z,now)
 tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=200)
 tenure_program(other_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=other_allocate FRAME=520)
 
-# The same objects with a sanitizer's runtime linked in, with every symbol hidden, and without shared libraries.
+# The same objects, linked in other ways.
+function(linked_with name)
+  tenure_program(process_${name} RUNTIME process SOURCES beside_checkers.cpp LIBS ${ARGN})
+endfunction()
 foreach(variant IN ITEMS address thread leak)
-  tenure_program(process_${variant} RUNTIME process SOURCES beside_checkers.cpp LIBS -fsanitize=${variant})
+  linked_with(${variant} -fsanitize=${variant})
 endforeach()
-tenure_program(process_static RUNTIME process SOURCES beside_checkers.cpp LIBS -static)
+foreach(linker IN ITEMS bfd gold lld mold)
+  linked_with(${linker} -fuse-ld=${linker})
+endforeach()
+linked_with(static -static)
+linked_with(hidden -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hidden.exports)
+linked_with(own_malloc -Wl,-u,mallctl -l:libjemalloc_pic.a)
+
+function(with_allocator name library allocate resize release)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#define ALLOCATE ${allocate}\n#define RESIZE ${resize}
+#define RELEASE ${release}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/allocator_calls.hpp\"\n")
+  tenure_program(process_${name} RUNTIME process SOURCES scenario_main.cpp ${name}.cpp LIBS -l:${library})
+endfunction()
+with_allocator(jemalloc libjemalloc.so.2 mallocx rallocx sdallocx)
+with_allocator(tcmalloc libtcmalloc_minimal.so.4 tc_malloc tc_realloc tc_free_sized)
+with_allocator(mimalloc libmimalloc.so.2 mi_malloc mi_realloc mi_free_size)
+
 tenure_program(process_own_new RUNTIME process SOURCES own_new.cpp OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
-tenure_program(process_instrumented RUNTIME header_only SOURCES beside_checkers.cpp DEFINES WITH_PROCESS_HEADER
-               OPTIONS -fsanitize=address -fvisibility=hidden LIBS -fsanitize=address)
 tenure_program(process_optimised RUNTIME header_only SOURCES beside_checkers.cpp DEFINES WITH_PROCESS_HEADER _FORTIFY_SOURCE=2 _FILE_OFFSET_BITS=64
                OPTIONS -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-pie LIBS -no-pie -Wl,--gc-sections)
 
 tenure_python_test(process_lifecycle test_lifecycle.py)
+tenure_python_test(process_endings test_endings.py)
+tenure_python_test(process_builds test_builds.py)
 tenure_python_test(process_storms test_storms.py)
 tenure_python_test(process_faults test_faults.py)
 

@@ -187,3 +187,35 @@ TEST_CASE("a bad free is reported with both stacks, and not passed on") {
   }
   CHECK_CLEAN(leaks_of([] { delete hidden(new derived).get<derived>(); }));
 }
+
+extern "C" void* __libc_malloc(std::size_t);
+
+TEST_CASE("a block that no hook saw is not taken for the one that was there before") {
+  for (const std::size_t size : {24U, 100U, 2000U, 1U << 22}) {
+    CAPTURE(size);
+    CHECK_CLEAN(leaks_of([&] {
+      std::free(escape(std::malloc(size)));
+      std::free(escape(__libc_malloc(size)));
+      std::free(escape(std::malloc(size)));
+      void* grown = std::realloc(escape(__libc_malloc(size)), size + 1);
+      CHECK(grown != nullptr);
+      std::free(grown);
+    }));
+  }
+}
+
+TEST_CASE("a second free is caught whichever of glibc's lists has the block") {
+  for (const std::size_t size : {24U, 100U, 500U, 2000U, 1U << 22}) {
+    for (const std::size_t which : {0U, 10U, 19U}) {
+      CAPTURE(size);
+      CAPTURE(which);
+      REQUIRE_ONE_FAILURE(mistake, leaks_of([&] {
+                            hidden blocks[20];
+                            for (hidden& each : blocks) each = hidden(std::malloc(size));
+                            for (const hidden& each : blocks) std::free(each.get());
+                            std::free(blocks[which].get());
+                          }));
+      CHECK(mistake.detail == "freed twice");
+    }
+  }
+}

@@ -35,7 +35,7 @@ void refuse(const std::string& name) {
       CALL(clone3),         CALL(wait4),
       CALL(ppoll),          CALL(write),
       CALL(newfstatat),     CALL(prlimit64),
-      CALL(getsockopt),
+      CALL(getsockopt),     CALL(sigaltstack),
 #ifdef __x86_64__
       CALL(readlink),       CALL(vfork),
       CALL(poll),           CALL(rename),

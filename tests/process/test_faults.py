@@ -14,7 +14,7 @@ from verdicts import PROGRAM, VerdictTest, failures
 CALLS = """
     mmap munmap madvise mprotect mincore openat read pread64 getdents64 readlinkat readlink getcwd fcntl close
     process_vm_readv membarrier rt_sigaction rt_sigprocmask rt_tgsigqueueinfo tgkill nanosleep memfd_create ftruncate
-    pipe2 clone clone3 vfork wait4 poll ppoll write rename newfstatat prlimit64 getsockopt
+    pipe2 clone clone3 vfork wait4 poll ppoll sigaltstack write rename newfstatat prlimit64 getsockopt
 """.split()
 
 
@@ -86,7 +86,7 @@ class Faults(VerdictTest):
     def test_no_descriptor_left_at_exit(self):
         result = limited("-n 40", "exhausts_descriptors")
         self.assertEqual(result.returncode, 23)
-        self.assertIn("Direct leak of 37 descriptors (/dev/null)", result.stderr)
+        self.assertIn("Direct leak of 36 descriptors (/dev/null)", result.stderr)  # One is the copy of stderr.
         fixed = limited("-n 40", "exhausts_descriptors", "fixed")
         self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
 
@@ -98,16 +98,16 @@ class Faults(VerdictTest):
             fixed = in_namespace("mount -t tmpfs none /proc", scenario, "fixed")
             self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
 
-    def test_a_full_disk_keeps_the_old_report_and_falls_back_to_stderr(self):
+    def test_a_full_disk_leaves_no_old_report_and_falls_back_to_stderr(self):
         with tempfile.TemporaryDirectory() as folder:
             fill = f"mount -t tmpfs -o size=8k none {folder} && echo old >{folder}/r.json"
-            fill += f" && head -c 4096 /dev/zero >{folder}/fill"
+            fill += f" && ln {folder}/r.json {folder}/old && head -c 4096 /dev/zero >{folder}/fill"
             result = in_namespace(
-                f'{fill} && {{ "$@"; echo "status $?"; cat {folder}/r.json; ls {folder}; exit; }}',
+                f'{fill} && {{ "$@"; echo "status $?"; ls {folder}; exit; }}',
                 "leak",
                 options=f"json={folder}/r.json:log_path={folder}/log",
             )
-        self.assertRegex(result.stdout, r"^status 23\nold\nfill\n(log\.\d+\n)?r\.json\n$")
+        self.assertRegex(result.stdout, r"^status 23\nfill\n(log\.\d+\n)?old\n$")
         self.assertIn("No space left", result.stderr)
         self.assertIn("Direct leak of 42 bytes", result.stderr)
 

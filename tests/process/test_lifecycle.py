@@ -30,6 +30,10 @@ class Lifecycle(VerdictTest):
             "all_descriptors_closed",
             "threads_that_block_every_signal",
             "idle_worker_leaked",
+            "allocates_on_a_small_fibre",
+            "exits_on_a_small_fibre",
+            "beside_io_uring",
+            "thousands_of_threads",
         ):
             with self.subTest(scenario):
                 self.assert_one_leak(scenario)
@@ -147,17 +151,18 @@ class LeakSanitizersInterface(VerdictTest):
 
 
 class OtherCheckers(VerdictTest):
-    def test_under_a_sanitizer_wrappers_are_checked_and_no_leak_is_hidden(self):
-        for variant in ("address", "leak", "thread", "instrumented"):
+    def test_with_a_sanitizer_that_is_only_linked_no_leak_is_hidden(self):
+        # clang puts its runtime in front of hooks that were compiled without it.
+        checked = "clang" not in os.environ["CXX"]
+        for variant in ("address", "leak", "thread"):
             with self.subTest(variant):
-                fixed = run(f"process_{variant}", "fixed")
-                self.assertEqual((fixed.returncode, fixed.stderr.count("\n")), (0, 1), fixed.stderr)
-                self.assertIn(STANDS_DOWN, fixed.stderr)
-                if variant != "thread":
-                    self.assertIn("Direct leak of 32 byte(s)", run(f"process_{variant}").stderr)
-                # The sanitizer ends the process at its own report.
-                result = run(f"process_{variant}", env={"LSAN_OPTIONS": "leak_check_at_exit=0"})
-                self.assertEqual(result.returncode, 23, result.stderr)
+                fixed, found = report(f"process_{variant}", "fixed")
+                self.assertEqual((fixed.returncode, found["verdict"]), (0, "clean" if checked else "incomplete"))
+                self.assertEqual(STANDS_DOWN in fixed.stderr, not checked, fixed.stderr)
+                result = run(f"process_{variant}")
+                self.assertNotEqual(result.returncode, 0)
+                self.assertEqual("Direct leak of 32 byte(s)" in result.stderr, variant != "thread")
+                self.assertEqual("Direct leak of 32 bytes" in result.stderr, checked)
                 self.assertIn("Direct leak of 1 descriptor", result.stderr)
 
     def valgrind(self, scenario):
@@ -176,6 +181,7 @@ class OtherCheckers(VerdictTest):
         result = self.valgrind("wrapped_and_raw_leak")
         self.assertEqual(result.stderr.count(STANDS_DOWN), 1)
         self.assertIn("Direct leak of 1 descriptor", result.stderr)
+        self.assertIn("only wrapped resources were checked", result.stderr)
         self.assertIn("definitely lost: 46 bytes in 2 blocks", result.stderr)
         self.assertNotRegex(result.stderr, "uninitialised|Invalid|unaddressable")
 

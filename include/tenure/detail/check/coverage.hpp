@@ -23,10 +23,11 @@ inline bool checks_are_on(const registry& state) {
 /// Without whole-process tracking, a check that counts sees only what wrappers and tracked allocators tell it.
 inline void add_counting_gaps(const registry& state, check_kind kind, report& result) {
   const bool is_budget = kind == check_kind::budget;
-  if (is_budget ? state.types.has_memory() : state.types.has_wrapped()) {
+  const bool has_used_any = is_budget ? state.types.has_memory() : state.types.has_wrapped();
+  if (has_used_any || has_note([](unsigned type) { return type == 0; })) {  // See mode_note.h.
     add_once(result.notes, join({"only wrapped resources were counted: for malloc and the rest, ", process_advice}));
   } else {
-    add_once(result.gaps, join({"there was nothing to count, since the program has used no ",
+    add_once(result.gaps, join({"there was nothing to count, since the program has no ",
                                 is_budget ? "tracked allocator: " : "wrapper: ", process_advice}));
   }
 }

@@ -79,8 +79,9 @@ TENURE_DETAIL_INLINED bool is_unsupported() noexcept { return start_msan != null
 /// Whether a sanitizer has the heap.
 TENURE_DETAIL_INLINED bool is_present() noexcept { return checks_leaks() || checks_races() || is_unsupported(); }
 
-// tenure's own tests define the second macro, so that they find races in the registry.
-#if TENURE_DETAIL_TSAN && !defined(TENURE_DETAIL_SHOW_OWN_RACES)
+#if TENURE_DETAIL_TSAN
+// tenure's own tests define this, so that they find races in the registry.
+TENURE_DETAIL_IF_LINKED(void, shows_own_races, "tenure_shows_own_races", );
 void ignore_accesses(const char*, int) __asm__("AnnotateIgnoreWritesBegin");
 void heed_accesses(const char*, int) __asm__("AnnotateIgnoreWritesEnd");
 void ignore_order(const char*, int) __asm__("AnnotateIgnoreSyncBegin");
@@ -89,10 +90,12 @@ void heed_order(const char*, int) __asm__("AnnotateIgnoreSyncEnd");
 /// The registry's locks and atomics order the threads that pass through it, which would hide their races. So
 /// ThreadSanitizer sees nothing of a thread from look_away to look_again. These nest.
 inline void look_away() noexcept {
+  if (shows_own_races != nullptr) return;
   ignore_accesses("", 0);
   ignore_order("", 0);
 }
 inline void look_again() noexcept {
+  if (shows_own_races != nullptr) return;
   heed_order("", 0);
   heed_accesses("", 0);
 }

@@ -11,7 +11,10 @@ TENURE_DETAIL_OPEN(detail)
 template <class Tag>
 struct tagged_block {
   static resource_type& type() noexcept { return stored_type<name_of_tag<Tag>, resource_form::memory>::value; }
-  [[nodiscard]] resource describe() const noexcept { return {&type(), number_of(address), holder, bytes}; }
+  [[nodiscard]] resource describe() const noexcept {
+    TENURE_DETAIL_NOTE_TRACKED_MEMORY();
+    return {&type(), number_of(address), holder, bytes};
+  }
 
   const volatile void* address;
   std::size_t bytes;
@@ -21,7 +24,10 @@ struct tagged_block {
 /// A block whose name is known at run time.
 struct named_block {
   [[nodiscard]] resource_type& type() const noexcept { return named; }
-  [[nodiscard]] resource describe() const noexcept { return {&named, number_of(address), holder, bytes}; }
+  [[nodiscard]] resource describe() const noexcept {
+    TENURE_DETAIL_NOTE_TRACKED_MEMORY();
+    return {&named, number_of(address), holder, bytes};
+  }
 
   resource_type& named;
   const volatile void* address;

@@ -1,0 +1,7 @@
+if(IF_SANITIZED)
+  tenure_program(sanitized_library SHARED RUNTIME off SOURCES library.cpp)
+  tenure_program(sanitized_scenarios PORTABLE RUNTIME process SOURCES ../process/scenario_main.cpp scenarios.cpp
+                 LIBS sanitized_library)
+  tenure_program(sanitized_wrappers PORTABLE SOURCES ../process/scenario_main.cpp scenarios.cpp LIBS sanitized_library)
+  tenure_python_test(sanitizers test_sanitizers.py PORTABLE)
+endif()
