@@ -153,6 +153,35 @@ class Suppressions(unittest.TestCase):
         for sizes in self.sizes_left(["owner", "c"], self.file(entry)):
             self.assertEqual(sizes & {SIZE, SIZE + 1}, {SIZE + 1})
 
+    def test_a_ready_entry_tells_alike_stacks_apart_in_valgrind_too(self):
+        _, found = report("suppress_leaks", "c", "c", options="print_rules=1")
+        rule = next(each["rule"] for each in found["findings"] if each["size"]["bytes"] == SIZE)
+        for sizes in self.sizes_left(["c", "c"], self.file(rule.split("\n", 1)[1])):
+            self.assertEqual(sizes & {SIZE, SIZE + 1}, {SIZE + 1})
+
+    def test_each_ready_rule_hides_its_finding_and_no_other(self):
+        def rules(options):
+            return {each["size"]["bytes"]: each.get("rule")
+                    for each in report("suppress_mistakes", options=options)[1]["findings"]}
+
+        offered = rules("print_rules=1")
+        self.assertEqual(set(offered), {6, 101, 102, 103, 104, 105, 108})
+        self.assertEqual({size for size, rule in offered.items() if rule.startswith("leak:")}, {101, 102})
+        for size, rule in offered.items():
+            for text in rule.split("\n", 1):
+                left = set(offered) - (set() if text.startswith("# ") else {size})
+                self.assertEqual(set(rules(f"suppressions={self.file(text)}")), left, text)
+
+    def test_only_a_rule_for_misuse_hides_a_double_free(self):
+        options = "print_rules=1:suppressions=" + str(self.file("leak:parse\n{\nall\nMemcheck:Leak\nfun:*\n}"))
+        result, found = report("suppress_mistakes", "twice", options=options)
+        self.assertEqual(result.returncode, 23)
+        self.assertIn("freed twice", result.stderr)
+        rule = found["findings"][0]["rule"]
+        self.assertEqual(run("suppress_mistakes", "twice", options=f"suppressions={self.file(rule)}").returncode, 0)
+        fixed = run("suppress_mistakes", "fixed")
+        self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
+
     def test_a_relative_file_is_also_looked_for_beside_the_program(self):
         with tempfile.NamedTemporaryFile("w", dir=BIN, suffix=".supp") as beside:
             print("leak:owner", file=beside, flush=True)

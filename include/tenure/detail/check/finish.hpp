@@ -1,8 +1,8 @@
 // The last step of every check: from findings with bare stacks to the report that users see.
 #pragma once
 
-#include <tenure/detail/report/identity.hpp>
 #include <tenure/detail/suppress/baseline.hpp>
+#include <tenure/detail/suppress/ready_rules.hpp>
 #include <tenure/detail/symbols/names.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -79,8 +79,8 @@ inline void finish(report& result, const settings& options, const char* extra_ls
   apply_baseline(result, options.baseline);
   sort_findings(result.findings);
   result.libraries.clear();
-  for (finding& found : result.findings) {
-    if (options.print_rules) found.rule = ready_rules(found);
+  if (options.print_rules) add_ready_rules(result.findings);
+  for (const finding& found : result.findings) {
     finishing::note_missing_lines(result, found);
     finishing::add_to_libraries(result.libraries, found);
     for (const finding& each : found.held) finishing::add_to_libraries(result.libraries, each);

@@ -8,13 +8,12 @@
 TENURE_DETAIL_OPEN(detail)
 
 struct suppression_rule {
-  enum class scope : std::uint8_t { everything, descriptors, misuse };
-
   std::string name;                 // "leak:PATTERN", or the name of a Valgrind entry.
   std::string source;               // FILE:LINE
   std::vector<std::string> frames;  // Valgrind's frame lines. Empty for a LeakSanitizer rule.
   unsigned states = ~0U;            // A bit for each leak_state.
-  scope covers = scope::everything;
+  bool for_misuse = false;          // And not for leaks.
+  bool only_open_files = false;
   mutable bool ever_used = false;  // Atomic.
 };
 
@@ -111,49 +110,17 @@ inline bool valgrind_stack(const std::vector<std::string>& lines, const call_sta
 
 }  // namespace matching
 
-inline bool matches(const suppression_rule& rule, const finding& found) {
-  if (rule.frames.empty()) return matching::lsan_stack(std::string_view(rule.name).substr(5), found.stack);
-  const bool is_open_file = found.resource == resource_class::descriptor || found.resource == resource_class::stream;
-  if (rule.covers == suppression_rule::scope::descriptors && !is_open_file) return false;
-  if (rule.covers == suppression_rule::scope::misuse && found.problem != problem::misuse) return false;
-  return (rule.states >> static_cast<unsigned>(found.state) & 1U) != 0 &&
-         matching::valgrind_stack(rule.frames, found.stack);
+/// Whether something was kept that should not have been. A rule for leaks hides nothing else.
+inline bool is_about_keeping(const finding& found) noexcept {
+  return found.problem != problem::misuse && found.problem != problem::crash;
 }
 
-/// A LeakSanitizer line and a Valgrind entry, either of which suppresses `found`. Empty if it has no stack.
-inline std::string ready_rules(const finding& found) {
-  if (found.lead >= found.stack.size()) return {};
-  // What a pattern cannot spell becomes a wildcard.
-  const auto pattern = [](std::string_view text) {
-    std::string out = join({text});
-    for (char& c : out) {
-      if (c == '$' || c == '^' || c == '@' || c < ' ' || c > '~') c = '*';
-    }
-    if (!out.empty() && out.back() == ' ') out.back() = '*';
-    return out;
-  };
-  const frame& lead = found.stack[found.lead];
-  const std::string_view module = lead.module.empty() ? std::string_view("<unknown module>") : base_name(lead.module);
-  std::string out = lead.function.empty() ? join({"leak:", pattern(module)}) : join({"leak:^", pattern(lead.function)});
-  if (!lead.function.empty() && !contains(out, "*")) out += '$';
-  append(out, {"\n{\n   tenure-", found.id, "\n   Memcheck:Leak\n"});
-  bool in_gap = false;
-  for (std::size_t i = 0; i < found.stack.size() && i <= found.lead + 2 && !found.stack[i].start_up; ++i) {
-    const frame& call = found.stack[i];
-    // Which of the standard library's frames exist depends on its version and on optimisation.
-    const bool varies = i != found.lead && is_standard_library(call);
-    if (varies) {
-      if (!in_gap) out += "   ...\n";
-    } else if (!call.symbol.empty()) {
-      // Directly under malloc or memalign, these names would be read as part of Valgrind's own allocator.
-      if (i == 1 && is_one_of(call.symbol, "realloc posix_memalign aligned_alloc valloc")) out += "   ...\n";
-      append(out, {"   fun:", pattern(call.symbol), "\n"});
-    } else {
-      append(out, {"   obj:*", pattern(base_name(call.module)), "\n"});
-    }
-    in_gap = varies;
-  }
-  return out += "}\n";
+inline bool matches(const suppression_rule& rule, const finding& found) {
+  if (rule.for_misuse ? found.problem != problem::misuse : !is_about_keeping(found)) return false;
+  if (rule.frames.empty()) return matching::lsan_stack(std::string_view(rule.name).substr(5), found.stack);
+  const bool is_open_file = found.resource == resource_class::descriptor || found.resource == resource_class::stream;
+  return (is_open_file || !rule.only_open_files) && (rule.states >> static_cast<unsigned>(found.state) & 1U) != 0 &&
+         matching::valgrind_stack(rule.frames, found.stack);
 }
 
 TENURE_DETAIL_CLOSE

@@ -90,11 +90,9 @@ class rule_reader {
       core = core || tool == "CoreError";
     }
     kind = trimmed(kind);
-    if (core && kind == "FdNotClosed") {
-      rule.covers = suppression_rule::scope::descriptors;
-    } else if (memcheck && kind == "Free") {
-      rule.covers = suppression_rule::scope::misuse;
-    } else if (!memcheck || kind != "Leak") {
+    rule.for_misuse = is_one_of(kind, "Free FdBadClose");
+    rule.only_open_files = core && is_one_of(kind, "FdNotClosed FdBadClose");
+    if (!rule.only_open_files && !(memcheck && is_one_of(kind, "Leak Free"))) {
       const bool known = starts_with_one_of(kind,
                                             "Addr Value Cond Param CoreMem Jump Overlap Mempool User FishyValue "
                                             "ReallocZero BadAlign BadSize SizeMismatch AlignMismatch");
