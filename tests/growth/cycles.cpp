@@ -5,9 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
+#include <forward_list>
 #include <map>
 #include <memory>
 #include <random>
@@ -90,6 +93,32 @@ static void random_eviction() {
   }
 }
 
+static void beside_a_queue() {
+  static std::forward_list<int> requests(20000);
+  static std::forward_list<std::array<char, 4088>> history;
+  requests.pop_front();
+  history.emplace_front();
+  if (!faulty) history.pop_front();
+}
+
+/// Is full from the start, and has more entries than the run replaces.
+static void large_cache() {
+  static std::vector<std::vector<char>> slots(20000, std::vector<char>(64));
+  if (cycle % 3 == 0) {
+    slots[cycle] = std::vector<char>(faulty ? 4000 : 32);
+  } else {
+    slots[cycle] = std::vector<char>(80);
+  }
+}
+
+static void beside_a_pool() {
+  static int pool[400];
+  if (cycle == 1) std::generate(std::begin(pool), std::end(pool), [] { return open("/dev/null", O_RDONLY); });
+  close(pool[cycle % 400]);
+  const int opened = open("/dev/zero", O_RDONLY);
+  if (!faulty) close(opened);
+}
+
 static void descriptors() {
   const int opened = open("/dev/null", O_RDONLY);
   require(opened >= 0);
@@ -167,6 +196,9 @@ int main(int argc, char** argv) {
                                                     {"bounded_cache", bounded_cache},
                                                     {"sawtooth", sawtooth},
                                                     {"random_eviction", random_eviction},
+                                                    {"beside_a_queue", beside_a_queue},
+                                                    {"large_cache", large_cache},
+                                                    {"beside_a_pool", beside_a_pool},
                                                     {"descriptors", descriptors},
                                                     {"wrapped_descriptors", wrapped_descriptors},
                                                     {"lost_streams", lost_streams},

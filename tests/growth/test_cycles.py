@@ -81,6 +81,11 @@ class Cycles(unittest.TestCase):
     def test_caches_that_never_stand_still(self):
         self.one("sawtooth")
         self.growing("random_eviction")
+        self.growing("large_cache", 2000)
+
+    def test_something_unrelated_that_shrinks_excuses_nothing(self):
+        self.assertEqual(self.one("beside_a_queue", 2000)["bytes_per_cycle"], 4096)
+        self.assertEqual(self.one("beside_a_pool", 300)["resource"], "descriptor")
 
     def test_descriptors_get_their_verdict_before_they_run_out(self):
         for most in (64, 1024):

@@ -133,6 +133,41 @@ TEST_CASE("entries that move from one site to another are no growth, and a leak 
   CHECK(judge_growth(sites, cycle_span::after(2, 10000))[1].shape == trend::rising);
 }
 
+TEST_CASE("a queue that drains by as many resources excuses no growth of another size, or of none") {
+  const auto beside_queue = [](uint64_t kept, uint64_t drained) {
+    return shapes({[=](uint64_t cycle) {
+                     return amount{cycle, cycle * kept};
+                   },
+                   [=](uint64_t cycle) {
+                     return amount{50000 - cycle, (50000 - cycle) * drained};
+                   }},
+                  10000)[0];
+  };
+  CHECK(beside_queue(4096, 16) == trend::rising);
+  CHECK(beside_queue(16, 4096) == trend::rising);
+  CHECK(beside_queue(0, 0) == trend::rising);
+  CHECK(beside_queue(100, 90) == trend::level);
+}
+
+TEST_CASE("what is given up excuses only one gain of its size, and not a slow leak as well") {
+  const curve old_entries = [](uint64_t cycle) { return blocks(50000 - cycle); };
+  const auto one_in = [](uint64_t period) -> curve { return [=](uint64_t cycle) { return blocks(cycle / period); }; };
+  CHECK(shapes({old_entries, one_in(2), one_in(2)}, 10000) == std::vector(3, trend::level));
+  CHECK(shapes({old_entries, one_in(1), one_in(1)}, 10000) == std::vector{trend::level, trend::rising, trend::rising});
+  CHECK(shapes({old_entries, one_in(1), one_in(20)}, 10000) == std::vector{trend::level, trend::level, trend::rising});
+}
+
+TEST_CASE("a full cache passes once its turn to entries of another size, or of none, slows down") {
+  const auto left = [](uint64_t cycle) {
+    return static_cast<uint64_t>(3000 * std::exp(-static_cast<double>(cycle) / 3000));
+  };
+  for (const uint64_t size : {0U, 900U}) {
+    const curve old_entries = [=](uint64_t cycle) { return amount{left(cycle), left(cycle) * size / 50}; };
+    const curve new_entries = [=](uint64_t cycle) { return amount{3000 - left(cycle), (3000 - left(cycle)) * size}; };
+    CHECK(shapes({old_entries, new_entries}, 10000) == std::vector(2, trend::level));
+  }
+}
+
 TEST_CASE("a buffer that two sites take turns to double rises") {
   const auto turn = [](uint64_t mask) -> curve {
     return [=](uint64_t cycle) {
@@ -142,6 +177,23 @@ TEST_CASE("a buffer that two sites take turns to double rises") {
   };
   CHECK(shapes({turn(0x5555), turn(0xaaaa)}, 10000) == std::vector{trend::rising, trend::level});
   CHECK(shapes({turn(0x5555), turn(0xaaaa)}, 5000) == std::vector{trend::level, trend::rising});
+  const curve unrelated = [](uint64_t cycle) { return cycle < 7000 ? amount{1, 1 << 20} : amount{}; };
+  CHECK(shapes({turn(0x5555), turn(0xaaaa), unrelated}, 10000)[0] == trend::rising);
+}
+
+TEST_CASE("single resources that move to new paths are no growth only if they are of a like size") {
+  const auto moved = [](uint64_t kept, uint64_t released) {
+    std::vector<curve> paths;
+    for (uint64_t path = 1; path <= 100; ++path) {
+      paths.emplace_back([=](uint64_t cycle) { return cycle >= 10 * path ? amount{1, kept} : amount{}; });
+      paths.emplace_back([=](uint64_t cycle) { return cycle < 10 * path ? amount{1, released} : amount{}; });
+    }
+    return shapes(paths, 1000)[140];
+  };
+  CHECK(moved(32, 32) == trend::level);
+  CHECK(moved(4096, 32) == trend::rising);
+  CHECK(moved(32, 4096) == trend::rising);
+  CHECK(moved(0, 0) == trend::rising);
 }
 
 TEST_CASE("a leak that takes a new path each time rises") {

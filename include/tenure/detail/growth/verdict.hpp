@@ -29,30 +29,51 @@ inline bool has_settled(const trend_verdict& verdict, cycle_span span, std::uint
 
 namespace growth_rules {
 
-inline bool about_equal(std::uint64_t a, std::uint64_t b) noexcept {
-  return a != 0 && b != 0 && std::max(a, b) - std::min(a, b) <= std::max(a, b) / 10;
+inline std::uint64_t distance(std::uint64_t a, std::uint64_t b) noexcept { return std::max(a, b) - std::min(a, b); }
+
+/// Whether they differ by at most one part in `parts`.
+inline bool about_equal(std::uint64_t a, std::uint64_t b, unsigned parts) noexcept {
+  return a != 0 && b != 0 && distance(a, b) <= std::max(a, b) / parts;
+}
+
+/// Whether `gained` may be the entries that replaced `given_up`. A steady rise beside a steady fall may as well be a
+/// leak beside a queue that drains, so it also takes a like size, which descriptors and threads do not have.
+inline bool replaces(const amount& gained, const amount& given_up, bool steady) noexcept {
+  return about_equal(gained.count, given_up.count, 10) && (!steady || about_equal(gained.bytes, given_up.bytes, 4));
 }
 
 /// A full cache whose entries come from several sites: what some gain, others steadily lose.
 inline void excuse_trades(const std::vector<site_history>& sites, unsigned kind, cycle_span span,
                           std::vector<trend_verdict>& verdicts) {
-  const auto gain = [&](std::size_t at) { return rise_between(sites[at].series, span.last(2), span.end).count; };
+  const auto gain = [&](std::size_t at) { return rise_between(sites[at].series, span.last(2), span.end); };
   const auto is_suspect = [&](std::size_t at) {
-    return sites[at].kind == kind && !sites[at].loses && verdicts[at].shape != trend::level;
+    return sites[at].kind == kind && !sites[at].loses && verdicts[at].shape != trend::level && gain(at).count != 0;
   };
-  std::uint64_t gained = 0, given_up = 0;
+  amount gained, given_up;
   for (std::size_t at = 0; at < sites.size(); ++at) {
     if (is_suspect(at)) {
-      gained += gain(at);
+      add_to(gained, gain(at));
     } else if (sites[at].kind == kind && verdicts[at].noise != 0 &&
                staircase(sites[at].series, &amount::count, span, true).steps() >= many_steps) {
-      given_up += rise_between(sites[at].series, span.end, span.last(2)).count;
+      add_to(given_up, rise_between(sites[at].series, span.end, span.last(2)));
     }
   }
+  // What was given up pays only once: for all that gain, or for one that it fits far better, beside a leak.
+  const auto pays_for = [&](const amount& part, std::size_t at) {
+    return is_suspect(at) && replaces(part, given_up, verdicts[at].shape == trend::rising);
+  };
+  std::size_t fitting = 0, fits = 0;
   for (std::size_t at = 0; at < sites.size(); ++at) {
-    if (is_suspect(at) && gain(at) != 0 && (about_equal(gained, given_up) || about_equal(gain(at), given_up))) {
-      verdicts[at].shape = trend::level;
+    if (!pays_for(gain(at), at)) continue;
+    if (about_equal(gained.count, given_up.count, 10) &&
+        10 * distance(gain(at).count, given_up.count) >= distance(gained.count, given_up.count)) {
+      continue;
     }
+    fitting = at;
+    ++fits;
+  }
+  for (std::size_t at = 0; at < sites.size(); ++at) {
+    if (fits == 1 ? at == fitting : pays_for(gained, at)) verdicts[at].shape = trend::level;
   }
 }
 
@@ -87,15 +108,23 @@ inline void catch_spread_growth(const std::vector<site_history>& sites, unsigned
            verdicts[at].steps < many_steps && (verdicts[at].noise == 0 || passes_a_buffer_on(sites[at], verdicts[at]));
   };
   live_series sum;
+  amount given_up;
   bool buffer_moves = false;
   for (std::size_t at = 0; at < sites.size(); ++at) {
+    const live_series& series = sites[at].series;
     const bool passes_on = sites[at].kind == kind && passes_a_buffer_on(sites[at], verdicts[at]);
-    if (passes_on || is_part(at)) sum = sum_of(sum, sites[at].series);
+    // A site that only gives back what it had before may have nothing to do with the rest, and would mask them.
+    if (passes_on && series[series.size() - 2].cycle <= span.start) {
+      add_to(given_up, rise_between(series, span.end, span.last(2)));
+    } else if (passes_on || is_part(at)) {
+      sum = sum_of(sum, series);
+    }
     buffer_moves = buffer_moves || passes_on;
   }
   const trend_verdict together = judge_series(sum, span);
   const bool is_one_buffer = buffer_moves && rise_between(sum, span.start, span.end).count <= 1;
   if (together.shape != trend::rising || (together.steps < many_steps && !is_one_buffer)) return;
+  if (replaces(rise_between(sum, span.last(2), span.end), given_up, true)) return;
   for (std::size_t at = 0; at < sites.size(); ++at) {
     const amount rise = rise_between(sites[at].series, span.start, span.end);
     if (is_part(at) && !is_nothing(rise)) verdicts[at].shape = trend::rising;
