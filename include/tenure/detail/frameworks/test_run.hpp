@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <mutex>
 #include <string>
-#include <tenure/detail/base/config.hpp>
+#include <tenure/detail/frameworks/strict_option.hpp>
 #include <utility>
 
 #if __cplusplus >= 201703L
@@ -66,6 +66,9 @@ class test_run {
   /// Returns why the test fails, or nothing if it passes. No later check repeats what this one found.
   TENURE_DETAIL_BY_MODE std::string finish() {
     if (check_ != nullptr) return TENURE_DETAIL_IF_TRACKED(finish_test_check(*check_, policy_, name_.c_str()));
+    if (environment_asks_for_strict()) {
+      return "tenure: leaks were not checked, which fails under strict=1: tracking is off; build with TENURE_TRACK=1\n";
+    }
     say_tracking_is_off();
     return {};
   }

@@ -70,6 +70,11 @@ TENURE_DETAIL_API std::string failure_in(const report& result, const char* test)
 
 TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test) {
   report last = check.scope.settle();
+  const settings& options = current_settings();
+  if (last.verdict() == verdict::not_checked && options.strict && !options.detect_leaks) {
+    return "tenure: leaks were not checked, which fails under strict=1: detect_leaks=0 is set, perhaps in "
+           "LSAN_OPTIONS; add detect_leaks=1 to TENURE_OPTIONS\n";
+  }
   const bool complete = !last.check.empty() && last.gaps.empty();
   std::vector<report> reports = check.take_collected();
   reports.push_back(std::move(last));
