@@ -1,7 +1,8 @@
-// Programs that record themselves: recorded SCENARIO [PATH]
+// Programs that record themselves: recorded SCENARIO [PATH [HOW]]
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@
 #include <tenure/leak_check.hpp>
 #include <tenure/recorder.hpp>
 #include <tenure/track.hpp>
+#include <thread>
 #include <vector>
 
 namespace {
@@ -131,6 +133,45 @@ int check_while_recording(const char* path, bool faulty) {
   return 0;
 }
 
+tenure::recorder* lasting_recorders(const std::string& path) {
+  static tenure::recorder all[] = {tenure::recorder((path + "1").c_str(), 5), tenure::recorder((path + "2").c_str()),
+                                   tenure::recorder((path + "3").c_str(), tenure::recorder::on_request)};
+  return all;
+}
+
+/// Each thread starts the next and ends. The last asks for the only frame of the third recorder.
+void* relay(void* recorders) {
+  static int left = 2000;
+  usleep(200);
+  pthread_t next;
+  if (--left == 0) {
+    static_cast<tenure::recorder*>(recorders)[2].capture();
+  } else if (pthread_create(&next, nullptr, relay, recorders) != 0) {
+    std::abort();
+  }
+  pthread_detach(pthread_self());
+  return nullptr;
+}
+
+/// The kernel polls such a ring on a thread of the process for as long as it is open.
+bool start_kernel_worker() {
+  constexpr long io_uring_setup = 425;
+  std::uint32_t parameters[30] = {0, 0, 2};  // struct io_uring_params, with IORING_SETUP_SQPOLL.
+  return syscall(io_uring_setup, 1, parameters) >= 0;
+}
+
+int end_main_first(const std::string& how, const char* path) {
+  tenure::recorder* const recorders = lasting_recorders(path);
+  if (how == "relay") relay(recorders);
+  if (how == "io_uring" && !start_kernel_worker()) return 77;
+  if (how == "no_descriptors") {
+    std::thread([] { pthread_exit(nullptr); }).join();  // Its first call opens the unwinder's library.
+    const rlimit only_standard{3, 3};
+    setrlimit(RLIMIT_NOFILE, &only_standard);
+  }
+  pthread_exit(nullptr);
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -143,6 +184,7 @@ int main(int count, char** words) {
   if (scenario == "unnoticed") return leave_signals_and_numbers(path);
   if (scenario == "check" || scenario == "check_leak") return check_while_recording(path, scenario == "check_leak");
   if (scenario == "pthread_exit") pthread_exit(nullptr);
+  if (scenario == "main_ends") return end_main_first(count > 3 ? words[3] : "", path);
   if (scenario == "exit") {
     const tenure::recorder recorder(path, 1);
     std::exit(0);

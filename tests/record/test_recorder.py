@@ -285,6 +285,18 @@ class Host(Case):
         self.quietly("recorded", "pthread_exit", options=f"record={self.path}")
         self.assertEqual(self.lines()[-1]["type"], "end")
 
+    def test_no_number_of_recorders_keeps_a_process_alive_or_ends_before_it(self):
+        for program, options in (("recorded", ""), ("recorded_process", "report_signal=USR1:check_at_exit=0")):
+            for how in ("at_once", "relay", "no_descriptors", "io_uring"):
+                with self.subTest(program=program, how=how):
+                    result = run(program, "main_ends", self.path, how, options=options, timeout=30)
+                    if result.returncode == 77:
+                        self.skipTest("io_uring is not available")
+                    self.assertEqual((result.returncode, result.stderr), (0, ""))
+                    recordings = [parse(Path(f"{self.path}{number}").read_bytes()) for number in (1, 2, 3)]
+                    self.assertEqual([lines[-1]["type"] for lines in recordings], ["end"] * 3)
+                    self.assertEqual(len(only("frame", recordings[2])), int(how == "relay"))
+
     def test_unloading_a_plugin_ends_its_recording(self):
         process = self.start(BIN / "librecorded_plugin.so", program="recorded_host",
                              options=f"record={self.path}:record_interval=5:check_at_exit=0")

@@ -3,6 +3,7 @@
 
 #include <tenure/detail/check/inventory.hpp>
 #include <tenure/detail/process/request_signal.hpp>
+#include <tenure/detail/registry/program_threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -31,23 +32,14 @@ inline void write_numbered_report(registry& state, std::uint64_t number) {
   if (!written) host::write_line(options.errors.descriptor(), {"no report was written for the signal: out of memory"});
 }
 
-/// A process whose own threads have all ended must not be kept alive by tenure's.
-inline bool only_background_threads_are_left(const registry& state) noexcept {
-  const std::size_t left = threads_after_main();
-  std::size_t background = 0;
-  for (const thread_state* each = load_acquire(state.threads); left != 0 && each != nullptr; each = each->next) {
-    const int id = load_relaxed(each->id);
-    background += each->background && id != 0 && thread_is_alive(id) ? 1U : 0U;
-  }
-  return left != 0 && left <= std::max(background, std::size_t{1});
-}
-
 TENURE_DETAIL_PER_MODULE inline int process_with_report_thread = 0;
 
 TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
   const internal_scope internal;
   registry& state = *the_registry();
-  for (std::uint64_t number = 0; !only_background_threads_are_left(state);) {
+  if (thread_state* own = this_thread_state()) own->background = true;
+  program_threads program;
+  for (std::uint64_t number = 0; !program.have_ended();) {
     if (!request_signal::one.wait()) continue;
     write_numbered_report(state, ++number);
     request_signal::one.answered();

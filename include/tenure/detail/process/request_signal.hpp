@@ -4,7 +4,6 @@
 #include <semaphore.h>
 
 #include <csignal>
-#include <tenure/detail/os/proc_files.hpp>
 #include <tenure/detail/os/threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -96,13 +95,5 @@ class request_signal {
 };
 
 inline request_signal request_signal::one{};
-
-/// How many threads are left once main has called pthread_exit; 0 until then. The link goes with the main thread.
-inline std::size_t threads_after_main() noexcept {
-  char target = 0;
-  page_vector<int> ids;
-  if (system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", &target, 1) != -ENOENT || !list_threads(ids)) return 0;
-  return ids.empty() ? 0 : ids.size() - 1;
-}
 
 TENURE_DETAIL_CLOSE

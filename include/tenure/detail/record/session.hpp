@@ -5,6 +5,7 @@
 #include <tenure/detail/record/site_namer.hpp>
 #include <tenure/detail/record/stream.hpp>
 #include <tenure/detail/registry/census.hpp>
+#include <tenure/detail/registry/program_threads.hpp>
 #include <tenure/detail/report/identity.hpp>
 #include <tenure/recorder.hpp>
 
@@ -22,11 +23,11 @@ class recording_session {
   std::string start(const char* path, int descriptor) {
     std::string error = path != nullptr ? stream_.channel.open(path) : stream_.channel.open(descriptor);
     if (!error.empty()) return error;
-    vitals_.open();
+    rss_.open();
     started_at_ = milliseconds_now();
     const std::uint64_t first_epoch = begin_epoch();
     for (std::uint64_t& each : epochs_) each = first_epoch;
-    if (!namer_.start(vitals_.descriptor())) return "a thread could not be started";
+    if (!namer_.start(rss_.descriptor())) return "a thread could not be started";
     if (thread_.start(*this) != 0) {
       namer_.stop();
       return "a thread could not be started";
@@ -69,7 +70,7 @@ class recording_session {
     }
     as_internal_work([&] { stream_.finish(frames_, farewell_ms); });
     stream_.channel.close();
-    vitals_.close();
+    rss_.close();
     namer_.stop();
     thread_.serve(true);
   }
@@ -77,7 +78,7 @@ class recording_session {
   void take_frames() noexcept {
     std::uint64_t due = interval_ != 0 ? started_at_ : UINT64_MAX;
     // A process ends with its last thread, which this one must not delay.
-    while (!vitals_.read().abandoned) {
+    for (program_threads program; !program.have_ended();) {
       const std::uint64_t before = milliseconds_now();
       const std::uint64_t most = stream_.flush(0) ? look_around_ms : retry_ms;
       const news heard = thread_.wait(std::min(excess(due, before), most));
@@ -108,7 +109,7 @@ class recording_session {
   void send_frame() {
     const std::uint64_t young_from = epochs_[(interval_ != 0 ? frames_ : frames_ + young_frames - 1) % young_frames];
     const std::uint64_t time = milliseconds_now() - started_at_;
-    const std::uint64_t rss = vitals_.read().rss;
+    const std::uint64_t rss = rss_.read();
     frame_builder builder(sites_, stream_.header.page_size);
     const char* name = nullptr;
     type_id type = 0;
@@ -156,7 +157,7 @@ class recording_session {
   recording_stream stream_;
   recording_thread thread_;
   site_namer namer_;
-  vitals_reader vitals_;
+  rss_reader rss_;
   site_register sites_;
   std::uint64_t started_at_ = 0, frames_ = 0, naming_ms_ = 0;
   std::uint64_t epochs_[young_frames] = {};  // Those that the latest frames began, in a ring.

@@ -9,11 +9,6 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-struct process_vitals {
-  std::uint64_t rss = 0;
-  bool abandoned = false;  // main has called pthread_exit, and only the recorder's two threads are left.
-};
-
 /// Gives the calling thread an empty descriptor table of its own, where the kernel can. `probe` is a descriptor that
 /// may be lost, and `witness` a thread that keeps the program's table.
 inline bool take_own_descriptor_table(int probe, int witness) noexcept {
@@ -29,24 +24,22 @@ inline bool take_own_descriptor_table(int probe, int witness) noexcept {
   return true;
 }
 
-class vitals_reader {
+class rss_reader {
  public:
-  void open() noexcept { file_.adopt(::open("/proc/self/stat", O_RDONLY | O_CLOEXEC)); }
+  void open() noexcept { file_.adopt(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC)); }
   void close() noexcept { file_.close(); }
   int descriptor() noexcept { return file_.get(); }
 
-  process_vitals read() noexcept {
+  /// In bytes, or 0.
+  std::uint64_t read() noexcept {
     if (file_.get() < 0) open();
-    char buffer[1024];
+    char buffer[256];
     const ssize_t size = pread(file_.get(), buffer, sizeof buffer, 0);
     std::string_view rest(buffer, size > 0 ? static_cast<std::size_t>(size) : 0);
-    if (!contains(rest, ") ")) return {};
-    rest.remove_prefix(rest.rfind(") ") + 2);
-    std::string_view fields[25];  // Numbered as in proc(5).
-    for (unsigned at = 3; at < 25; ++at) fields[at] = take_until(rest, ' ');
+    take_until(rest, ' ');
     std::uint64_t pages = 0;
-    read_number(fields[24], pages);
-    return {pages * page_size(), fields[3] == "Z" && fields[20] == "3"};
+    read_number(take_until(rest, ' '), pages);
+    return pages * page_size();
   }
 
  private:

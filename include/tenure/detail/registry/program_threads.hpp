@@ -1,0 +1,57 @@
+// A process ends with its last thread, which tenure's own threads must not delay. For features that need Linux.
+#pragma once
+
+#include <tenure/detail/os/proc_files.hpp>
+#include <tenure/detail/registry/section.hpp>
+
+TENURE_DETAIL_OPEN(detail)
+
+/// Each of tenure's threads asks now and then, and ends once the program's have.
+class program_threads {
+ public:
+  /// Opens no descriptor while main runs, and afterwards only when the thread that it saw last has ended.
+  bool have_ended() noexcept {
+    char target = 0;  // The link goes with the main thread.
+    if (system_call(SYS_readlinkat, AT_FDCWD, "/proc/self/root", &target, 1) != -ENOENT) return false;
+    page_vector<int> own, all;
+    const registry* const state = the_registry();
+    if (state == nullptr) return false;
+    for (const thread_state* each = load_acquire(state->threads); each != nullptr; each = each->next) {
+      const int id = load_relaxed(each->id);
+      if (load_relaxed(each->background) && id != 0 && thread_is_alive(id)) own.push_back(id);
+    }
+    const auto is_own = [&](int id) { return std::find(own.begin(), own.end(), id) != own.end(); };
+    if (seen_ != 0 && thread_is_alive(seen_) && !is_own(seen_)) return false;
+    // With no descriptor to spare the list is empty, and the count below still serves.
+    list_threads(all);
+    std::size_t others = 1;  // The main thread stays listed.
+    for (const int id : all) {
+      if (id == process_id() || is_own(id)) continue;
+      seen_ = serves_io_uring(id) ? 0 : id;
+      if (seen_ != 0) return false;
+      ++others;
+    }
+    // A list can miss a thread that starts meanwhile. Those of tenure's that still live after the count were in it.
+    struct stat folder {};
+    if (stat("/proc/self/task", &folder) != 0) return false;
+    for (const int id : own) others += thread_is_alive(id) ? 1U : 0U;
+    return folder.st_nlink <= others + 2;  // Two links, and one for each thread.
+  }
+
+ private:
+  /// The kernel lists its workers as threads, and ends them with the process.
+  static bool serves_io_uring(int id) noexcept {
+    constexpr std::uint64_t io_worker = 0x10;  // PF_IO_WORKER
+    page_vector<char> text;
+    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/stat").data, text)) return false;
+    std::string_view rest = text.begin();
+    rest.remove_prefix(rest.rfind(')') + 1);
+    for (unsigned field = 2; field < 9; ++field) take_until(rest, ' ');  // Numbered as in proc(5).
+    std::uint64_t flags = 0;
+    return read_number(take_until(rest, ' '), flags) && (flags & io_worker) != 0;
+  }
+
+  int seen_ = 0;
+};
+
+TENURE_DETAIL_CLOSE
