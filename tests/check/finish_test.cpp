@@ -141,8 +141,8 @@ TEST_CASE("rules apply to every kind of resource and check") {
   CHECK_FALSE(with_rules(descriptors, one_leak()).clean());
   for (const problem kind : {problem::misuse, problem::growth, problem::budget}) {
     found.problem = kind;
-    CHECK(with_rules("leak:load", report_of("growth", {found})).clean());
-    CHECK(with_rules(entry("fun:open"), report_of("growth", {found})).clean());
+    CHECK(with_rules("leak:load", report_of("growth", {found})).clean() == (kind != problem::misuse));
+    CHECK(with_rules(entry("fun:open"), report_of("growth", {found})).clean() == (kind != problem::misuse));
     CHECK(with_rules("{\nn\nMemcheck:Free\nfun:open\n}", report_of("scope", {found})).clean() ==
           (kind == problem::misuse));
   }
@@ -176,7 +176,10 @@ TEST_CASE("each ready rule suppresses its finding and not another") {
     CAPTURE(name);
     const report result = report_of("exit", {leak(malloc_in(name), {1, 8}), leak(malloc_in("other"), {1, 4})});
     const std::string rules = finished(result, "print_rules=1").findings.at(0).rule;
+    // A LeakSanitizer rule for a function named realloc would hide every leak from the real one.
+    CHECK((rules[0] == '#') == (std::string(name) == "realloc"));
     for (const std::string& rule : {rules.substr(0, rules.find('\n')), rules.substr(rules.find('\n'))}) {
+      if (rule[0] == '#') continue;
       const report left = with_rules(rule, result);
       REQUIRE(left.findings.size() == 1);
       CHECK(left.findings[0].size.bytes == 4);

@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
+#include <tenure/detail/suppress/ready_rules.hpp>
 #include <tenure/detail/suppress/rule_file.hpp>
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -20,7 +21,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const suppression_rule& rule : rules) matches(rule, found);
 
   rules.clear();
-  if (!parse_suppressions(ready_rules(found), "ready", rules).empty() || rules.size() != 2) std::abort();
-  if (!matches(rules[0], found) || !matches(rules[1], found)) std::abort();
+  std::vector<tenure::finding> findings{found};
+  add_ready_rules(findings);
+  const std::string& ready = findings[0].rule;
+  if (!parse_suppressions(ready, "ready", rules).empty() || rules.size() != (ready[0] == '#' ? 1U : 2U)) std::abort();
+  if (!matches(rules.front(), found) || !matches(rules.back(), found)) std::abort();
   return 0;
 }

@@ -58,9 +58,15 @@ TENURE_DETAIL_API test_check* begin_test_check() { return new test_check; }
 TENURE_DETAIL_API void end_test_check(test_check* check) { delete check; }
 TENURE_DETAIL_API void wipe_stack_below() noexcept { wipe_own_stack(); }
 
+TENURE_DETAIL_PER_MODULE inline bool has_said_it_is_off = false;
+
 /// The text of a failed report. For any other, nothing, with a warning if it is not clean either.
 TENURE_DETAIL_API std::string failure_in(const report& result, const char* test) {
   if (result.verdict() == verdict::failed) return configured_text(result);
+  // That whole-process tracking is off would be said for every test.
+  const registry* state = the_registry();
+  const bool is_off = result.gaps.size() == 1 && state != nullptr && state->stood_down != nullptr;
+  if (is_off && exchange_atomically(has_said_it_is_off, true)) return {};
   for (const std::string& gap : result.gaps) {
     std::fprintf(stderr, "tenure: warning: a check in \"%s\" is incomplete: %s\n", test, gap.c_str());
   }
@@ -71,9 +77,11 @@ TENURE_DETAIL_API std::string failure_in(const report& result, const char* test)
 TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test) {
   report last = check.scope.settle();
   const settings& options = current_settings();
-  if (last.verdict() == verdict::not_checked && options.strict && !options.detect_leaks) {
-    return "tenure: leaks were not checked, which fails under strict=1: detect_leaks=0 is set, perhaps in "
-           "LSAN_OPTIONS; add detect_leaks=1 to TENURE_OPTIONS\n";
+  if (last.verdict() == verdict::not_checked && options.strict) {
+    return join({"tenure: leaks were not checked, which fails under strict=1: ",
+                 options.detect_leaks
+                     ? "__lsan_is_turned_off says so\n"
+                     : "detect_leaks=0 is set, perhaps in LSAN_OPTIONS; add detect_leaks=1 to TENURE_OPTIONS\n"});
   }
   const bool complete = !last.check.empty() && last.gaps.empty();
   std::vector<report> reports = check.take_collected();

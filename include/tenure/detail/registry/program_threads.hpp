@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenure/detail/os/proc_files.hpp>
-#include <tenure/detail/registry/section.hpp>
+#include <tenure/detail/registry/internal_work.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -27,7 +27,7 @@ class program_threads {
     std::size_t others = 1;  // The main thread stays listed.
     for (const int id : all) {
       if (id == process_id() || is_own(id)) continue;
-      seen_ = serves_io_uring(id) ? 0 : id;
+      seen_ = is_kernel_worker(id) ? 0 : id;
       if (seen_ != 0) return false;
       ++others;
     }
@@ -39,18 +39,6 @@ class program_threads {
   }
 
  private:
-  /// The kernel lists its workers as threads, and ends them with the process.
-  static bool serves_io_uring(int id) noexcept {
-    constexpr std::uint64_t io_worker = 0x10;  // PF_IO_WORKER
-    page_vector<char> text;
-    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/stat").data, text)) return false;
-    std::string_view rest = text.begin();
-    rest.remove_prefix(rest.rfind(')') + 1);
-    for (unsigned field = 2; field < 9; ++field) take_until(rest, ' ');  // Numbered as in proc(5).
-    std::uint64_t flags = 0;
-    return read_number(take_until(rest, ' '), flags) && (flags & io_worker) != 0;
-  }
-
   int seen_ = 0;
 };
 

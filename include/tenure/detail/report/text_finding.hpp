@@ -60,7 +60,8 @@ class finding_text {
     held(found);
     chain(found);
     if (found.problem == problem::growth) plot(found);
-    if (!found.rule.empty()) lines_.add({"  to suppress it, put either of these in a suppression file:"});
+    const char* const which = starts_with(found.rule, "#") ? "this" : "either of these";
+    if (!found.rule.empty()) lines_.add({"  to suppress it, put ", which, " in a suppression file:"});
     for (std::string_view rule = found.rule; !rule.empty();) lines_.add({"    ", take_until(rule, '\n')});
   }
 

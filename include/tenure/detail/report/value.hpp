@@ -64,7 +64,7 @@ struct finding {
   double count_per_cycle = 0;     ///< Growth.
   double bytes_per_cycle = 0;     ///< Growth.
   std::uint64_t replay = 0;       ///< fail_each: the number of the failed acquisition, counted from 1.
-  std::string rule;               ///< Under print_rules=1, a suppression that matches it, in each of the two formats.
+  std::string rule;               ///< Under print_rules=1, a suppression for it, in each format that has a narrow one.
 };
 
 /// What one suppression rule, or the baseline, took out of a report.
