@@ -3,13 +3,6 @@
 
 #include <tenure/detail/base/switches.h>
 
-/* In a function that tracks memory, so that a budget knows whether the program has any. */
-#if defined(__ELF__) && TENURE_TRACK
-#define TENURE_DETAIL_NOTE_TRACKED_MEMORY() TENURE_DETAIL_NOTE("0", "0", "")
-#else
-#define TENURE_DETAIL_NOTE_TRACKED_MEMORY() ((void)0)
-#endif
-
 /* The runtime and the preload library serve files of either mode, so they leave none. */
 #if defined(__ELF__) && TENURE_DETAIL_CAN_TRACK && !defined(TENURE_DETAIL_NO_MODE_NOTE)
 #if TENURE_TRACK
