@@ -101,6 +101,7 @@ SCENARIO(scans_among_64_threads) {
       hidden block;
       if (round % 2 == 0) in_own_frame([&] { block = hidden(std::malloc(1 << 20)); });
       const tenure::report found = check.report();
+      for (const std::string& gap : found.gaps) std::fprintf(stderr, "%s\n", gap.c_str());
       EXPECT(found.gaps.empty() &&
              found.lost.count + found.possibly_lost.count + found.reachable.count >= (round % 2 == 0 ? 1U : 0U));
       EXPECT(round % 2 == 0 || found.clean());

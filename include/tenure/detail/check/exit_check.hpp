@@ -5,27 +5,33 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-inline void check_at_end(int status, check_rules rules) {
+/// Returns the status to end with.
+inline int check_at_end(int status, check_rules rules) {
   registry* state = the_registry();
   thread_state* own = this_thread_state();
   const bool is_users = program_uses_tenure();
-  if (state->leaves_out_this_process() && !is_users) return;
-  if (own != nullptr && own->busy) {
-    const int changed = end_without_check(status, "a signal handler called exit during an allocation");
-    if (changed != status) exit_now(changed);
-    return;
-  }
+  if (state->leaves_out_this_process() && !is_users) return status;
+  if (own != nullptr && own->busy)
+    return end_without_check(status, "a signal handler called exit during an allocation");
   restart_in_child(*state);
-  if (state->process != process_id()) return;  // A child of vfork shares its parent's registry.
+  if (state->process != process_id()) return status;  // A child of vfork shares its parent's registry.
   const bool wanted = !exchange_atomically(state->exit_check_done, true) && state->options.check_at_exit;
   const bool fails = wanted
                          ? make_final_check(*state, 0, rules)
                          : load_relaxed(state->failures_delivered) != 0 && give_last_verdict(*state, verdict::failed);
   state->options.errors.drop_copy();  // Or Valgrind would list it.
-  if (fails && status == 0 && (is_users || state->preloaded)) exit_now(static_cast<int>(state->options.exitcode));
+  return fails && status == 0 && (is_users || state->preloaded) ? static_cast<int>(state->options.exitcode) : status;
 }
 
-inline void check_at_exit(int status) { check_at_end(status, check_rules::exit); }
+inline void check_at_exit(int status) {
+  const auto check = [](void* given) {
+    int& last = *static_cast<int*>(given);
+    last = check_at_end(last, check_rules::exit);
+  };
+  int changed = status;
+  call_with_room(check, &changed);
+  if (changed != status) exit_now(changed);
+}
 
 /// LeakSanitizer makes its check before the shared libraries' destructors, and ends the process if it finds a leak.
 TENURE_DETAIL_PER_MODULE inline void prepare_for_leak_sanitizer() noexcept {

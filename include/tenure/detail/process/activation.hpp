@@ -136,7 +136,9 @@ inline hook_stage choose_stage() noexcept {
 }
 
 __attribute__((noinline)) inline thread_state* start_hooks() noexcept {
-  if (load_acquire(hooks_stage) == standing_down || hooks_are_bypassed) return nullptr;
+  const unsigned stage = load_acquire(hooks_stage);
+  if (stage == tracking && sanitizer::is_present()) return sanitizer_is_starting() ? nullptr : this_thread_state();
+  if (stage == standing_down || hooks_are_bypassed) return nullptr;
   const errno_keeper keep_errno;
   const sanitizer::looking_away unseen;
   find_real_heap();

@@ -19,6 +19,21 @@ inline bool is_in_glibc_cache(std::uintptr_t address) noexcept {
   return key != 0 && key == stack_word(address + 8);
 }
 
+/// glibc merges free chunks and leaves their headers behind. So this follows the true chain, from a block before it.
+inline bool was_merged_away(const heap_table& heap, std::uintptr_t address) noexcept {
+  constexpr std::uintptr_t farthest = std::uintptr_t{4} << 20, is_mapped = 2;
+  const memory_reader reader;
+  std::uintptr_t at = address - 16;
+  while (address - at < farthest && !heap.find(at)) at -= 16;
+  if (!heap.find(at)) return false;
+  while (at < address) {
+    const std::uintptr_t header = reader.word_at(at - 8), size = header & ~std::uintptr_t{7};
+    if (size < 32 || size % 16 != 0 || size >> 32 != 0 || (header & is_mapped) != 0) return false;
+    at += size;
+  }
+  return at != address;
+}
+
 /// Every allocator soon hands out again what was freed of late, and only that.
 inline bool is_handed_out_again(std::uintptr_t address, std::size_t size) noexcept {
   constexpr std::size_t most_bytes = std::size_t{16} << 20, most_tries = 256;
@@ -41,7 +56,13 @@ inline bool is_still_free(const thread_state& own, const heap_block& last) noexc
     if (address_of(each) == last.address) return true;
   }
   if (!is_readable(last.address)) return true;
-  if (has_glibc_heap() && (guess_heap_block({}, last.address).end == 0 || is_in_glibc_cache(last.address))) return true;
+  if (has_glibc_heap()) {
+    if (guess_heap_block({}, last.address).end == 0 || is_in_glibc_cache(last.address)) return true;
+    // Another thread may change the chain under one walk.
+    int merged = 0;
+    while (merged < 2 && was_merged_away(own.home->heap, last.address)) ++merged;
+    if (merged == 2) return true;
+  }
   return is_handed_out_again(last.address, last.size());
 }
 

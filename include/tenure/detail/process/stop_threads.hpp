@@ -24,6 +24,7 @@ inline stop_stage try_to_stop(check_context& context, thread_stopper& stopper, t
     const bool insists = stage != stop_stage::not_asked && (!is_programs || (context.at_exit && !context.memory_only));
     now = stopper.ask(view.id, index, insists);
   }
+  if (now == answer::not_yet) return stop_stage::not_asked;
   if (now == answer::gone) view = {view.id, nullptr, 0, true};
   return now == answer::gone              ? stop_stage::done
          : now == answer::sent            ? stop_stage::signalled

@@ -39,7 +39,7 @@ inline stopped_thread state_at_signal(const ucontext_t& context, std::uintptr_t 
 /// One at a time in a process. The threads go on when it ends.
 class thread_stopper {
  public:
-  enum class answer : std::uint8_t { sent, gone, refuses };
+  enum class answer : std::uint8_t { sent, gone, refuses, not_yet };
 
   thread_stopper(int signal, address_range libc) noexcept : signal_(signal), libc_(libc) {
     shared_.arrivals = nullptr;
@@ -146,7 +146,10 @@ class thread_stopper {
     }
     if (std::strstr(text_.begin(), "State:\tZ") != nullptr) return answer::gone;
     const char* mask = std::strstr(text_.begin(), "SigBlk:\t");
-    if (mask != nullptr && (take_number(mask += 8, 16) >> (signal - 1) & 1) != 0) return answer::refuses;
+    const std::uint64_t blocked = mask != nullptr ? take_number(mask += 8, 16) : 0;
+    // glibc blocks its own signal only for a moment, as when a thread starts.
+    if ((blocked >> (signal - 1) & 1) != 0)
+      return (blocked >> (glibc_signal - 1) & 1) != 0 ? answer::not_yet : answer::refuses;
     // In sigwait the signal looks unblocked, but the program would receive it.
     if (!read_proc_file(numbered_path("/proc/self/task/", id, "/syscall").data, text_)) return answer::sent;
     const char* call = text_.begin();

@@ -21,6 +21,12 @@ class internal_scope {
   thread_state* own_ = this_thread_state();
 };
 
+inline void call_with_room(void (*work)(void*), void* argument) {
+  thread_state* own = this_thread_state();
+  if (own == nullptr || has_room(own->stack, 49152)) return work(argument);
+  call_on_spare_stack(own->spare_stack, work, argument);
+}
+
 inline bool call_as_internal_work(void (*work)(void*), void* argument) {
   struct task {
     void (*work)(void*);
@@ -48,12 +54,7 @@ inline bool call_as_internal_work(void (*work)(void*), void* argument) {
 #endif
     self.done = true;
   };
-  thread_state* own = this_thread_state();
-  if (own == nullptr || has_room(own->stack, 49152)) {
-    attempt(&asked);
-  } else {
-    call_on_spare_stack(own->spare_stack, attempt, &asked);
-  }
+  call_with_room(attempt, &asked);
   return asked.done;
 }
 
