@@ -32,8 +32,7 @@
 #include <tenure/detail/frameworks/test_run.hpp>
 
 /// Fails the test, without ending it, if a leak_check or a report fails.
-#define TENURE_CHECK_CLEAN(...) \
-  ::tenure::detail::tell_catch(::tenure::detail::assess(__VA_ARGS__), CATCH_INTERNAL_LINEINFO)
+#define TENURE_CHECK_CLEAN(...) ::tenure::detail::tell_catch(TENURE_DETAIL_ASSESS(__VA_ARGS__), CATCH_INTERNAL_LINEINFO)
 
 TENURE_DETAIL_OPEN(detail)
 

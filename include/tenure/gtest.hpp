@@ -12,7 +12,7 @@
 #include <tenure/options.hpp>
 
 /// Fails the test, without ending it, if a leak_check or a report fails.
-#define TENURE_CHECK_CLEAN(...) ::tenure::detail::tell_gtest(::tenure::detail::assess(__VA_ARGS__), __FILE__, __LINE__)
+#define TENURE_CHECK_CLEAN(...) ::tenure::detail::tell_gtest(TENURE_DETAIL_ASSESS(__VA_ARGS__), __FILE__, __LINE__)
 
 TENURE_DETAIL_OPEN(detail)
 

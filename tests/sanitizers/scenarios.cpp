@@ -16,6 +16,7 @@
 
 extern "C" {
 __attribute__((weak)) void __lsan_ignore_object(const void*);
+__attribute__((weak)) void __lsan_register_root_region(const void*, std::size_t);
 __attribute__((weak)) void __lsan_disable();
 __attribute__((weak)) void __lsan_enable();
 }
@@ -72,6 +73,7 @@ SCENARIO(unusual_holders) {
   static auto* volatile holder = static_cast<void**>(std::realloc(memalign(64, 8), 4096));
   *holder = std::malloc(8);
   static auto* volatile pages = static_cast<void**>(mmap(nullptr, 4096, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  if (__lsan_register_root_region != nullptr) __lsan_register_root_region(pages, 4096);
   *pages = std::malloc(8);
   hold_in_library(std::malloc(8));
   std::thread([] { escape(std::strerror(12345)); }).join();
@@ -92,6 +94,22 @@ SCENARIO(unusual_holders) {
   std::exit(0);
 }
 
+// As a test framework does, this frame keeps pointers to what it has freed, and so does a recycled block.
+SCENARIO(stale_pointers) {
+  void* volatile stale[8];
+  for (void* volatile& each : stale) each = std::malloc(42);
+  auto* recycled = static_cast<void**>(escape(std::malloc(500)));
+  for (std::size_t at = 0; at < 8; ++at) recycled[at] = stale[at];
+  for (void* each : stale) std::free(each);
+  std::free(escape(recycled));
+  const tenure::report found = leaks_of([&] {
+    recycled = static_cast<void**>(escape(std::malloc(500)));
+    lose_block(fixed);
+  });
+  EXPECT(found.lost.bytes == (fixed ? 0 : 42));
+  std::free(recycled);
+}
+
 SCENARIO(annotated) {
   std::thread([&] {
     __lsan_ignore_object(escape(std::malloc(7)));
@@ -106,7 +124,9 @@ SCENARIO(annotated) {
 SCENARIO(race) {
   static int shared;
   static std::atomic<bool> written;
-  const auto use_registry = [] { std::free(escape(std::malloc(8))), tenure::track(&shared, 4), tenure::untrack(&shared, 4); };
+  const auto use_registry = [] {
+    std::free(escape(std::malloc(8))), tenure::track(&shared, 4), tenure::untrack(&shared, 4);
+  };
   std::thread first([&] {
     *escape(&shared) = 1;
     use_registry();

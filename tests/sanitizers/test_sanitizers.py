@@ -48,10 +48,11 @@ class Sanitized(unittest.TestCase):
         fixed = run(PROGRAM, "race", "fixed")
         self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
 
-    def test_growth(self):
-        for twin in ([], ["fixed"]):
-            result = run(PROGRAM, "growth", *twin)
-            self.assertEqual((result.returncode, result.stderr), (0, ""))
+    def test_checks_that_the_program_reads(self):
+        for arguments in (["growth"], ["growth", "fixed"], ["stale_pointers"], ["stale_pointers", "fixed"]):
+            with self.subTest(arguments):
+                result = run(PROGRAM, *arguments, env={"LSAN_OPTIONS": f"leak_check_at_exit={len(arguments) - 1}"})
+                self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_fail_each_says_that_it_could_not_fail_malloc(self):
         result = run(PROGRAM, "error_paths")

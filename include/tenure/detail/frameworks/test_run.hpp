@@ -42,7 +42,7 @@ inline void say_not_checked(const char* cause) {
 
 /// Calls `work` in a frame that holds no pointer left by the test's body, which would hide a leak from the scan.
 template <class Work>
-TENURE_DETAIL_BY_MODE void on_clean_stack(const Work& work) {
+TENURE_DETAIL_BY_MODE TENURE_DETAIL_INLINED void on_clean_stack(const Work& work) {
   TENURE_DETAIL_IF_TRACKED(wipe_stack_below());
   void (*volatile const never_inlined)(const Work&) = [](const Work& inner) { inner(); };
   never_inlined(work);
@@ -108,6 +108,10 @@ class test_run {
 };
 
 #if __cplusplus >= 201703L
+// The stack is wiped first, or the gaps in the frame of `assess` would have the pointers that the test has lost.
+#define TENURE_DETAIL_ASSESS(...) \
+  (TENURE_DETAIL_IF_TRACKED(::tenure::detail::wipe_stack_below()), ::tenure::detail::assess(__VA_ARGS__))
+
 // What TENURE_CHECK_CLEAN makes of its argument: why it fails, or nothing. A bare report cannot mark its leaks as
 // reported, and the end of the test would repeat them.
 TENURE_DETAIL_BY_MODE inline std::string assess(const report& result, leak_policy if_failed = leak_policy::ignore) {
@@ -119,9 +123,7 @@ TENURE_DETAIL_BY_MODE inline std::string assess(const report& result, leak_polic
 }
 
 TENURE_DETAIL_BY_MODE inline std::string assess(const leak_check& check) {
-  std::string failure;
-  on_clean_stack([&] { failure = assess(check.settle(), leak_policy::forbid); });
-  return failure;
+  return assess(check.settle(), leak_policy::forbid);
 }
 #endif
 

@@ -186,7 +186,8 @@ class marker {
         const std::size_t index = state_.heap.granule_of(word);
         const heap_block block{&home->words[index], load_relaxed(home->words[index]), word};
         if ((block.word & block_bits::identity) == block_bits::live_at(word) && word % 8 == 0) {
-          if (home->marks[index] != (base_ | 2)) hit(block, home->marks[index], source + i * sizeof *words, strength_);
+          if (home->marks[index] == (base_ | 2) || (scoped_ && ends_older_vector(block, words, i, count))) continue;
+          hit(block, home->marks[index], source + i * sizeof *words, strength_);
           continue;
         }
       } else if (!state_.heap.may_cover(word) && state_.mappings.containing(word) == nullptr) {
@@ -194,6 +195,19 @@ class marker {
       }
       scan_inner(word, source + i * sizeof *words);
     }
+  }
+
+  /// Where an allocator leaves no gaps, the end of a full vector is the address of the next block. Word `i` is taken for
+  /// that if it stands among the three pointers of a vector from before the check.
+  bool ends_older_vector(const heap_block& block, const std::uintptr_t* words, std::size_t i,
+                         std::size_t count) const noexcept {
+    if (!context_.covers(block.cohort())) return false;
+    const auto at = [&](std::size_t index) { return index < count ? stack_word(address_of(words + index)) : 0; };
+    const bool is_size = at(i + 1) == block.address;
+    const std::uintptr_t begin = at(is_size ? i - 1 : i - 2);
+    const heap_block before = state_.heap.find(begin);
+    return before && begin + before.size() == block.address && !context_.covers(before.cohort()) &&
+           (is_size || at(i - 1) - begin <= before.size());
   }
 
   __attribute__((noinline)) void scan_inner(std::uintptr_t word, std::uintptr_t source) noexcept {

@@ -38,6 +38,8 @@ inline void on_sanitizers_block(hooked_call& call, const origin& from, std::uint
   const errno_keeper keep_errno;
   const allocation event(*own, call, from);
   if (const heap_block missed = own->home->heap.find(address)) forget_block(event.inside(), missed);
+  // AddressSanitizer fills a block itself. It is also the only one whose realloc comes here.
+  if (!sanitizer::checks_addresses()) clear_block(pointer_to(address), size);
   // So small a block may be an empty array, which is known by the address of its end.
   event.record(pointer_to(address), size, size <= 16 ? block_family::new_array : block_family::malloc,
                is_loaders_stack(*own->home, event.stack()) ? block_bits::kept : 0);

@@ -9,14 +9,41 @@ TENURE_DETAIL_OPEN(detail)
 /// In the word of a block that is not live. It leaves what is needed to report a second free.
 constexpr std::uint64_t stale_bits = 0x3f0;
 
+inline bool is_stale(const heap_block& place) noexcept {
+  return (place.word & (stale_bits | block_bits::state)) == (stale_bits | block_bits::freed);
+}
+
 /// If the stack points at `block`, keeps it from the program until the thread's next check begins, and returns true.
 __attribute__((noinline)) inline bool withholds(thread_state& own, void* block) noexcept {
   const heap_block place = own.home->heap.word_at(address_of(block));
-  if ((place.word & stale_bits) != stale_bits || (place.word & block_bits::live) != 0) return false;
+  if (!is_stale(place)) return false;
   store_relaxed(*place.slot, place.word & ~stale_bits);
   *static_cast<void**>(block) = own.withheld;
   own.withheld = block;
   return true;
+}
+
+namespace sanitizer {
+TENURE_DETAIL_IF_LINKED(void, ignore_object, "__lsan_ignore_object", const void*);
+}  // namespace sanitizer
+
+/// A sanitizer's malloc cannot be asked again for another block, so a stale one is taken from it beforehand.
+inline void withhold_from_sanitizer(thread_state& own, const heap_block& stale) noexcept {
+  constexpr unsigned most_tries = 32;
+  const std::size_t size = std::max(stale.size(), sizeof(void*));
+  void* others = nullptr;
+  for (unsigned tries = 0; tries < most_tries && size < smallest_page && address_of(own.withheld) != stale.address;
+       ++tries) {
+    void* block = real_heap.malloc(size);
+    if (block == nullptr) break;
+    std::memset(block, 0, size);
+    if (!withholds(own, block)) {
+      *static_cast<void**>(block) = std::exchange(others, block);
+    } else if (sanitizer::ignore_object != nullptr) {
+      sanitizer::ignore_object(block);
+    }
+  }
+  while (others != nullptr) real_heap.free(std::exchange(others, *static_cast<void**>(others)));
 }
 
 __attribute__((noinline)) inline void note_stale_addresses_above(const section& inside) noexcept {
@@ -24,13 +51,19 @@ __attribute__((noinline)) inline void note_stale_addresses_above(const section& 
   thread_state& own = inside.thread();
   heap_table& heap = inside.state().heap;
   const std::uintptr_t sp = address_of(__builtin_frame_address(0));
-  if (!own.stack.contains(sp)) return;
-  for (std::uintptr_t at = sp; at + 8 <= own.stack.end && at - sp < deepest; at += 8) {
+  // AddressSanitizer lets a long time pass before it reuses an address.
+  if (!own.stack.contains(sp) || sanitizer::checks_addresses()) return;
+  const std::uintptr_t end = std::min(own.stack.end, sp + deepest);
+  for (std::uintptr_t at = sp; at + 8 <= end; at += 8) {
     const std::uintptr_t word = stack_word(at);
     const heap_block place = heap.word_at(word);
     if ((place.word & block_bits::state) != block_bits::freed || heap.containing(word)) continue;
     replace_if(*place.slot, place.word, place.word | stale_bits);
     own.avoids_stale = true;
+  }
+  for (std::uintptr_t at = sp; at + 8 <= end && sanitizer::is_present(); at += 8) {
+    const heap_block place = heap.word_at(stack_word(at) & ~std::uintptr_t{15});
+    if (is_stale(place)) withhold_from_sanitizer(own, place);
   }
 }
 
