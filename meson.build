@@ -31,6 +31,9 @@ if may_track and compiler.get_argument_syntax() == 'gcc'
   private = {'build_by_default': false, 'pic': true, 'gnu_symbol_visibility': 'hidden',
              'override_options': ['cpp_std=c++17']}
   arguments = compiler.get_supported_arguments('-fno-gnu-unique') + (meson.is_subproject() ? ['-w'] : [])
+  if meson.is_subproject() and get_option('debug')
+    arguments += '-g1'
+  endif
 
   # g++ brings libbacktrace along, in a folder whose headers clang does not search.
   header = run_command(compiler.cmd_array(), '-print-file-name=include/backtrace.h', check: false).stdout().strip()

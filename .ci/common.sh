@@ -38,6 +38,8 @@ need_test_packages() {
   need "${packages[@]}"
 }
 
+need_linters() { need clang-format clang-tidy shellcheck flake8 mypy; }
+
 # configure NAME [CMAKE OPTION...]: sets up $build/NAME.
 configure() {
   cmake -S . -B "$build/$1" -G Ninja --no-warn-unused-cli "${@:2}" >/dev/null

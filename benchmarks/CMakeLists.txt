@@ -1,11 +1,14 @@
 find_package(benchmark REQUIRED)
+# Among the tests these only show that the benchmarks run, and leak nothing, so there they share the usual runtime.
+if(TENURE_AREAS STREQUAL "benchmarks")
+  set(as_timed RUNTIME header_only OPTIONS -O2)
+endif()
 tenure_program(acquire_off SOURCES acquire.cpp RUNTIME off OPTIONS -O2 LIBS benchmark::benchmark)
-tenure_program(acquire_tracked SOURCES acquire.cpp RUNTIME header_only OPTIONS -O2 LIBS benchmark::benchmark)
-# These only show that the benchmarks run, and leak nothing.
+tenure_program(acquire_tracked SOURCES acquire.cpp ${as_timed} LIBS benchmark::benchmark)
 add_test(NAME acquire_off COMMAND acquire_off --benchmark_min_time=0.001)
 add_test(NAME acquire_tracked COMMAND acquire_tracked --benchmark_min_time=0.001)
 
-tenure_program(recording SOURCES recording.cpp RUNTIME header_only OPTIONS -O2)
+tenure_program(recording SOURCES recording.cpp ${as_timed})
 add_test(NAME recording COMMAND recording 10000 0.05 1)
 
 # What run.py times. The same object files are linked with each checker; LeakSanitizer needs their frame pointers.

@@ -1,11 +1,15 @@
 // The cost of checks, built once with tenure and once with LeakSanitizer. Prints seconds.
-// Usage: checks empty BLOCKS | scan BLOCKS | leak BLOCKS
+// Usage: checks empty BLOCKS | scan BLOCKS | leak BLOCKS | idle THREADS
+#include <unistd.h>
+
+#include <atomic>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <string>
 #include <tenure/leak_check.hpp>
+#include <thread>
 
 #include "call_paths.hpp"
 
@@ -30,8 +34,15 @@ int main(int count, char** arguments) {
   if (count != 3) return 2;
   const std::string mode = arguments[1];
   const long blocks = std::strtol(arguments[2], nullptr, 10);
-  if (mode == "leak") {
-    for (long i = 0; i < blocks; ++i) {
+  static std::atomic<long> idle;
+  for (long i = 0; mode == "idle" && i < blocks; ++i) {
+    std::thread([] {
+      for (++idle;;) pause();
+    }).detach();
+  }
+  while (mode == "idle" && idle != blocks) usleep(1000);
+  if (mode == "leak" || mode == "idle") {
+    for (long i = 0; i < (mode == "leak" ? blocks : 9); ++i) {
       through_path<11, 10>(static_cast<unsigned>(i % 1000), [] {
         __asm__ volatile("" : : "r"(std::malloc(32)) : "memory");
       });

@@ -91,8 +91,8 @@ def overhead(rounds: int, slow_rounds: int, scratch: str) -> None:
 def costs(rounds: int) -> None:
     million = "1000000"
 
-    def leak(name: str) -> Measure:
-        return lambda: timed(program(name), "leak", million, status=23)[0]
+    def leak(name: str, mode: str = "leak", count: str = million) -> Measure:
+        return lambda: timed(program(name), mode, count, status=23)[0]
 
     same, boost = printed("capture", "same"), printed("capture", "boost")
     empty, scan = printed("checks_tenure", "empty", million), printed("checks_tenure", "scan", million)
@@ -117,6 +117,14 @@ def costs(rounds: int) -> None:
             leak("checks_tenure"),
             "LeakSanitizer's",
             leak("checks_leak"),
+            "ms",
+            1e3,
+        ),
+        (
+            "a leak among 5,000 idle threads, whole run",
+            leak("checks_tenure", "idle", "5000"),
+            "LeakSanitizer's",
+            leak("checks_leak", "idle", "5000"),
             "ms",
             1e3,
         ),

@@ -4,7 +4,7 @@ import re
 import shutil
 import unittest
 
-from workshop import APP, CXX, INCLUDE, Workshop
+from workshop import APP, INCLUDE, Workshop
 
 ROOT = INCLUDE / "tenure"
 
@@ -79,5 +79,6 @@ class Removal(Workshop):
                     (root / header).unlink()
                 rest = [path.name for path in sorted(root.glob("*.h*")) if path.name not in FEATURES["frameworks"]]
                 flags = [flag for header in rest for flag in ("-include", f"tenure/{header}")]
-                self.call(CXX, "-std=c++17", "-g1", "-DTENURE_SEPARATE_COMPILATION", f"-I{root.parent}", *flags, APP)
+                self.call("clang++", "-std=c++17", "-g1", "-DTENURE_SEPARATE_COMPILATION", f"-I{root.parent}", *flags,
+                          APP)  # It takes half the time of g++.
                 self.assert_catches_leak(self.folder / "a.out")
