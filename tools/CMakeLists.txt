@@ -10,7 +10,7 @@ endif()
 
 add_subdirectory(page)
 
-add_library(tenure_preload SHARED preload.cpp)
+add_library(tenure_preload SHARED preload/preload.cpp)
 set_target_properties(tenure_preload PROPERTIES OUTPUT_NAME tenure-preload)
 target_include_directories(tenure_preload PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(tenure_preload PRIVATE TENURE_TRACK=1 TENURE_DETAIL_PRELOAD)
@@ -18,6 +18,11 @@ target_compile_options(tenure_preload PRIVATE -O2)
 tenure_find_backtrace(backtrace_definitions backtrace_link)
 target_compile_definitions(tenure_preload PRIVATE ${backtrace_definitions})
 target_link_libraries(tenure_preload PRIVATE ${backtrace_link} Threads::Threads ${CMAKE_DL_LIBS})
+# A private C++ library leaves the program free to load its own. libgcc_s stays shared: two unwinders do not mix.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
+target_link_options(tenure_preload PRIVATE -static-libstdc++
+                    LINKER:--as-needed,--exclude-libs,ALL,--version-script=${exports})
+set_target_properties(tenure_preload PROPERTIES LINK_DEPENDS ${exports})
 
 # All that turns bytes into values and values into text. The fuzz target links this alone.
 add_library(
@@ -30,7 +35,8 @@ target_include_directories(tenure_formats SYSTEM PRIVATE ${TENURE_JSON_INCLUDE})
 
 add_executable(
   tenure_command
-  command/child.cpp command/convert.cpp command/main.cpp command/run.cpp command/source_lines.cpp command/traceable.cpp
+  command/child.cpp command/convert.cpp command/main.cpp command/outcome.cpp command/run.cpp command/run_reports.cpp
+  command/run_settings.cpp command/source_lines.cpp command/traceable.cpp
   view/source.cpp view/terminal.cpp view/view.cpp)
 set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)
 add_dependencies(tenure_command tenure_preload)

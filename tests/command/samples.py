@@ -1,6 +1,7 @@
 """Small reports and recordings, and a test case with a folder to put them in."""
 
 import json
+import subprocess
 import tempfile
 import time
 import unittest
@@ -71,6 +72,11 @@ class Case(unittest.TestCase):
         path = self.folder / name
         path.write_bytes(content if isinstance(content, bytes) else encode(content))
         path.chmod(mode)
+        return path
+
+    def empty_program(self, compiler, *flags):
+        path = self.folder / "empty"
+        subprocess.run([compiler, *flags, "-xc", "-", "-o", path], input=b"int main(void) { return 0; }", check=True)
         return path
 
     def tenure(self, *args, **more):

@@ -58,6 +58,19 @@ class RealPrograms(Case):
         script = self.file("script.cmake", b'foreach(n RANGE 99)\nmessage(STATUS "${n}")\nendforeach()')
         self.check("cmake", "-P", script)
 
+    def test_make_builds_a_project(self):
+        self.file("main.c", b"#include <stdlib.h>\nint twice(int);\nint main(void) { return !malloc(twice(333)); }\n")
+        self.file("twice.c", b"int twice(int n) { return 2 * n; }\n")
+        self.file("Makefile", b"CC = gcc\ncheck: app\n\t./app\n\t@echo passed && rm app *.o\n"
+                              b"app: main.o twice.o\n\t$(CC) -o $@ $^\n")
+        plain = run("/usr/bin/make", cwd=self.folder)
+        self.assertIn("passed", plain.stdout)
+        traced = run("tenure", "run", "--children", "--log-path", "log", "--set", "symbolizer=none", "make",
+                     cwd=self.folder)
+        self.assertEqual((traced.returncode, traced.stdout), (23, plain.stdout))
+        self.assertRegex(traced.stderr, r"\Atenure: the check failed in .*\bapp\b.*\n(tenure: no complete check.*\n)?\Z")
+        self.assertTrue(any("leak of 666 bytes" in log.read_text() for log in self.folder.glob("log.*")))
+
     def test_a_planted_leak(self):
         self.assertEqual(self.check(BIN / "subject", "grow", text="\n"), 0)
         self.assertEqual(self.lost_under_valgrind([BIN / "subject", "leak"], ""), 4321)

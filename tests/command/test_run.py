@@ -23,7 +23,8 @@ class Checks(Case):
     def test_children_are_checked_only_on_request(self):
         script = ["bash", "-c", f'"{SUBJECT}" leak; echo $?']
         self.assertEqual(run("tenure", "run", "--", *script).stdout, "0\n")
-        self.assertEqual(run("tenure", "run", "--children", "--", *script).stdout, "23\n")
+        result = run("tenure", "run", "--children", "--", *script)
+        self.assertEqual((result.returncode, result.stdout), (23, "0\n"))
         self.assertEqual(run("tenure", "run", "--record", "heap", "--", *script, cwd=self.folder).stdout, "0\n")
         self.assertEqual(os.listdir(self.folder), ["heap"])
         self.assertEqual(run("tenure", "run", "--", "env", SUBJECT, "leak").returncode, 23)
@@ -75,8 +76,23 @@ class Checks(Case):
         (self.folder / "installed").rename(prefix)
         (self.folder / "link").symlink_to(prefix / "bin/tenure")
         self.assertEqual(run(self.folder / "link", "run", SUBJECT, "leak").returncode, 23)
+        self.assertEqual(run(self.folder / "link", "run", "env", "-i", SUBJECT, "leak").returncode, 23)
+        library_folder = next(prefix.rglob("libtenure-preload.so")).parent
+        for folders in ["/own", f"/own:{library_folder}"]:
+            shown = run(self.folder / "link", "run", "env", "printenv", "LD_LIBRARY_PATH", "LD_PRELOAD",
+                        env={"LD_LIBRARY_PATH": folders})
+            self.assertEqual(shown.stdout, folders + "\n")
         next(prefix.rglob("libtenure-preload.so")).unlink()
         self.assertIn("cannot find its library", run(self.folder / "link", "run", SUBJECT, "leak").stderr)
+
+    def test_it_needs_no_proc(self):
+        hidden = ["--user", "--map-root-user", "--mount", "sh", "-c", 'mount -t tmpfs none /proc && exec "$@"', "sh"]
+        if run("/usr/bin/unshare", *hidden, "true").returncode != 0:
+            self.skipTest("this system allows no mount namespace")
+        for options in [[], ["--children"]]:
+            result = run("/usr/bin/unshare", *hidden, BIN / "tenure", "run", *options, "env", SUBJECT, "leak")
+            self.assertEqual(result.returncode, 23, result.stderr)
+            self.assertIn("4321 bytes", result.stderr)
 
 
 class PassesOn(Case):
@@ -96,8 +112,13 @@ class PassesOn(Case):
             self.assertEqual(run("tenure", *command, SUBJECT, "leak", 5).returncode, 5)
 
     def test_another_preloaded_library_stays(self):
-        self.assertRegex(self.tenure("run", "printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"}),
+        other = {"LD_PRELOAD": "libm.so.6"}
+        self.assertRegex(self.tenure("run", "--children", "printenv", "LD_PRELOAD", env=other),
                          "libtenure-preload.so:libm.so.6")
+        self.assertEqual(self.tenure("run", "printenv", "LD_PRELOAD", env=other), "libm.so.6\n")
+        maps = self.tenure("run", "env", "cat", "/proc/self/maps", env=other)
+        for library in ["libtenure-preload.so", "libm.so.6"]:
+            self.assertIn(library, maps)
 
     def start(self, command, script):
         process = self.enterContext(subprocess.Popen(
@@ -151,6 +172,32 @@ class Refuses(Case):
         self.untraceable("musl", self.file("musl", program.replace(b"/ld-linux", b"/ld-musl-"), 0o755))
         self.untraceable("sanitizer", self.file("asan", program.replace(b"libc.so.6", b"libasan.8"), 0o755))
         self.untraceable("damaged", self.file("cut", program[:100], 0o755))
+
+    def test_sanitizers_however_they_are_linked(self):
+        for compiler, *flags in [["gcc", "-fsanitize=address"], ["gcc", "-fsanitize=address", "-static-libasan", "-s"],
+                                 ["clang", "-fsanitize=address"], ["clang", "-fsanitize=thread"],
+                                 ["clang", "-fsanitize=leak", "-s"]]:
+            with self.subTest(compiler=compiler, flags=flags):
+                self.untraceable("uses a sanitizer.*link tenure::process", self.empty_program(compiler, *flags))
+        self.assertNotEqual(run("tenure", "run", self.empty_program("clang", "-fsanitize=undefined")).returncode, 125)
+
+    def test_bad_suppressions_and_baselines_before_the_program_runs(self):
+        rules, baseline = self.file("rules", b"leak:fine\n\nlaek:typo\n"), self.file("baseline", b'{\n"format" 1}')
+        for pattern, options, variables in [
+                ("rules:3: expected", ["--suppressions", rules], {}),
+                ("rules:3: expected", ["--set", f"suppressions={rules}"], {}),
+                ("rules:3: expected", [], {"TENURE_OPTIONS": "suppressions=rules"}),
+                ("rules:3: expected", [], {"LSAN_OPTIONS": "suppressions=rules"}),
+                ("cannot read the suppression file .*missing", [], {"LSAN_OPTIONS": "suppressions=missing"}),
+                ("baseline:2: expected", ["--baseline", baseline], {}),
+                ("baseline:2: expected", [], {"TENURE_OPTIONS": "baseline=baseline"})]:
+            with self.subTest(options=options, variables=variables):
+                self.refused(pattern, "run", *options, "echo", "ran", status=125, env=variables, cwd=self.folder)
+
+    def test_but_not_files_that_the_program_will_find(self):
+        self.file("beside", b"leak:make_buffer\n")
+        self.tenure("run", shutil.copy(SUBJECT, self.folder), "leak", env={"LSAN_OPTIONS": "suppressions=beside"})
+        self.tenure("run", SUBJECT, "leak", options="baseline=new:save_baseline=new", cwd=self.folder)
 
     def test_set_id_programs_only_when_they_gain_an_id(self):
         path = Path(shutil.copy(SUBJECT, self.folder))

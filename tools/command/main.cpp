@@ -2,7 +2,6 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <tenure/detail/base/config.hpp>
-#include <tenure/detail/base/unicode.hpp>
 
 #include "../view/view.hpp"
 #include "convert.hpp"
@@ -25,7 +24,8 @@ CLI::App* describe_run(CLI::App& app, run_request& request) {
   option("--baseline", request.baseline, "FILE", "Fail only on what this JSON report does not have");
   option("--show", request.show, "LEVEL", "What to report: failing (the default), listed or reachable");
   command->add_flag("--strict", request.strict, "Fail on all that is listed, and on an incomplete check");
-  command->add_flag("--children", request.children, "Check the program's child processes too");
+  command->add_flag("--children", request.children,
+                    "Check child processes too; they keep their status, and the run fails");
   option("--exit-code", request.exit_code, "N", "The status that replaces 0 when the check fails (23)");
   option("--record", request.record, "PATH", "Record the heap to a file, or to the socket of `tenure view`");
   option("--record-interval", request.record_interval, "MS", "The time between frames (500)");
@@ -133,7 +133,7 @@ int main(int count, char** words) {
   try {
     return dispatch(count, words);
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "tenure: %s\n", tenure::detail::printable(error.what()).c_str());
+    warn(error.what());
     const auto* const known = dynamic_cast<const failure*>(&error);
     return known != nullptr ? known->status : bad_input;
   }

@@ -15,8 +15,8 @@ struct run_request {
   bool strict = false, children = false;
 };
 
-/// Becomes the program. With a page to write afterwards, it waits instead, and returns the program's exit status or
-/// dies of the same signal.
+/// Becomes the program. Under --children, --strict or --html it waits instead, and returns the status of the run or
+/// dies of the program's signal.
 int run(run_request request);
 
 }  // namespace tenure::tool

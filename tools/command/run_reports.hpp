@@ -1,0 +1,29 @@
+// Keeps the files at --json and --html true to the run, however it ends.
+#pragma once
+
+#include <string>
+#include <tenure/detail/settings/settings.hpp>
+
+#include "outcome.hpp"
+
+namespace tenure::tool {
+
+/// Puts a report that says `incomplete` at the JSON path, for `process` to replace.
+void void_report(const detail::settings& settings, const std::string& program, int process);
+
+/// The same for a page of an earlier run.
+void void_page(const std::string& page, const std::string& program);
+
+struct ended_run {
+  const detail::settings& settings;
+  const run_folder& folder;
+  const run_outcome& outcome;
+  std::string program;
+  int process;
+};
+
+/// Has the JSON report speak for the whole run, and writes the page if `page` is not empty. False if one of them could
+/// not be written, which a line then says.
+bool conclude_reports(const ended_run& run, const std::string& page);
+
+}  // namespace tenure::tool
