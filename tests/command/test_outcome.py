@@ -37,7 +37,8 @@ class Status(Case):
                 self.assertEqual(result.returncode, 23)
                 self.assertRegex(result.stderr, "no complete check was made of 1 process: .*--strict")
         self.assertEqual(run("tenure", "run", LAUNCHER, "assembly", options="strict=1").returncode, 23)
-        self.assertEqual(run("tenure", "run", "--strict", "true", env={"LSAN_OPTIONS": "detect_leaks=0"}).returncode, 23)
+        switched_off = {"LSAN_OPTIONS": "detect_leaks=0"}
+        self.assertEqual(run("tenure", "run", "--strict", "true", env=switched_off).returncode, 23)
         self.tenure("run", "--strict", "--set", "check_at_exit=0", "true")
 
     def test_unchecked_children_get_one_line(self):
@@ -76,13 +77,14 @@ class Status(Case):
 class Reports(Case):
     def setUp(self):
         super().setUp()
+        self.folder.chmod(0o755)  # Or --children would not take it for TMPDIR.
         self.json, self.page = self.folder / "r.json", self.folder / "page.html"
 
     def after(self, *words):
         """The report of a run that finds those of a clean one in its place."""
         self.file("r.json", report(verdict="clean", notes=["older"]))
-        self.file("page.html", b"older run")
-        run("tenure", "run", "--json", self.json, *words)
+        self.file("page.html", b"<p>older run")
+        run("tenure", "run", "--json", self.json, *words, env={"TMPDIR": str(self.folder)})
         self.assertNotIn("older", self.json.read_text())
         written = json.loads(self.json.read_text())
         if "--html" in words:
@@ -135,8 +137,13 @@ class Reports(Case):
                              "clean")
         self.tenure("run", "--json", self.json, "--baseline", self.json, SUBJECT, "leak")
 
+    def test_so_is_a_program_that_was_taken_for_the_path(self):
+        program = self.file("program", b"#!/bin/sh\n", 0o755)
+        for option in ["--json", "--html"]:
+            self.refused("not in PATH", "run", option, program, "its argument", status=127)
+            self.assertEqual(program.read_text(), "#!/bin/sh\n")
+
     def test_nothing_is_left_in_the_temporary_folder(self):
-        self.folder.chmod(0o755)
         shown = self.tenure("run", "--children", "printenv", "TENURE_RUN_LEDGER", env={"TMPDIR": str(self.folder)})
         self.assertFalse(os.path.exists(shown.strip()))
         self.assertEqual(os.listdir(self.folder), [])

@@ -68,7 +68,8 @@ class RealPrograms(Case):
         traced = run("tenure", "run", "--children", "--log-path", "log", "--set", "symbolizer=none", "make",
                      cwd=self.folder)
         self.assertEqual((traced.returncode, traced.stdout), (23, plain.stdout))
-        self.assertRegex(traced.stderr, r"\Atenure: the check failed in .*\bapp\b.*\n(tenure: no complete check.*\n)?\Z")
+        self.assertRegex(traced.stderr,
+                         r"\Atenure: the check failed in .*\bapp\b.*\n(tenure: no complete check.*\n)?\Z")
         self.assertTrue(any("leak of 666 bytes" in log.read_text() for log in self.folder.glob("log.*")))
 
     def test_a_planted_leak(self):

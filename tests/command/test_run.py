@@ -149,6 +149,14 @@ class PassesOn(Case):
         self.assertEqual(process.stdout.read(), b"")
         self.assertTrue(Path(f"/proc/{program}").exists())
 
+    def test_so_does_another_closed_pipe(self):
+        reading, writing = os.pipe()
+        with subprocess.Popen([BIN / "tenure", "run", "--children", "bash", "-c", f"exec {writing}>&-; read line"],
+                              stdin=subprocess.PIPE, pass_fds=[writing]) as process, open(reading) as pipe:
+            os.close(writing)
+            self.assertEqual(pipe.read(), "")
+            self.assertIsNone(process.poll())
+
 
 class Refuses(Case):
     def untraceable(self, pattern, *args):

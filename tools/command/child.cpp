@@ -14,16 +14,20 @@ namespace tenure::tool {
 namespace {
 
 // The other end of a pipe must see it close when the child closes it.
-void let_go_of_streams() {
+void let_go_of_streams(int kept) {
+  constexpr int usual_limit = 1024;
+  for (int each = STDERR_FILENO + 1; each < usual_limit; ++each) {
+    if (each != kept) close(each);
+  }
   const open_file nothing(open("/dev/null", O_RDWR));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) {
-    if (nothing.get() > STDERR_FILENO) dup2(nothing.get(), stream);
+    if (nothing.get() > STDERR_FILENO && stream != kept) dup2(nothing.get(), stream);
   }
 }
 
 }  // namespace
 
-ended_child run_child(const std::function<void()>& body) {
+ended_child run_child(const std::function<void()>& body, int kept) {
   sigset_t awaited, before;
   sigfillset(&awaited);
   // These stop the whole job, and the shell has to see this process stop.
@@ -40,7 +44,7 @@ ended_child run_child(const std::function<void()>& body) {
     sigprocmask(SIG_SETMASK, &before, nullptr);
     body();
   }
-  let_go_of_streams();
+  let_go_of_streams(kept);
   while (waitpid(child.pid, &child.status, WNOHANG) == 0) {
     siginfo_t signal{};
     if (sigwaitinfo(&awaited, &signal) < 0 || signal.si_signo == SIGCHLD) continue;

@@ -12,8 +12,9 @@ struct ended_child {
   int status;  ///< As waitpid gives it.
 };
 
-/// Runs `body`, which does not return, in a child. Passes signals on to it until it ends.
-ended_child run_child(const std::function<void()>& body);
+/// Runs `body`, which does not return, in a child. Passes signals on to it until it ends. Of the inherited descriptors,
+/// this process goes on holding only stderr and `kept`, which may be -1.
+ended_child run_child(const std::function<void()>& body, int kept);
 
 /// Dies of the signal in `status`, or returns its exit status.
 int end_like(int status);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <tenure/detail/os/files.hpp>
 
 #include "../preload/environment.hpp"
 #include "child.hpp"
@@ -80,7 +81,8 @@ int run_and_wait(launch& plan) {
     plan.settings = settings_for(plan.request);
   }
   const detail::settings& settings = *plan.settings.values;
-  const ended_child child = run_child([&] { become(plan, &folder); });
+  const ended_child child =
+      run_child([&] { become(plan, &folder); }, detail::host::descriptor_named(plan.request.html));
   run_outcome outcome = folder.outcome();
   if (!settings.detect_leaks || !settings.check_at_exit) outcome.gaps.clear();  // No check was asked for.
 
@@ -101,9 +103,7 @@ int run(run_request request) {
   if (request.command.empty())
     throw failure("no program to run: write `tenure run [OPTIONS] -- PROGRAM`", cannot_trace);
   run_settings settings = settings_for(request);
-  // Even a run that is refused leaves no older report.
-  if (!detail::contains(settings.values->json, "%p")) void_report(*settings.values, request.command.front(), 0);
-  void_page(request.html, request.command.front());
+  void_older_results(*settings.values, request.html, request.command.front());
 
   found_program program = find_program(request.command.front());
   check_settings(request, settings, program.path);

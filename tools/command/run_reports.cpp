@@ -33,6 +33,12 @@ bool is_baseline(const detail::settings& settings, const std::string& path) {
   return fs::equivalent(path, settings.baseline, missing) || fs::equivalent(path, settings.save_baseline, missing);
 }
 
+/// The first character tells a result from the program itself, whose name may have been taken for the option's value.
+bool can_be_replaced(const std::string& path, char first) {
+  return !detail::host::is_special(path) && access(path.c_str(), W_OK) == 0 &&
+         detail::host::file(path, O_RDONLY).read(0, 1) == std::string(1, first);
+}
+
 void save(const detail::settings& settings, const std::string& path, const report& result) {
   const std::string text = detail::as_json(result);
   // The file may be writable where its folder is not.
@@ -81,10 +87,9 @@ void void_report(const detail::settings& settings, const std::string& program, i
   }
 }
 
-void void_page(const std::string& page, const std::string& program) {
-  std::error_code missing;
-  if (detail::host::is_special(page) || !fs::is_regular_file(page, missing) || access(page.c_str(), W_OK) != 0) return;
-  write_page({unchecked_report(program, 0), {}}, page, false);
+void void_older_results(const detail::settings& settings, const std::string& page, const std::string& program) {
+  if (can_be_replaced(settings.json, '{')) void_report(settings, program, 0);
+  if (can_be_replaced(page, '<')) write_page({unchecked_report(program, 0), {}}, page, false);
 }
 
 bool conclude_reports(const ended_run& run, const std::string& page) try {

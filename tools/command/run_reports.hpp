@@ -11,8 +11,8 @@ namespace tenure::tool {
 /// Puts a report that says `incomplete` at the JSON path, for `process` to replace.
 void void_report(const detail::settings& settings, const std::string& program, int process);
 
-/// The same for a page of an earlier run.
-void void_page(const std::string& page, const std::string& program);
+/// The same for a report and a page that are there already, so that even a run that is refused leaves neither.
+void void_older_results(const detail::settings& settings, const std::string& page, const std::string& program);
 
 struct ended_run {
   const detail::settings& settings;

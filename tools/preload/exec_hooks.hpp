@@ -59,8 +59,7 @@ template <class Start>
 int start_program(const program_place& place, char* const* given, bool spawns, Start start) {
   const membership& run = this_run;
   detail::registry* const state = run.has_joined() ? detail::the_registry() : nullptr;
-  if (state == nullptr || is_for_another_run(given) ||
-      (!run.checks_children() && (spawns || state->leaves_out_this_process()))) {
+  if (state == nullptr || is_for_another_run(given) || (!run.checks_children() && (spawns || run.is_left_out()))) {
     return start(given);
   }
   ledger::entry next{};

@@ -20,6 +20,10 @@ struct membership {
   [[nodiscard]] bool has_joined() const noexcept { return process != 0; }
   [[nodiscard]] bool checks_children() const noexcept { return variables.process.empty(); }
   [[nodiscard]] bool is_forked() const noexcept { return process != detail::process_id(); }
+  [[nodiscard]] bool is_left_out() const noexcept {
+    std::uint64_t only = 0;
+    return detail::read_number(variables.process, only) && static_cast<int>(only) != detail::process_id();
+  }
 };
 
 inline membership this_run;
@@ -65,7 +69,9 @@ inline void enter_verdict(verdict last, bool check_was_tried) noexcept {
 
 inline bool tell_command(detail::registry& state, verdict last) {
   const detail::errno_keeper keep_errno;
-  if (state.leaves_out_this_process()) {
+  const bool shares_memory = state.process != detail::process_id() && detail::load_relaxed(*state.clock) != 0;
+  if (shares_memory) return true;  // A child of vfork must leave its parent's settings alone.
+  if (this_run.is_left_out()) {
     divert_child_report(state.options, false);
     return false;
   }
@@ -114,7 +120,7 @@ __attribute__((constructor(101))) static void join_run() {
   run.process = detail::process_id();
   run.links_tenure = detail::has_note([](unsigned type) { return type == detail::tracked_file; }, true);
   detail::base_name(program_invocation_name).copy(run.name, sizeof run.name - 1);
-  if (!run.variables.ledger.empty() && !state->leaves_out_this_process()) open_entry(run);
+  if (!run.variables.ledger.empty() && !run.is_left_out()) open_entry(run);
   state->tell_run = tell_command;
   remove_variable(environ, entry_variable);
   if (run.checks_children()) return;
