@@ -21,7 +21,8 @@ target_link_libraries(tenure_preload PRIVATE ${backtrace_link} Threads::Threads 
 # A private C++ library leaves the program free to load its own. libgcc_s stays shared: two unwinders do not mix.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
 target_link_options(tenure_preload PRIVATE -static-libstdc++
-                    LINKER:--as-needed,--exclude-libs,ALL,--version-script=${exports})
+                    LINKER:--as-needed,--exclude-libs,ALL,--version-script=${exports}
+                    LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast)
 set_target_properties(tenure_preload PROPERTIES LINK_DEPENDS ${exports})
 
 # All that turns bytes into values and values into text. The fuzz target links this alone.

@@ -109,8 +109,6 @@ run_outcome run_folder::outcome() const {
       (stage == ledger::failed ? result.program_failed : result.program_unchecked) = true;
     } else if (stage == ledger::failed) {
       failed.add(each);
-    } else if (each.process != 0) {
-      result.unchecked_children.push_back(each.process);
     }
     if (stage != ledger::failed) unchecked.add(each);
   }

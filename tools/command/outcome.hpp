@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "../preload/ledger.hpp"
 
@@ -11,9 +10,8 @@ namespace tenure::tool {
 struct run_outcome {
   bool program_failed = false, program_unchecked = false;
   int first_failed_child = 0;
-  std::vector<int> unchecked_children;  ///< Those whose id is known.
-  std::string failures;                 ///< One line that names the children that failed; empty if none did.
-  std::string gaps;                     ///< One line that names all that had no complete check; empty if there is none.
+  std::string failures;  ///< One line that names the children that failed; empty if none did.
+  std::string gaps;      ///< One line that names all that had no complete check; empty if there is none.
 };
 
 /// A temporary folder with the ledger in it.

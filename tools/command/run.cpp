@@ -56,7 +56,9 @@ struct launch {
     folder->book().program().describe(getpid(), plan.program.path);
     folder->book().program().set(loads ? ledger::awaited : ledger::unchecked);
   }
-  const std::string process = settings.children ? "" : std::to_string(getpid());
+  // Without the variable, each process voids the report at its path as it starts. That is wrong for a shared file.
+  const char* const every_process = detail::contains(settings.json, "%p") ? "" : "0";
+  const std::string process = settings.children ? every_process : std::to_string(getpid());
   const std::string book = folder != nullptr ? folder->file(ledger::file_name) : "";
   const run_variables variables{plan.library, plan.settings.text, process, book};
   unsetenv("TENURE_OPTIONS");
@@ -84,12 +86,12 @@ int run_and_wait(launch& plan) {
   const ended_child child =
       run_child([&] { become(plan, &folder); }, detail::host::descriptor_named(plan.request.html));
   run_outcome outcome = folder.outcome();
-  if (!settings.detect_leaks || !settings.check_at_exit) outcome.gaps.clear();  // No check was asked for.
+  const bool check_is_wanted = settings.check_at_exit && (settings.detect_leaks || settings.strict);
+  if (!check_is_wanted) outcome.gaps.clear();
 
   const bool gaps_fail = settings.strict && !outcome.gaps.empty();
   if (!outcome.failures.empty()) warn(outcome.failures);
-  if (gaps_fail || (settings.children && !outcome.gaps.empty()))
-    warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
+  if (!outcome.gaps.empty()) warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
   const bool written = conclude_reports({settings, folder, outcome, plan.program.path, child.pid}, plan.request.html);
   if (child.status != 0) return child.status;
   const bool fails = gaps_fail || outcome.program_failed || !outcome.failures.empty();

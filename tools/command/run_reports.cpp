@@ -67,14 +67,6 @@ report report_of_run(const ended_run& run, const std::optional<report>& own) {
   return result;
 }
 
-/// An id may have been that of a process in an earlier run.
-void void_clean_reports(const ended_run& run) {
-  for (const int child : run.outcome.unchecked_children) {
-    const std::optional<report> left = written_by(child, run.settings.json).report;
-    if (left && left->clean()) void_report(run.settings, left->program, child);
-  }
-}
-
 }  // namespace
 
 void void_report(const detail::settings& settings, const std::string& program, int process) {
@@ -97,7 +89,6 @@ bool conclude_reports(const ended_run& run, const std::string& page) try {
   const bool is_per_process = detail::contains(path, "%p");
   const bool has_news = !run.outcome.failures.empty() || !run.outcome.gaps.empty();
   const bool rewrites = has_news && !path.empty() && !is_per_process && !detail::host::is_special(path);
-  if (is_per_process) void_clean_reports(run);
   if (!rewrites && page.empty()) return true;
 
   const std::optional<report> own = written_by(run.process, path).report;

@@ -8,13 +8,15 @@
 
 namespace tenure::tool {
 
-constexpr const char* process_variable = "TENURE_RUN_PID";    // The one process to check. Unset under --children.
+constexpr const char* process_variable = "TENURE_RUN_PID";    // The one process to check; 0 or unset for all.
 constexpr const char* ledger_variable = "TENURE_RUN_LEDGER";  // Its path, if the command waits.
 constexpr const char* entry_variable = "TENURE_RUN_ENTRY";    // The program's place in it.
 
 struct run_variables {
   std::string_view library;  ///< Its whole path.
   std::string_view options, process, ledger;
+
+  [[nodiscard]] bool covers_children() const noexcept { return process.empty() || process == "0"; }
 
   /// The loader splits LD_PRELOAD at spaces, so such a library goes by its name, with its folder in LD_LIBRARY_PATH.
   [[nodiscard]] std::string_view folder_to_search() const noexcept {
@@ -110,7 +112,7 @@ class program_environment {
       add_item("ASAN_OPTIONS", "verify_asan_link_order=0");
     add_item("LD_PRELOAD", run.name_to_preload());
     // Without --children the folder is taken out again, which must leave it there if the user had named it too.
-    add_item("LD_LIBRARY_PATH", run.folder_to_search(), !run.process.empty());
+    add_item("LD_LIBRARY_PATH", run.folder_to_search(), !run.covers_children());
   }
 
   [[nodiscard]] char** get() const noexcept { return entries_; }

@@ -49,7 +49,8 @@ __attribute__((noinline)) inline obstacle examine(const program_place& place, le
   if (found == obstacle::no_interpreter) return obstacle::none;  // The call will fail.
   if (access(this_run.variables.library.data(), R_OK) != 0) found = obstacle::library_out_of_reach;
   if (found != obstacle::none && found != obstacle::shared_sanitizer && !this_run.checks_children()) {
-    detail::host::write_line(STDERR_FILENO, {"leaks are not checked in ", path.data, ": it ", words_for(found)});
+    detail::host::write_line(detail::current_settings().errors.descriptor(),
+                             {"leaks are not checked in ", path.data, ": it ", words_for(found)});
   }
   return found;
 }

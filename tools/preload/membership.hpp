@@ -18,11 +18,12 @@ struct membership {
   char name[sizeof ledger::entry::name] = {};
 
   [[nodiscard]] bool has_joined() const noexcept { return process != 0; }
-  [[nodiscard]] bool checks_children() const noexcept { return variables.process.empty(); }
+  [[nodiscard]] bool checks_children() const noexcept { return variables.covers_children(); }
   [[nodiscard]] bool is_forked() const noexcept { return process != detail::process_id(); }
   [[nodiscard]] bool is_left_out() const noexcept {
     std::uint64_t only = 0;
-    return detail::read_number(variables.process, only) && static_cast<int>(only) != detail::process_id();
+    return !checks_children() && detail::read_number(variables.process, only) &&
+           static_cast<int>(only) != detail::process_id();
   }
 };
 
@@ -58,26 +59,27 @@ inline void divert_child_report(detail::settings& options, bool is_wanted) noexc
   }
 }
 
-inline void enter_verdict(verdict last, bool check_was_tried) noexcept {
-  const ledger::stage stage = last == verdict::failed  ? ledger::failed
-                              : last == verdict::clean ? ledger::unused
-                                                       : ledger::unchecked;
+/// Under strict=1, an end without a check is told as a failure. Such a process has run no destructor and no scan.
+inline bool only_lacks_check(const detail::registry& state) noexcept {
+  return state.options.strict && !state.exit_check_armed && state.scan_number == 0 && state.failures_delivered == 0;
+}
+
+inline void enter_stage(ledger::stage stage) noexcept {
   if (!this_run.is_forked() && this_run.entry != nullptr) return std::exchange(this_run.entry, nullptr)->set(stage);
-  if (stage == ledger::failed || (stage == ledger::unchecked && check_was_tried && this_run.is_forked()))
-    this_run.book->add(stage, detail::process_id(), this_run.name);
+  if (stage != ledger::unused) this_run.book->add(stage, detail::process_id(), this_run.name);
 }
 
 inline bool tell_command(detail::registry& state, verdict last) {
   const detail::errno_keeper keep_errno;
-  const bool shares_memory = state.process != detail::process_id() && detail::load_relaxed(*state.clock) != 0;
-  if (shares_memory) return true;  // A child of vfork must leave its parent's settings alone.
   if (this_run.is_left_out()) {
     divert_child_report(state.options, false);
     return false;
   }
-  if (this_run.book != nullptr) enter_verdict(last, state.exit_check_done);
+  const bool has_failed = last == verdict::failed && !only_lacks_check(state);
+  if (this_run.book != nullptr)
+    enter_stage(has_failed ? ledger::failed : last == verdict::clean ? ledger::unused : ledger::unchecked);
   if (this_run.is_first && !this_run.is_forked()) return false;
-  const bool is_first_failure = last == verdict::failed && note_failed_child();
+  const bool is_first_failure = has_failed && note_failed_child();
   if (!this_run.checks_children()) return false;
   divert_child_report(state.options, is_first_failure);
   return last != verdict::failed || !fails_by_itself(state);
@@ -118,10 +120,10 @@ __attribute__((constructor(101))) static void join_run() {
                    variable(ledger_variable)};
   if (run.variables.process.empty() && run.variables.ledger.empty()) return;
   run.process = detail::process_id();
-  run.links_tenure = detail::has_note([](unsigned type) { return type == detail::tracked_file; }, true);
+  run.links_tenure = detail::program_uses_tenure();
   detail::base_name(program_invocation_name).copy(run.name, sizeof run.name - 1);
   if (!run.variables.ledger.empty() && !run.is_left_out()) open_entry(run);
-  state->tell_run = tell_command;
+  if (!run.variables.ledger.empty()) state->tell_run = tell_command;
   remove_variable(environ, entry_variable);
   if (run.checks_children()) return;
   remove_variable(environ, ledger_variable);

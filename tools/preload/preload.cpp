@@ -7,5 +7,6 @@
 #include <tenure/process.hpp>
 
 #if !TENURE_DETAIL_SANITIZED
+#include "exception_state.hpp"
 #include "exec_hooks.hpp"
 #endif
