@@ -121,8 +121,10 @@ class PassesOn(Case):
             self.assertIn(library, maps)
 
     def start(self, command, script):
+        # Perl runs a handler between statements, so a wait without an end could miss a signal that came just before it.
+        wait = "select undef, undef, undef, 0.05 while 1"
         process = self.enterContext(subprocess.Popen(
-            [BIN / "tenure", *command, "--", "perl", "-e", f'{script}; $| = 1; print "$$\n"; <STDIN> while 1'],
+            [BIN / "tenure", *command, "--", "perl", "-e", f'{script}; $| = 1; print "$$\n"; {wait}'],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
             env={**os.environ, "TMPDIR": str(self.folder)}))
         self.addCleanup(process.kill)
