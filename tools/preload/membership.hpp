@@ -59,11 +59,6 @@ inline void divert_child_report(detail::settings& options, bool is_wanted) noexc
   }
 }
 
-/// Under strict=1, an end without a check is told as a failure. Such a process has run no destructor and no scan.
-inline bool only_lacks_check(const detail::registry& state) noexcept {
-  return state.options.strict && !state.exit_check_armed && state.scan_number == 0 && state.failures_delivered == 0;
-}
-
 inline void enter_stage(ledger::stage stage) noexcept {
   if (!this_run.is_forked() && this_run.entry != nullptr) return std::exchange(this_run.entry, nullptr)->set(stage);
   if (stage != ledger::unused) this_run.book->add(stage, detail::process_id(), this_run.name);
@@ -75,7 +70,7 @@ inline bool tell_command(detail::registry& state, verdict last) {
     divert_child_report(state.options, false);
     return false;
   }
-  const bool has_failed = last == verdict::failed && !only_lacks_check(state);
+  const bool has_failed = last == verdict::failed;
   if (this_run.book != nullptr)
     enter_stage(has_failed ? ledger::failed : last == verdict::clean ? ledger::unused : ledger::unchecked);
   if (this_run.is_first && !this_run.is_forked()) return false;

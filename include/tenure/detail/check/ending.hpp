@@ -78,7 +78,7 @@ inline int end_without_check(int status, const char* cause) {
   if (exchange_atomically(state->exit_check_done, true)) return status;
   bool has_failure = load_relaxed(state->failures_delivered) != 0;
   state->misuses.for_each([&](const misuse_log::entry& each) {
-    has_failure = has_failure || (each.is_open() && each.event.epoch >= state->first_epoch);
+    has_failure = has_failure || (each.is_open() && !each.event.is_excused && each.event.epoch >= state->first_epoch);
   });
   // This is the right way for a forked child to end.
   const bool owes_check = !state->forked && state->options.check_at_exit;
@@ -87,16 +87,25 @@ inline int end_without_check(int status, const char* cause) {
     report result = unchecked_report(*state, cause);
     fails = deliver_last_report(*state, result);
   } else if (has_failure || owes_check) {
-    fails = give_last_verdict(*state, has_failure || state->options.strict ? verdict::failed : verdict::incomplete);
-    if (state->tell_run == nullptr && (state->options.strict || checks_are_on(*state)))
+    const bool is_alone = state->tell_run == nullptr;  // Otherwise the command says it, and applies `strict`.
+    fails = give_last_verdict(
+        *state, has_failure || (is_alone && state->options.strict) ? verdict::failed : verdict::incomplete);
+    if (is_alone && (state->options.strict || checks_are_on(*state)))
       host::write_line(state->options.errors.descriptor(), {"leaks were not checked: ", cause});
   }
   return fails && (status & 0xff) == 0 ? static_cast<int>(state->options.exitcode) : status;
 }
 
 /// An older report must not be taken for this run's, should it end without one. `tenure run` sees to that itself.
-inline void withdraw_old_report(const settings& options) {
-  if (options.json[0] == '\0' || host::variable("TENURE_RUN_PID") != nullptr) return;
+inline void withdraw_old_report(settings& options) {
+  const char* run = host::variable("TENURE_RUN_PID");
+  std::uint64_t checked = 0;
+  // The file is for the process that the command checks, and not for a child that has inherited the setting.
+  if (run != nullptr && read_number(run, checked) && checked != 0 && checked != static_cast<unsigned>(process_id()) &&
+      !contains(options.json, "%p") && !host::is_special(options.json)) {
+    options.json[0] = '\0';
+  }
+  if (options.json[0] == '\0' || run != nullptr) return;
   const std::string path = with_process_id(options.json);
   const std::uint64_t version = host::version_of(path);
   if (version == 0 || host::is_special(path) || version == host::version_of(options.baseline)) return;

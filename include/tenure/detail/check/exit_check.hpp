@@ -33,13 +33,18 @@ inline void check_at_exit(int status) {
   if (changed != status) exit_now(changed);
 }
 
+TENURE_DETAIL_PER_MODULE inline bool is_exiting = false;
+
 /// LeakSanitizer makes its check before the shared libraries' destructors, and ends the process if it finds a leak.
 TENURE_DETAIL_PER_MODULE inline void prepare_for_leak_sanitizer() noexcept {
   if (!sanitizer::checks_leaks() || sanitizer::call_at_death == nullptr) return;
-  std::atexit([] { as_internal_work([] { find_live_frame(0, caller_of_exit); }); });
+  std::atexit([] {
+    is_exiting = true;
+    as_internal_work([] { find_live_frame(0, caller_of_exit); });
+  });
   sanitizer::call_at_death([] {
     const bool is_error = sanitizer::has_reported_error != nullptr && sanitizer::has_reported_error() != 0;
-    if (!is_error && caller_of_exit.sp != 0) check_at_end(1, check_rules::early_exit);
+    if (!is_error && is_exiting) check_at_end(1, check_rules::early_exit);
   });
 }
 

@@ -42,7 +42,8 @@ inline void handle_failure(registry& state, const report& failure) {
 
 /// Reports misuse now, since it often ends in a crash, unless a check is open to report it.
 __attribute__((noinline)) inline void handle_misuse(registry& state, misuse_log::entry& entry) {
-  if (!entry.is_open() || load_relaxed(state.open_checks) != 0 || !checks_are_on(state)) return;
+  if (!entry.is_open() || entry.event.is_excused || load_relaxed(state.open_checks) != 0 || !checks_are_on(state))
+    return;
   if (entry.event.type > key_type ? has_mixed_modes() : state.leaves_out_this_process()) return;
   // Each thread and each epoch has an entry of its own, and a server would print one mistake without end.
   const bool prints = load_acquire(state.failure_handler) == 0;

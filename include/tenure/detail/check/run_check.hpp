@@ -61,6 +61,7 @@ inline void add_misuse(registry& state, const misuse_log::entry& entry, bool dou
   found.fails = !doubtful || found.resource != resource_class::wrapped;
   if (event.advice != nullptr) found.reason = event.advice;
   if (!found.fails) found.reason = "an untracked source file may explain it";
+  found.fails = found.fails && !event.is_excused;
   found.name = state.types[event.type].name;
   found.detail = event.what != nullptr ? event.what : "";
   found.size = {load_relaxed(entry.count), load_relaxed(entry.count) * event.bytes};

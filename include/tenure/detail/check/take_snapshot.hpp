@@ -13,7 +13,7 @@ TENURE_DETAIL_PER_MODULE inline live_frame caller_of_exit{};
 /// the frame that asked for the check, or 0 for the caller of exit.
 inline void gather_roots(check_context& context, std::uintptr_t resume_pc) {
   if (context.libraries_live) context.caller = caller_of_exit;
-  context.has_caller = context.libraries_live || find_live_frame(resume_pc, context.caller);
+  context.has_caller = context.caller.sp != 0 || find_live_frame(resume_pc, context.caller);
   list_static_areas(context.areas);
   if (context.at_exit || context.left.count[record_tally] == 0) return;
   for (const static_area& area : context.areas) {

@@ -203,6 +203,17 @@ struct misuse_to_report {
   }
 };
 
+/// The module of the first caller outside the C and C++ libraries, or an empty text.
+inline const char* calling_module(const registry& state, stack_id id) noexcept {
+  const call_node* nodes = state.stacks.nodes();
+  const char* innermost = "";
+  for (; nodes[id].callee != 0; id = nodes[id].callee) {
+    const char* path = state.stacks.modules()[nodes[id].module].path;
+    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(nodes[id].pc)) innermost = path;
+  }
+  return innermost;
+}
+
 inline raw_entry new_raw_entry(const section& inside, stack_id stack) noexcept {
   return raw_entry::make(stack, inside.cohort(), inside.thread().keep_depth > 0 ? std::uint64_t{raw_entry::kept} : 0);
 }

@@ -57,8 +57,15 @@ class closing {
     for (; run.is_sweep && run.doubts != 0; --run.doubts)
       add_atomically(run.doubtful[run.doubts - 1]->count, ~std::uint64_t{0});
     if (!is_second || run.is_sweep) return result;
+    // bash, for one, closes each pipe twice, and its users can do nothing about that.
+    const auto is_installed = [&](stack_id stack) {
+      const char* module = calling_module(*own_->home, stack);
+      return is_third_party(module, own_->home->options.third_party) || is_third_party(module, "/bin,/usr/bin");
+    };
+    const bool is_excused = is_installed(stack_) && is_installed(before_.stack());
     misuse_log::entry* entry =
-        section(*own_).log_misuse("closed twice", descriptor_type, 0, stack_, "first closed", before_.stack());
+        section(*own_).log_misuse("closed twice", descriptor_type, 0, stack_, "first closed", before_.stack(),
+                                  is_excused ? "both calls are in third-party code" : "", is_excused);
     if (entry != nullptr) run.doubtful[run.doubts++] = entry;
     return result;
   }

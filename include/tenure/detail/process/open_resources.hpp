@@ -7,15 +7,8 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// Whether the first caller outside the C and C++ libraries is in a third party's.
 inline bool made_by_third_party(const registry& state, stack_id id) noexcept {
-  const call_node* nodes = state.stacks.nodes();
-  const char* innermost = nullptr;
-  for (; nodes[id].callee != 0; id = nodes[id].callee) {
-    const char* path = state.stacks.modules()[nodes[id].module].path;
-    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(nodes[id].pc)) innermost = path;
-  }
-  return innermost != nullptr && is_third_party(innermost, state.options.third_party);
+  return is_third_party(calling_module(state, id), state.options.third_party);
 }
 
 inline bool is_open_record(const check_context& context, const record& each, type_id type) noexcept {

@@ -68,9 +68,10 @@ TENURE_DETAIL_UNINSTRUMENTED inline void* next_definition(const char* name) noex
 
 /// Before glibc 2.36, RTLD_NEXT leads to a function's oldest version.
 inline void* current_version(const char* name, void* found) noexcept {
-  const char* version = starts_with(name, "fmemopen")     ? "GLIBC_2.22"
-                        : starts_with(name, "quick_exit") ? "GLIBC_2.24"
-                                                          : nullptr;
+  const char* version = starts_with(name, "fmemopen")      ? "GLIBC_2.22"
+                        : starts_with(name, "quick_exit")  ? "GLIBC_2.24"
+                        : starts_with(name, "posix_spawn") ? "GLIBC_2.15"
+                                                           : nullptr;
   void* current = version != nullptr ? dlvsym(RTLD_NEXT, name, version) : nullptr;
   return current != nullptr && module_range(gnu_get_libc_version()).contains(address_of(found)) ? current : found;
 }

@@ -14,6 +14,7 @@ struct misuse {
   stack_id stack, other_stack;
   type_id type;
   std::uint64_t bytes;
+  bool is_excused;  // Only listed, for the reason in `advice`.
 };
 
 /// Takes no lock. Repeats of one mistake in one epoch share an entry.

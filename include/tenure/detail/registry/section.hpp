@@ -242,10 +242,10 @@ class section {
   }
 
   misuse_log::entry* log_misuse(const char* what, type_id type, std::uint64_t bytes, stack_id stack,
-                                const char* other_role = "", stack_id other_stack = 0,
-                                const char* advice = "") const noexcept {
+                                const char* other_role = "", stack_id other_stack = 0, const char* advice = "",
+                                bool is_excused = false) const noexcept {
     return state().misuses.add({state().intern(what), state().intern(other_role), state().intern(advice), own_.epoch,
-                                own_.number, stack, other_stack, type, bytes});
+                                own_.number, stack, other_stack, type, bytes, is_excused});
   }
 
  private:
