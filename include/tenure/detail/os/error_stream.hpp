@@ -71,7 +71,7 @@ class error_stream {
   bool is_original(int descriptor) const noexcept {
     const errno_keeper keep_errno;
     struct stat file = {};
-    return descriptor >= 0 && fstat(descriptor, &file) == 0 && static_cast<std::uint64_t>(file.st_dev) == device_ &&
+    return descriptor >= 0 && (device_ | inode_) != 0 && fstat(descriptor, &file) == 0 && static_cast<std::uint64_t>(file.st_dev) == device_ &&
            file.st_ino == inode_;
   }
 

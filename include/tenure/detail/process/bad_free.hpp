@@ -21,11 +21,10 @@ inline bool is_in_glibc_cache(std::uintptr_t address) noexcept {
 
 /// glibc merges free chunks and leaves their headers behind. So this follows the true chain, from a block before it.
 inline bool was_merged_away(const heap_table& heap, std::uintptr_t address) noexcept {
-  constexpr std::uintptr_t farthest = std::uintptr_t{4} << 20, is_mapped = 2;
+  constexpr std::uintptr_t farthest = std::uintptr_t{1} << 30, is_mapped = 2;
   const memory_reader reader;
-  std::uintptr_t at = address - 16;
-  while (address - at < farthest && !heap.find(at)) at -= 16;
-  if (!heap.find(at)) return false;
+  std::uintptr_t at = heap.last_before(address, farthest).address;
+  if (at == 0) return false;
   while (at < address) {
     const std::uintptr_t header = reader.word_at(at - 8), size = header & ~std::uintptr_t{7};
     if (size < 32 || size % 16 != 0 || size >> 32 != 0 || (header & is_mapped) != 0) return false;

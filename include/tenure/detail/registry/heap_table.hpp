@@ -166,6 +166,19 @@ class heap_table {
     }
   }
 
+  /// The nearest live block that starts before `address`, by no more than `farthest`.
+  heap_block last_before(std::uintptr_t address, std::uintptr_t farthest) const noexcept {
+    for (std::uintptr_t at = (address - 1) & ~std::uintptr_t{7}; address - at <= farthest; at -= 8) {
+      const leaf* home = leaf_at(at);
+      if (home == nullptr || load_relaxed(home->used[granule_of(at) / granules_in_page]) == 0) {
+        at = place_of(at) >> page_bits << page_bits >> stretch_;
+      } else if (const heap_block block = find(at)) {
+        return block;
+      }
+    }
+    return {};
+  }
+
   /// Calls `visit(leaf, place)` for each leaf, in order.
   template <class Visit>
   void for_each_leaf(Visit&& visit) const {

@@ -95,7 +95,6 @@ inline void start_registry(registry& state, const page_vector<address_range>& pe
   *state.clock = state.epoch = state.first_epoch = 1;
   state.process = process_id();
   load_settings(*new (&state.options) settings);
-  state.options.errors.start();
   if (sanitizer::is_present() && !sanitizer::checks_addresses()) state.heap.allow_close_blocks();
   state.cohorts.start();
   state.stacks.start(state.options.stack_memory);
@@ -118,6 +117,7 @@ TENURE_DETAIL_PER_MODULE __attribute__((noinline)) inline registry* find_registr
   if (state == nullptr) return nullptr;
   if (replace_if(state->stage, 0, 1)) {
     start_registry(*state, permanent);
+    if (!unloadable) state->options.errors.start();  // A plugin could not tell what the program started with.
     store_release(state->stage, 2);
   }
   for (unsigned round = 0; load_acquire(state->stage) != 2;) back_off(round);
