@@ -39,8 +39,9 @@ class Headers(Workshop):
         for headers in (WRAPPERS, ["tenure.hpp"]):
             tracked = system_headers(headers, LINKED)
             self.assertIn("cstdio", {Path(name).name for name in tracked})
-            self.assertEqual(tracked - system_headers(headers, "-DNDEBUG"), set())
-            self.assertEqual({Path(name).name for name in tracked} & {"unistd.h", "elf.h", "fcntl.h"}, set())
+            untracked = system_headers(headers, "-DNDEBUG")
+            self.assertEqual(tracked - untracked, set())
+            self.assertEqual({Path(name).name for name in untracked} & {"unistd.h", "elf.h", "fcntl.h"}, set())
 
     def test_where_nothing_can_be_tracked_it_is_off_with_a_message(self):
         other_compiler = "-DTENURE_DETAIL_NO_EXTENSIONS"

@@ -6,6 +6,8 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+int trim_glibc_heap(std::size_t spared) __asm__("malloc_trim");
+
 constexpr std::size_t any_size = ~std::size_t{0};
 
 inline bool has_glibc_heap() noexcept { return runtime.allocator.end == 0; }
@@ -17,6 +19,19 @@ inline bool is_in_glibc_cache(std::uintptr_t address) noexcept {
   real_heap.free(sample);
   const std::uintptr_t key = stack_word(address_of(sample) + 8);
   return key != 0 && key == stack_word(address + 8);
+}
+
+/// A small free chunk may wait in a list where it looks in use. If its first word could be that list's link, this has
+/// glibc sort all such lists out.
+inline void empty_fast_bins(const heap_block& last) noexcept {
+  constexpr std::size_t largest = 160;
+  const memory_reader reader;
+  const auto is_link = [&](std::uintptr_t next) {
+    return next == 0 || (next % 16 == 0 && reader.word_at(next + 8) >> 3 == reader.word_at(last.address - 8) >> 3);
+  };
+  const std::uintptr_t word = reader.word_at(last.address);
+  const bool is_mangled = strverscmp(gnu_get_libc_version(), "2.32") >= 0;
+  if (last.size() <= largest && is_link(is_mangled ? word ^ last.address >> 12 : word)) trim_glibc_heap(SIZE_MAX / 2);
 }
 
 /// glibc merges free chunks and leaves their headers behind. So this follows the true chain, from a block before it.
@@ -56,7 +71,9 @@ inline bool is_still_free(const thread_state& own, const heap_block& last) noexc
   }
   if (!is_readable(last.address)) return true;
   if (has_glibc_heap()) {
-    if (guess_heap_block({}, last.address).end == 0 || is_in_glibc_cache(last.address)) return true;
+    if (is_in_glibc_cache(last.address)) return true;
+    empty_fast_bins(last);
+    if (guess_heap_block({}, last.address).end == 0) return true;
     // Another thread may change the chain under one walk.
     int merged = 0;
     while (merged < 2 && was_merged_away(own.home->heap, last.address)) ++merged;

@@ -4,8 +4,13 @@
 #include <tenure/detail/os/files.hpp>
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text.hpp>
+#include <tenure/detail/settings/settings.hpp>
 
 TENURE_DETAIL_OPEN(detail)
+
+inline text_options text_options_for(const settings& options) noexcept {
+  return {false, options.show, options.full_paths, options.print_suppressions, options.max_findings};
+}
 
 inline std::string with_process_id(std::string_view pattern) {
   std::string path = join({pattern});

@@ -5,10 +5,6 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-inline text_options text_options_for(const settings& options) noexcept {
-  return {false, options.show, options.full_paths, options.print_suppressions, options.max_findings};
-}
-
 /// The lowest `show` that prints it.
 inline show_level level_of(const finding& found, const report& result) noexcept {
   if (found.fails || found.problem != problem::leak || only_lists(kind_of(result))) {

@@ -5,7 +5,7 @@
 #include <tenure/detail/report/identity.hpp>
 #include <tenure/detail/report/text_phrases.hpp>
 #include <tenure/detail/report/words.hpp>
-#include <tenure/detail/settings/settings.hpp>
+#include <tenure/detail/settings/show_level.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 

@@ -2,11 +2,9 @@
 #pragma once
 
 #include <tenure/detail/os/error_stream.hpp>
+#include <tenure/detail/settings/show_level.hpp>
 
 TENURE_DETAIL_OPEN(detail)
-
-/// How much a report holds besides what fails.
-enum class show_level : std::uint8_t { failing, listed, reachable };
 
 /// Plain data, since it lives in the registry and is filled before malloc can be used.
 struct settings {

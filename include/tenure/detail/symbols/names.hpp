@@ -2,8 +2,7 @@
 #pragma once
 
 #include <tenure/detail/symbols/cache.hpp>
-#include <tenure/detail/symbols/demangle.hpp>
-#include <tenure/detail/symbols/origin.hpp>
+#include <tenure/detail/symbols/sanitizer_frames.hpp>
 #include <tenure/detail/symbols/symbolizer.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -153,12 +152,7 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
     }
     if (named.size() > first) named.back().inlined = false;  // What it was inlined into may have been tenure's.
   }
-  if (sanitizer::is_present()) {
-    start_at_sanitizers_entry(named);
-    for (std::size_t at = named.size(); at-- > 1;) {
-      if (is_sanitizer_frame(named[at])) named.erase(named.begin() + static_cast<std::ptrdiff_t>(at));
-    }
-  }
+  if (sanitizer::is_present()) drop_sanitizer_frames(named);
   mark_start_up(named);
   stack.swap(named);
 }

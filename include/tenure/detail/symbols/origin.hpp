@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tenure/detail/base/strings.hpp>
-#include <tenure/detail/symbols/demangle.hpp>
 #include <tenure/detail/symbols/frame.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -46,34 +45,6 @@ inline bool is_runtime_module(std::string_view module) noexcept {
       base_name(module),
       "libc.so libc-2. libm.so libpthread libdl.so ld-linux ld-musl libgcc_s libstdc++ libc++ "
       "libasan.so libtsan.so liblsan.so libclang_rt. msvcrt.dll ucrtbase.dll ntdll.dll kernel32.dll");
-}
-
-/// Of a sanitizer's runtime, which may be linked into the program.
-inline bool is_sanitizer_frame(const frame& call) noexcept {
-  return starts_with_one_of(base_name(call.module), "libasan.so libtsan.so liblsan.so libclang_rt.") ||
-         starts_with_one_of(outermost_scope(call.symbol), "6__asan 6__tsan 6__lsan 11__sanitizer") ||
-         starts_with_one_of(call.symbol, "__interceptor_ ___interceptor_ __asan_ __tsan_ __lsan_");
-}
-
-/// A sanitizer tells of an allocation from deep inside itself. This starts the stack at the call that the program made.
-inline void start_at_sanitizers_entry(call_stack& stack) {
-  constexpr std::size_t deepest = 12;
-  if (stack.size() < 2 || !is_intercepted_call(stack[0]) || stack[0].symbol != "malloc") return;
-  for (std::size_t at = 1; at < stack.size() && at < deepest; ++at) {
-    std::string_view name = stack[at].symbol;
-    const bool is_entry = consume(name, "__interceptor_") || consume(name, "___interceptor_") ||
-                          starts_with_one_of(name, "_Znwm _Znam") ||
-                          is_one_of(name,
-                                    "malloc calloc realloc reallocarray memalign aligned_alloc posix_memalign "
-                                    "valloc pvalloc strdup __strdup strndup __strndup");
-    if (!is_entry) continue;
-    frame entry;
-    entry.symbol = take_until(name, '.');
-    entry.function = demangle(entry.symbol);
-    stack[at] = entry;
-    stack.erase(stack.begin(), stack.begin() + static_cast<std::ptrdiff_t>(at));
-    break;
-  }
 }
 
 inline bool is_standard_library(const frame& call) noexcept {
