@@ -92,7 +92,9 @@ class memory_reader {
     return at;
   }
 
-  [[maybe_unused]] int thread_ = thread_id();
+#ifdef __linux__
+  int thread_ = thread_id();
+#endif
   page_vector<std::uintptr_t> buffer_;
   memory_map map_;
 };
