@@ -46,10 +46,11 @@ struct live_frame {
   std::uintptr_t registers[20];
 };
 
-/// libgcc aborts if it is asked to unwind once a static program's destructors have withdrawn its tables.
+/// libgcc aborts if it is asked to unwind once a static program's destructors have withdrawn its tables, and
+/// may read the headers of a library that a fork left half unloaded.
 __attribute__((noinline)) inline bool can_unwind() noexcept {
 #if defined(__GLIBC__) && !defined(__arm__)
-  return _Unwind_FindEnclosingFunction(__builtin_return_address(0)) != nullptr;
+  return prepare_loader_list() == nullptr && _Unwind_FindEnclosingFunction(__builtin_return_address(0)) != nullptr;
 #else
   return true;
 #endif

@@ -4,61 +4,16 @@
 #include <algorithm>
 
 #include <dlfcn.h>
-#include <link.h>
+
+#include <tenure/detail/os/loader_lock.hpp>
 
 TENURE_DETAIL_OPEN(detail)
-
-using program_header = ElfW(Phdr);
-
-/// The process in which this module first listed modules.
-TENURE_DETAIL_PER_MODULE inline int first_process = 0;
-
-/// glibc leaves the lock of dl_iterate_phdr held in a child, if another thread had it at the fork. A child with one
-/// thread needs no lock, so it follows the loader's list itself. False if that is not called for, or not possible.
-inline bool walk_modules_in_child([[maybe_unused]] int (*visit)(dl_phdr_info*, std::size_t, void*),
-                                  [[maybe_unused]] void* context) noexcept {
-#ifdef DLFO_EH_SEGMENT_TYPE
-  const int process = process_id();
-  replace_if(first_process, 0, process);
-  dl_find_object found;
-  if (load_relaxed(first_process) == process || !is_only_thread() || _dl_find_object(&first_process, &found) != 0)
-    return false;
-  link_map* module = found.dlfo_link_map;
-  while (module->l_prev != nullptr) module = module->l_prev;
-  for (; module != nullptr; module = module->l_next) {
-    dl_phdr_info info{};
-    info.dlpi_addr = module->l_addr;
-    info.dlpi_name = module->l_name;
-    info.dlpi_phdr = pointer_to<program_header>(getauxval(AT_PHDR));
-    info.dlpi_phnum = static_cast<ElfW(Half)>(getauxval(AT_PHNUM));
-    if (module->l_prev != nullptr) {
-      // It may have been half loaded or half unloaded.
-      if (_dl_find_object(module->l_ld, &found) != 0 || !is_readable(address_of(found.dlfo_map_start))) continue;
-      const auto& header = *static_cast<const ElfW(Ehdr)*>(found.dlfo_map_start);
-      if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) continue;
-      info.dlpi_phdr = pointer_to<program_header>(address_of(&header) + header.e_phoff);
-      info.dlpi_phnum = header.e_phnum;
-    }
-    dlinfo(module, RTLD_DI_TLS_DATA, &info.dlpi_tls_data);
-    if (visit(&info, sizeof info, context) != 0) break;
-  }
-  return true;
-#else
-  return false;
-#endif
-}
 
 /// Calls `visit(info)` for each module, the program first, until it returns true.
 template <class Visit>
 void for_each_module(Visit visit) noexcept {
-  const auto call = [](dl_phdr_info* info, std::size_t, void* context) {
-    return +(*static_cast<Visit*>(context))(*info);
-  };
-  if (!walk_modules_in_child(call, &visit)) dl_iterate_phdr(call, &visit);
-}
-
-inline address_range range_of(const dl_phdr_info& info, const program_header& header) noexcept {
-  return {info.dlpi_addr + header.p_vaddr, info.dlpi_addr + header.p_vaddr + header.p_memsz};
+  const char* const half_unloaded = prepare_loader_list();
+  walk_loader_list([&](const dl_phdr_info& info) { return info.dlpi_name != half_unloaded && visit(info); });
 }
 
 /// Only glibc leaves the program's name empty by itself.
