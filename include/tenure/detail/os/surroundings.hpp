@@ -4,8 +4,7 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <tenure/detail/base/atomic.hpp>
-#include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/os/proc_files.hpp>
 
 #include <unistd.h>
 
@@ -43,6 +42,16 @@ inline const char* variable(const char* name) noexcept {
   return std::getenv(name);
 }
 
+#ifdef __linux__
+/// The path of the file that the program's headers are mapped from, in `buffer`; empty without /proc.
+inline std::string_view mapped_program(char* buffer, std::size_t size) noexcept {
+  memory_map map;
+  const memory_region* region = map.find(getauxval(AT_PHDR));
+  const char* path = region != nullptr ? std::strchr(region->line, '/') : nullptr;
+  return {buffer, std::string_view(path != nullptr ? path : "").copy(buffer, size)};
+}
+#endif
+
 /// The path of the executable, in `buffer`; empty if it is not known.
 inline std::string_view executable(char* buffer, std::size_t size) noexcept {
   const char* path = nullptr;
@@ -54,6 +63,10 @@ inline std::string_view executable(char* buffer, std::size_t size) noexcept {
 #elif defined(__FreeBSD__)
   return elf_aux_info(AT_EXECPATH, buffer, static_cast<int>(size)) == 0 ? buffer : "";
 #else
+  // With no interpreter the program is static, or was started as `ld.so ./app`, where the kernel names ld.so.
+  if (getauxval(AT_BASE) == 0) {
+    if (const std::string_view mapped = mapped_program(buffer, size); !mapped.empty()) return mapped;
+  }
   // qemu-user emulates only the first, and only the second works once the main thread has ended.
   ssize_t length = readlink("/proc/self/exe", buffer, size);
   if (length <= 0) length = readlink("/proc/thread-self/exe", buffer, size);
