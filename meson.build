@@ -85,7 +85,7 @@ install_subdir('include/tenure', install_dir: get_option('includedir'))
 import('pkgconfig').generate(
   name: 'tenure',
   description: 'Resource lifetimes and leak checks for C++17',
-  libraries: '-pthread',
+  libraries: ['-pthread'] + (host_machine.system() == 'linux' ? ['-ldl'] : []),
   install_dir: get_option('datadir') / 'pkgconfig')
 
 if get_option('tests')
