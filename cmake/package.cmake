@@ -19,6 +19,7 @@ install(FILES cmake/runtime.cmake cmake/targets.cmake ${PROJECT_BINARY_DIR}/tenu
               ${PROJECT_BINARY_DIR}/tenure-config-version.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH pkgconfig_to_headers ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(TRANSFORM CMAKE_DL_LIBS PREPEND " -l" OUTPUT_VARIABLE pkgconfig_loader)
 configure_file(cmake/tenure.pc.in tenure.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/tenure.pc DESTINATION ${pkgconfig_folder})
 

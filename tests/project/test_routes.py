@@ -101,7 +101,7 @@ class Routes(Workshop):
     def test_pkg_config_with_clang(self):
         flags = self.call("pkg-config", "--cflags", "--libs", "tenure",
                           env={"PKG_CONFIG_PATH": str(self.prefix / "share/pkgconfig")}).split()
-        self.assertEqual(flags[1:], ["-pthread"])
+        self.assertEqual(flags[1:], ["-pthread", "-ldl"])
         self.call("clang++", "-std=c++17", "-g", flags[0], APP, "-o", "by_clang")
         self.assert_catches_leak(self.folder / "by_clang")
 
