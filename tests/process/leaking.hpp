@@ -1,6 +1,8 @@
 // Ways to leak that the optimiser cannot remove and that leave no pointer behind, and ways to read a report.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -8,6 +10,10 @@
 #include <vector>
 
 #define NOINLINE __attribute__((noinline))
+
+#if !__GLIBC_PREREQ(2, 34)
+inline long close_range(unsigned first, unsigned last, int flags) { return syscall(436, first, last, flags); }
+#endif
 
 template <class T>
 T* escape(T* pointer) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <csignal>
 #include <tenure/allocator.hpp>
 #include <tenure/kinds/descriptor.hpp>
