@@ -50,14 +50,16 @@ static void ask_boost(const naming::question& asked) {
   const std::uintptr_t call = asked.address - 1;                           // Boost would give the line after it.
   if (!find_module(call, now) || call - now.bias != asked.offset) return;  // Its library has been unloaded.
   const boost::stacktrace::frame found(pointer_to<const void>(call));
-  const std::string name = without_version(found.name());
   call_stack frames(1);
+  frames[0].line = static_cast<unsigned>(found.source_line());
+  // The line comes first: once it has failed to read a file, g++ 10's libbacktrace has names in pages that it unmapped.
+  if (has_symbol_tables && frames[0].line == 0) return;
+  const std::string name = without_version(found.name());
   frames[0].function = name;
   frames[0].file = found.source_file();
-  frames[0].line = static_cast<unsigned>(found.source_line());
   naming::complete(asked, frames);
   // libbacktrace goes on describing a library that another has replaced, so the symbol table must agree.
-  const bool agrees = frames[0].line != 0 && unqualified_name(name) == unqualified_name(frames[0].function);
+  const bool agrees = unqualified_name(name) == unqualified_name(frames[0].function);
   if (has_symbol_tables ? agrees : !name.empty()) {
     asked.module->bucket(asked.offset).add(new named_call{nullptr, asked.offset, frames});
   }
