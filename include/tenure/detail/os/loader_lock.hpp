@@ -35,11 +35,9 @@ __attribute__((noinline, no_sanitize("address", "thread"))) inline unsigned dept
 
 /// The id that glibc writes into the mutexes of this thread. Only its own fork renews that: vfork and clone do not.
 inline int owner_id() noexcept {
-  pthread_mutex_t probe = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-  pthread_mutex_lock(&probe);
-  const int id = probe.__data.__owner;
-  pthread_mutex_unlock(&probe);
-  return id;
+  clockid_t clock = -1;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return ~(clock >> 3);  // As Linux encodes it.
 }
 
 /// The lock has no symbol. It is the mutex in the loader's data that a nested walk holds once more. Null if there is
@@ -70,7 +68,7 @@ inline pthread_mutex_t* find_loader_lock() noexcept {
 
 /// Unlocks `lock` if the thread that holds it is not in this process.
 inline void free_if_abandoned(pthread_mutex_t& lock) noexcept {
-  constexpr int being_freed = -1, patience_milliseconds = 1000, wake_private = 129;
+  constexpr int being_freed = -1, patience_milliseconds = 1000;
   auto& mutex = lock.__data;
   // A child of vfork shares the lock with threads that it cannot see, and a thread that is just taking or leaving it is
   // not its owner. Where either may be so, only time tells.
@@ -83,7 +81,7 @@ inline void free_if_abandoned(pthread_mutex_t& lock) noexcept {
       store_relaxed(mutex.__nusers, 0);
       store_relaxed(mutex.__owner, 0);
       store_release(mutex.__lock, 0);
-      system_call(SYS_futex, &mutex.__lock, wake_private, INT32_MAX);
+      wake_all(reinterpret_cast<std::uint32_t&>(mutex.__lock));
       return;
     }
     sleep_microseconds(1000);
