@@ -67,9 +67,12 @@ int status_of(pid_t child) {
 /// Ends this process with the status of a child that runs `body` and exits. A child that hangs gives 142.
 template <class Body>
 void in_child_of_holder(Body body, pid_t (*make_child)() = fork) {
-  const lock_holder holder;
-  const pid_t child = make_child();
-  if (child != 0) _exit(status_of(child));
+  std::optional<lock_holder> holder{std::in_place};
+  if (const pid_t child = make_child()) {
+    const int status = status_of(child);
+    holder.reset();
+    std::exit(status);
+  }
   alarm(50);
   on_clean_stack(body);
   wipe_stack();
