@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <unistd.h>
@@ -224,6 +225,7 @@ SCENARIO(idle_worker_leaked) {
       lose_block(fixed);
       distance[0] = distance[1];
     });
+    syscall(SYS_getpid, 0L, 0L, 0L, 0L, 0L, 0L);  // glibc 2.31's malloc leaves its result in an argument register.
     for (done = true;;) pause();
   }).detach();
   while (!done) usleep(1000);
