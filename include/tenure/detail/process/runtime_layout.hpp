@@ -12,7 +12,7 @@ TENURE_DETAIL_IF_LINKED(bool, start_symbolizer, "_ZN11__sanitizer17SymbolizerPro
 }  // namespace sanitizer
 
 struct runtime_layout {
-  address_range libc, loader;
+  address_range libc, libpthread, loader;
   address_range allocator;  // jemalloc's library, or a sanitizer's; empty for glibc's own.
   bool sanitizer_has_started;
   unsigned threads_starting;  // That a sanitizer has yet to hand over to the program.
@@ -20,6 +20,7 @@ struct runtime_layout {
 
   void find(const void* real_malloc) noexcept {
     libc = module_range(gnu_get_libc_version());
+    libpthread = module_range(find_real_call("pthread_setschedprio"));  // No sanitizer stands in front of it.
     loader = module_range(pointer_to(_r_debug.r_brk));
     allocator = module_range(real_malloc);
     if (libc.contains(address_of(real_malloc)) || allocator.contains(own_hook_code().begin)) allocator = {};

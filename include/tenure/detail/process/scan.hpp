@@ -46,7 +46,7 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
     if (views.empty() && !changed) return collect(marks, true);
   }
   const unsigned signal = context.state.options.stop_signal;
-  thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, runtime.libc);
+  thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, {runtime.libc, runtime.libpthread});
   views.clear();
   const unsigned unstopped = stop_threads(context, stopper, views);
   marker marks(context, lost.weak());

@@ -18,8 +18,14 @@ struct stopped_thread {
   address_range registers;  // Unless they are above `sp`.
 };
 
+/// Where the C library makes its system calls. Before glibc 2.34, most of those that wait are in libpthread.
+struct c_library {
+  address_range libc, libpthread;
+  bool contains(std::uintptr_t pc) const noexcept { return libc.contains(pc) || libpthread.contains(pc); }
+};
+
 /// In a system call of `libc` only the general registers are in use, and the rest of the signal frame is old stack.
-inline stopped_thread state_at_signal(const ucontext_t& context, std::uintptr_t frame, address_range libc) noexcept {
+inline stopped_thread state_at_signal(const ucontext_t& context, std::uintptr_t frame, c_library libc) noexcept {
 #ifdef __x86_64__
   const auto& registers = context.uc_mcontext.gregs;
   const auto pc = static_cast<std::uintptr_t>(registers[REG_RIP]), sp = static_cast<std::uintptr_t>(registers[REG_RSP]);
@@ -41,7 +47,7 @@ class thread_stopper {
  public:
   enum class answer : std::uint8_t { sent, gone, refuses, not_yet };
 
-  thread_stopper(int signal, address_range libc) noexcept : signal_(signal), libc_(libc) {
+  thread_stopper(int signal, c_library libc) noexcept : signal_(signal), libc_(libc) {
     shared_.arrivals = nullptr;
     shared_.escaped = 0;
     store_release(shared_.round, ++shared_.rounds);
@@ -201,7 +207,7 @@ class thread_stopper {
 
   TENURE_DETAIL_PER_MODULE static inline shared_state shared_{};
   int signal_;
-  address_range libc_;
+  c_library libc_;
   bool installed_ = false, borrowed_ = false;
   const arrival* taken_ = nullptr;
   page_vector<char> text_;
