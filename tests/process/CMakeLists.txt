@@ -7,6 +7,9 @@ tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifec
 tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=200)
 tenure_program(other_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=other_allocate FRAME=520)
 
+set(TENURE_LINKERS "bfd;gold;lld;mold" CACHE STRING "The linkers to test with")
+set(TENURE_MIMALLOC libmimalloc.so.2 CACHE STRING "The mimalloc library to test with, or nothing on a system that has none")
+
 # The same objects, linked in other ways.
 function(linked_with name)
   tenure_program(process_${name} RUNTIME process SOURCES beside_checkers.cpp LIBS ${ARGN})
@@ -14,7 +17,7 @@ endfunction()
 foreach(variant IN ITEMS address thread leak)
   linked_with(${variant} -fsanitize=${variant})
 endforeach()
-foreach(linker IN ITEMS bfd gold lld mold)
+foreach(linker IN LISTS TENURE_LINKERS)
   linked_with(${linker} -fuse-ld=${linker})
 endforeach()
 linked_with(static -static)
@@ -28,7 +31,9 @@ function(with_allocator name library allocate resize release)
 endfunction()
 with_allocator(jemalloc libjemalloc.so.2 mallocx rallocx sdallocx)
 with_allocator(tcmalloc libtcmalloc_minimal.so.4 tc_malloc tc_realloc tc_free_sized)
-with_allocator(mimalloc libmimalloc.so.2 mi_malloc mi_realloc mi_free_size)
+if(TENURE_MIMALLOC)
+  with_allocator(mimalloc ${TENURE_MIMALLOC} mi_malloc mi_realloc mi_free_size)
+endif()
 
 tenure_program(process_own_new RUNTIME process SOURCES own_new.cpp OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 tenure_program(process_optimised RUNTIME header_only SOURCES beside_checkers.cpp DEFINES WITH_PROCESS_HEADER _FORTIFY_SOURCE=2 _FILE_OFFSET_BITS=64
@@ -37,6 +42,8 @@ tenure_program(process_optimised RUNTIME header_only SOURCES beside_checkers.cpp
 tenure_python_test(process_lifecycle test_lifecycle.py)
 tenure_python_test(process_endings test_endings.py)
 tenure_python_test(process_builds test_builds.py)
+list(JOIN TENURE_LINKERS " " linkers)
+set_property(TEST process_builds APPEND PROPERTY ENVIRONMENT "LINKERS=${linkers}" MIMALLOC=${TENURE_MIMALLOC})
 tenure_python_test(process_storms test_storms.py)
 tenure_python_test(process_faults test_faults.py)
 

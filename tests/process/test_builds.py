@@ -1,14 +1,16 @@
 """Other allocators, linkers and link options: each is checked, or says that it is not."""
 
+import os
+
 from programs import report, run
 from verdicts import VerdictTest, failures, functions
 
-ALLOCATORS = ("jemalloc", "tcmalloc", "mimalloc")
+ALLOCATORS = ["jemalloc", "tcmalloc"] + (["mimalloc"] if os.environ["MIMALLOC"] else [])
 
 
 class Builds(VerdictTest):
     def test_each_linker(self):
-        for linker in ("bfd", "gold", "lld", "mold"):
+        for linker in os.environ["LINKERS"].split():
             with self.subTest(linker):
                 result, found = report(f"process_{linker}")
                 self.assertEqual(result.returncode, 23)
