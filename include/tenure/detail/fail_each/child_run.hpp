@@ -51,7 +51,8 @@ TENURE_DETAIL_PER_MODULE inline void note_position_and_die(int number) {
     if (pc != 0 && (interrupted != 0 || position.size != 0)) position.calls[position.size++] = pc + (interrupted != 0);
     return position.size < std::size(position.calls) ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
-  if (last_position* position = exchange_atomically(position_of_child, nullptr)) _Unwind_Backtrace(step, position);
+  last_position* position = exchange_atomically(position_of_child, nullptr);
+  if (position != nullptr && can_unwind()) _Unwind_Backtrace(step, position);
   raise(number);
 }
 
