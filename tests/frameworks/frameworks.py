@@ -105,9 +105,10 @@ class Catch2(Framework):
 
     def assert_only_the_faulty_fail(self):
         if re.search(r"version: +3\.", self.console(flags=["--libidentify"]).stdout):
-            # Its JUnit reporter writes only the first failure of a case, so the second is looked for on the console.
+            # In 3.16, though not in 3.7, the JUnit reporter writes only a case's first failure. The console has both.
             self.assertEqual(self.console("fails_and_leaks").stdout.count(LEAK), 1)
-            self.faulty = {**self.faulty, "fails_and_leaks": 0}
+            if LEAK not in self.junit("fails_and_leaks")[1]["fails_and_leaks"]:
+                self.faulty = {**self.faulty, "fails_and_leaks": 0}
         super().assert_only_the_faulty_fail()
 
     def select(self, cases):
