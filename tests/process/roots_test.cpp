@@ -188,6 +188,18 @@ TEST_CASE("a pointer at an odd address keeps nothing") {
   CHECK(leak.size.bytes == 48);
 }
 
+// These blocks cover all of the heap that was ever used, so any old word in a live frame would point into one.
+TEST_CASE("glibc's own lists hide no leak") {
+  for (const std::size_t size : {std::size_t{24}, std::size_t{40}, std::size_t{100}, std::size_t{104}})
+    on_clean_stack([&] {
+      // So many that the last comes off the top of the heap.
+      REQUIRE_ONE_FAILURE(leak, leaks_of([&] {
+                            for (int i = 0; i < 200000; ++i) escape(std::malloc(size));
+                          }));
+      CHECK(leak.size.count == 200000);
+    });
+}
+
 TEST_CASE("stale words hide no leak") {
   SUBCASE("on the dead stack") {
     REQUIRE_ONE_FAILURE(leak, leaks_of([] {
@@ -209,15 +221,6 @@ TEST_CASE("stale words hide no leak") {
                             }));
         CHECK(leak.size.bytes == 56);
       });
-  }
-  SUBCASE("in glibc's own lists") {
-    for (const std::size_t size : {std::size_t{24}, std::size_t{40}, std::size_t{100}, std::size_t{104}}) {
-      // So many that the last comes off the top of the heap.
-      REQUIRE_ONE_FAILURE(leak, leaks_of([&] {
-                            for (int i = 0; i < 200000; ++i) escape(std::malloc(size));
-                          }));
-      CHECK(leak.size.count == 200000);
-    }
   }
   SUBCASE("in a live frame, pointing at a block that was freed before the check") {
     void* volatile dangling = std::malloc(56);
