@@ -4,7 +4,7 @@ tenure_doctest(process_test RUNTIME process
 
 tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp
                endings.cpp surroundings.cpp LIBS rt -Wl,-z,now)
-tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=200)
+tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=840)
 tenure_program(other_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=other_allocate FRAME=520)
 
 set(TENURE_LINKERS "bfd;gold;lld;mold" CACHE STRING "The linkers to test with")

@@ -156,10 +156,10 @@ class OtherCheckers(VerdictTest):
         checked = "clang" not in os.environ["CXX"]
         for variant in ("address", "leak", "thread"):
             with self.subTest(variant):
-                fixed, found = report(f"process_{variant}", "fixed")
+                fixed, found = report(f"process_{variant}", "fixed", timeout=300)
                 self.assertEqual((fixed.returncode, found["verdict"]), (0, "clean" if checked else "incomplete"))
                 self.assertEqual(STANDS_DOWN in fixed.stderr, not checked, fixed.stderr)
-                result = run(f"process_{variant}")
+                result = run(f"process_{variant}", timeout=300)
                 self.assertNotEqual(result.returncode, 0)
                 self.assertEqual("Direct leak of 32 byte(s)" in result.stderr, variant != "thread")
                 self.assertEqual("Direct leak of 32 bytes" in result.stderr, checked)
