@@ -43,7 +43,7 @@ set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)
 add_dependencies(tenure_command tenure_preload)
 target_include_directories(tenure_command SYSTEM PRIVATE ${TENURE_CLI11_INCLUDE} ${CURSES_INCLUDE_DIRS})
 list(FILTER CURSES_LIBRARIES EXCLUDE REGEX "libform")
-target_link_libraries(tenure_command PRIVATE tenure_formats tenure_page ${CURSES_LIBRARIES})
+target_link_libraries(tenure_command PRIVATE tenure_formats tenure_page ${CURSES_LIBRARIES} Threads::Threads)
 
 # The command looks for the library beside itself, and then by this relative path, so an installation can be moved.
 file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
