@@ -71,8 +71,8 @@ class error_stream {
   bool is_original(int descriptor) const noexcept {
     const errno_keeper keep_errno;
     struct stat file = {};
-    return descriptor >= 0 && (device_ | inode_) != 0 && fstat(descriptor, &file) == 0 && static_cast<std::uint64_t>(file.st_dev) == device_ &&
-           file.st_ino == inode_;
+    return descriptor >= 0 && (device_ | inode_) != 0 && fstat(descriptor, &file) == 0 &&
+           static_cast<std::uint64_t>(file.st_dev) == device_ && file.st_ino == inode_;
   }
 
   std::uint64_t device_ = 0, inode_ = 0;

@@ -197,8 +197,8 @@ class marker {
     }
   }
 
-  /// Where an allocator leaves no gaps, the end of a full vector is the address of the next block. Word `i` is taken for
-  /// that if it stands among the three pointers of a vector from before the check.
+  /// Where an allocator leaves no gaps, the end of a full vector is the address of the next block. Word `i` is taken
+  /// for that if it stands among the three pointers of a vector from before the check.
   bool ends_older_vector(const heap_block& block, const std::uintptr_t* words, std::size_t i,
                          std::size_t count) const noexcept {
     if (!context_.covers(block.cohort())) return false;
