@@ -17,6 +17,9 @@ if(TENURE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
 endif()
 
 set(own_options -g -Wall -Wextra -Wconversion -Wshadow $<$<BOOL:${TENURE_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT CMAKE_CROSSCOMPILING)
+  list(APPEND own_options -gdwarf-4)  # Valgrind 3.19 gives up on clang's DWARF 5.
+endif()
 add_compile_options(${own_options})
 if(PROJECT_IS_TOP_LEVEL)
   set_property(GLOBAL PROPERTY tenure_own_options ${own_options})  # The runtime gets them too.

@@ -19,9 +19,10 @@ tenure_find_backtrace(backtrace_definitions backtrace_link)
 target_compile_definitions(tenure_preload PRIVATE ${backtrace_definitions})
 target_link_libraries(tenure_preload PRIVATE ${backtrace_link} Threads::Threads ${CMAKE_DL_LIBS})
 # A private C++ library leaves the program free to load its own. libgcc_s stays shared: two unwinders do not mix.
+# Lazy binding would need more stack than a fibre has.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
 target_link_options(tenure_preload PRIVATE -static-libstdc++
-                    LINKER:--as-needed,--exclude-libs,ALL,--version-script=${exports}
+                    LINKER:-z,now,--as-needed,--exclude-libs,ALL,--version-script=${exports}
                     LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast)
 set_target_properties(tenure_preload PROPERTIES LINK_DEPENDS ${exports})
 

@@ -8,6 +8,8 @@ tenure_program(subject_linked SOURCES subject.cpp RUNTIME process)
 tenure_program(subject_wrapping SOURCES subject.cpp wrapping.cpp)
 tenure_program(launcher SOURCES launcher.cpp RUNTIME off)
 tenure_program(out_of_memory SOURCES out_of_memory.cpp RUNTIME off)
+tenure_program(misuser SOURCES misuser.cpp RUNTIME off)
+tenure_program(death_tests SOURCES death_tests.cpp RUNTIME off LIBS gtest_main gtest)
 
 tenure_python_test(command_run test_run.py)
 tenure_python_test(command_reach test_reach.py)

@@ -35,6 +35,22 @@ class Checks(Case):
         self.assertEqual(os.listdir(self.folder), ["heap"])
         self.assertEqual(json.loads((self.folder / "heap").read_text().split("\n")[0])["program"], str(SUBJECT))
 
+    def test_misuse_outlasts_an_exec_and_a_childs_death(self):
+        path = self.folder / "r.json"
+        for mode in ([], ["--strict"], ["--children"]):
+            for mistake, status in (("free", 23), ("close", 23), ("neither", 0)):
+                with self.subTest(mode=mode, mistake=mistake):
+                    result = run("tenure", "run", *mode, "--json", path, "--", BIN / "misuser", mistake, SUBJECT)
+                    self.assertEqual((result.returncode, "twice" in result.stderr), (status, status != 0))
+                    self.assertEqual(json.loads(path.read_text())["verdict"], "failed" if status else "clean")
+        for mistake, status in (("free", 23), ("neither", 0)):
+            script = f'"{BIN / "misuser"}" {mistake}; exit 0'
+            self.assertEqual(run("tenure", "run", "--children", "--", "sh", "-c", script).returncode, status)
+
+    def test_an_exec_from_a_tiny_stack(self):
+        result = run("tenure", "run", "--children", "--", BIN / "death_tests", "--gtest_death_test_style=threadsafe")
+        self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
+
     def test_options(self):
         leak = ["--", SUBJECT, "leak"]
         self.assertEqual(run("tenure", "run", "--exit-code", 9, *leak).returncode, 9)

@@ -26,7 +26,7 @@ linked_with(own_malloc -Wl,-u,mallctl -l:libjemalloc_pic.a)
 
 function(with_allocator name library allocate resize release)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "#define ALLOCATE ${allocate}\n#define RESIZE ${resize}
-#define RELEASE ${release}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/allocator_calls.hpp\"\n")
+#define RELEASE ${release}\n#define WITH_${name}\n#include \"${CMAKE_CURRENT_SOURCE_DIR}/allocator_calls.hpp\"\n")
   tenure_program(process_${name} RUNTIME process SOURCES scenario_main.cpp ${name}.cpp LIBS -l:${library})
 endfunction()
 with_allocator(jemalloc libjemalloc.so.2 mallocx rallocx sdallocx)

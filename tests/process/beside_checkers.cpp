@@ -3,6 +3,7 @@
 #include <tenure/process.hpp>
 #endif
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <cstring>
 #include <tenure/kinds/descriptor.hpp>
@@ -26,5 +27,7 @@ NOINLINE static void lose_wrapper(bool fixed) {
 int main(int count, char** arguments) {
   const bool fixed = count > 1 && std::strcmp(arguments[1], "fixed") == 0;
   std::thread(lose_copy, fixed).join();
+  // The loader keeps a table for it, which LeakSanitizer spares only if it sees who asked.
+  std::thread(pause).detach();
   lose_wrapper(fixed);
 }

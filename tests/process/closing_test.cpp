@@ -64,6 +64,11 @@ TEST_CASE("closing a range is not, however many of its numbers have been in use"
         for (int number = 119; number >= 100; --number) close(number);
       }
       close(-1);
+      for (int number = 119; number >= 100; --number) {
+        if (number != 105) close(number);
+      }
+      close_first(open_high());
+      close(100), close(101), close(102), close(103);
     }));
   }
 }

@@ -18,6 +18,7 @@ void end() {
   if (way == "_Exit") std::_Exit(0);
   if (way == "quick_exit") std::quick_exit(0);
   if (way == "exit_group") syscall(SYS_exit_group, 0);
+  if (way == "last_thread") syscall(SYS_exit, 0);
   if (way == "signal") raise(SIGKILL);
 }
 
@@ -69,9 +70,9 @@ SCENARIO(data_file_takes_stderr) {
   EXPECT(write(open(std::getenv("DATA"), O_WRONLY | O_CREAT, 0600), "data\n", 5) == 5);
 }
 
-// The child lets go of its parent's streams, and lives until the test closes its input.
+// It, or unless fixed a child, lets go of the streams, and lives until the test closes its input.
 SCENARIO(detaches) {
-  if (fork() != 0) return;
+  if (!fixed && fork() != 0) return;
   const int nothing = open("/dev/null", O_WRONLY);
   dup2(nothing, STDOUT_FILENO);
   dup2(nothing, STDERR_FILENO);

@@ -146,7 +146,10 @@ TEST_CASE("why_alive gives the chain from a global or a stack") {
           "stack of thread " + std::to_string(gettid()));
   });
   in_own_frame([&] { block = hidden(std::malloc(99999)); });
-  CHECK(tenure::why_alive(block.get()).findings.at(0).state == tenure::leak_state::lost);
+  // In a frame with no clean-up, where an unoptimised build keeps no copy of the pointer.
+  const auto ask = [](const hidden& about) { return tenure::why_alive(about.get()); };
+  wipe_stack();
+  CHECK(ask(block).findings.at(0).state == tenure::leak_state::lost);
   std::free(block.get());
   CHECK(tenure::why_alive(&block).errors.size() == 1);
 }

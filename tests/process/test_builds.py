@@ -29,6 +29,11 @@ class Builds(VerdictTest):
                     fixed = run(f"process_{name}", scenario, "fixed")
                     self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
 
+    def test_a_call_that_cannot_be_followed_makes_the_check_incomplete(self):
+        result, found = report("process_jemalloc", "destroys_an_arena")
+        self.assertEqual((result.returncode, found["verdict"]), (0, "incomplete"), result.stderr)
+        self.assertIn("mallocx with an arena", found["gaps"][0])
+
     def test_usable_sizes_are_as_without_tenure(self):
         for name in ALLOCATORS:
             with self.subTest(name):

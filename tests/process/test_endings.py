@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import subprocess
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from programs import BIN, report, run
 from verdicts import PROGRAM, VerdictTest
 
-SUDDEN = ("_exit", "_Exit", "quick_exit", "exit_group")
+SUDDEN = ("_exit", "_Exit", "quick_exit", "exit_group", "last_thread")
 
 
 class Endings(VerdictTest):
@@ -74,3 +75,7 @@ class Endings(VerdictTest):
         self.addCleanup(os.close, reading)
         result = subprocess.run([BIN / PROGRAM, "detaches"], stdin=reading, capture_output=True, timeout=60)
         self.assertEqual((result.returncode, result.stderr), (0, b""))
+        with subprocess.Popen([BIN / PROGRAM, "detaches", "fixed"], stdin=subprocess.PIPE,
+                              stderr=subprocess.PIPE) as unforked:
+            self.assertEqual(select.select([unforked.stderr], [], [], 60)[0], [unforked.stderr])
+            self.assertIsNone(unforked.poll())

@@ -11,6 +11,7 @@ namespace tenure::tool {
 constexpr const char* process_variable = "TENURE_RUN_PID";    // The one process to check; 0 or unset for all.
 constexpr const char* ledger_variable = "TENURE_RUN_LEDGER";  // Its path, if the command waits.
 constexpr const char* entry_variable = "TENURE_RUN_ENTRY";    // The program's place in it.
+constexpr std::string_view failed_entry = "failed";           // Without a ledger: the program before this one did.
 
 struct run_variables {
   std::string_view library;  ///< Its whole path.

@@ -1,5 +1,5 @@
 // Takes the library along into each program that the run checks, whatever environment that program is given. These
-// hooks run in children of vfork: they use only the stack, and change no variable of the process.
+// hooks run in children of vfork: they use only stacks, and change no variable of the process.
 #pragma once
 
 #include <alloca.h>
@@ -40,8 +40,8 @@ inline bool is_for_another_run(char* const* environment) noexcept {
   return differs(process_variable, this_run.variables.process) || differs(ledger_variable, this_run.variables.ledger);
 }
 
-/// Not inlined, so that its buffer is gone when the environment is copied. `shown` becomes the name for the ledger.
-__attribute__((noinline)) inline obstacle examine(const program_place& place, ledger::entry& shown) noexcept {
+/// It needs more stack than a fibre may have. `shown` becomes the name for the ledger.
+inline obstacle examine(const program_place& place, ledger::entry& shown) noexcept {
   path_text path;
   if (!place.find(path)) return obstacle::none;
   shown.describe(0, path.data);
@@ -64,15 +64,25 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
     return start(given);
   }
   ledger::entry next{};
-  const obstacle found = examine(place, next);
+  obstacle found = obstacle::none;
+  auto prepare = [&] {
+    found = examine(place, next);
+    if (spawns || state->process != detail::process_id()) return;
+    state->misuses.for_each([&](detail::misuse_log::entry& each) {
+      if (each.event.epoch >= state->first_epoch) detail::handle_misuse(*state, each);
+    });
+  };
+  detail::call_on_spare_stack(
+      state->spare_stack, [](void* work) { (*static_cast<decltype(prepare)*>(work))(); }, &prepare);
   const bool loads = found == obstacle::none || found == obstacle::shared_sanitizer;
   const ledger::stage stage = loads ? ledger::awaited : ledger::unchecked;
   const int process = spawns ? 0 : detail::process_id();
   const bool goes_on = !spawns && !run.is_forked();
 
   // What has failed so far would be forgotten with this program.
-  if (run.book != nullptr && process == state->process && detail::load_relaxed(state->failures_delivered) != 0) {
-    run.book->add(ledger::failed, process, run.name);
+  const bool has_failed = process == state->process && detail::load_relaxed(state->failures_delivered) != 0;
+  if (has_failed && run.book != nullptr) {
+    enter_failure();
     note_failed_child();
   }
   ledger::entry* entry = goes_on ? run.entry : nullptr;
@@ -86,6 +96,7 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
   detail::bounded_text<16> number;
   if (loads && entry != nullptr) number.add(static_cast<unsigned>(entry - run.book->entries));
   if (loads && entry == nullptr && goes_on && run.is_first) number.add(0U);
+  if (has_failed && run.book == nullptr) number.add({failed_entry});
 
   void* const room = alloca(program_environment::room_for(given, run.variables));
   const int result = start(program_environment(room, given, run.variables, found, number.data).get());

@@ -15,6 +15,7 @@ struct membership {
   int process = 0;        ///< The one that started this program, and owns the entry. A forked child owes no check.
   bool is_first = false;  ///< That process is the one that the command started.
   bool links_tenure = false;
+  int entered_as_failed = 0;  ///< A process whose failure is in the ledger already.
   char name[sizeof ledger::entry::name] = {};
 
   [[nodiscard]] bool has_joined() const noexcept { return process != 0; }
@@ -64,6 +65,18 @@ inline void enter_stage(ledger::stage stage) noexcept {
   if (stage != ledger::unused) this_run.book->add(stage, detail::process_id(), this_run.name);
 }
 
+inline void enter_failure() noexcept {
+  const int process = detail::process_id();
+  if (std::exchange(this_run.entered_as_failed, process) != process)
+    this_run.book->add(ledger::failed, process, this_run.name);
+}
+
+/// The first process answers for itself, by its status.
+inline void tell_of_failure() {
+  if (this_run.book != nullptr && this_run.checks_children() && (!this_run.is_first || this_run.is_forked()))
+    enter_failure();
+}
+
 inline bool tell_command(detail::registry& state, verdict last) {
   const detail::errno_keeper keep_errno;
   if (this_run.is_left_out()) {
@@ -71,8 +84,9 @@ inline bool tell_command(detail::registry& state, verdict last) {
     return false;
   }
   const bool has_failed = last == verdict::failed;
+  const bool needs_no_entry = last == verdict::clean || this_run.entered_as_failed == detail::process_id();
   if (this_run.book != nullptr)
-    enter_stage(has_failed ? ledger::failed : last == verdict::clean ? ledger::unused : ledger::unchecked);
+    enter_stage(needs_no_entry ? ledger::unused : has_failed ? ledger::failed : ledger::unchecked);
   if (this_run.is_first && !this_run.is_forked()) return false;
   const bool is_first_failure = has_failed && note_failed_child();
   if (!this_run.checks_children()) return false;
@@ -119,6 +133,8 @@ __attribute__((constructor(101))) static void join_run() {
   detail::base_name(program_invocation_name).copy(run.name, sizeof run.name - 1);
   if (!run.variables.ledger.empty() && !run.is_left_out()) open_entry(run);
   if (!run.variables.ledger.empty()) state->tell_run = tell_command;
+  state->tell_run_of_failure = tell_of_failure;
+  if (value_of(environ, entry_variable) == failed_entry) ++state->failures_delivered;
   remove_variable(environ, entry_variable);
   if (run.checks_children()) return;
   remove_variable(environ, ledger_variable);

@@ -42,8 +42,10 @@ inline void add_coverage_gaps(const registry& state, check_kind kind, report& re
   }
   if (state.unseen_call != nullptr) {
     add_once(result.gaps, join({"calls of ", state.unseen_call,
-                                " were not seen, because the program defines it: "
-                                "build it without that, or use `tenure run` in place of tenure::process"}));
+                                state.has_unseen_blocks
+                                    ? " cannot be followed, so no block is called lost: use malloc in this build"
+                                    : " were not seen, because the program defines it: build it without that, or use "
+                                      "`tenure run` in place of tenure::process"}));
   }
   if (whole_process && kind == check_kind::fail_each && sanitizer::is_present()) {
     add_once(result.gaps, "malloc and new were never failed, because a sanitizer has them: run this without one too");

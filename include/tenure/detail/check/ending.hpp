@@ -72,9 +72,9 @@ inline bool program_uses_tenure() noexcept {
 /// if something has failed, since a signal handler may be the caller.
 inline int end_without_check(int status, const char* cause) {
   registry* state = the_registry();
-  thread_state* own = this_thread_state();
   // A child of vfork shares its parent's registry, and one of fork that has done nothing has a copy.
-  if (own == nullptr || state->process != process_id() || state->leaves_out_this_process()) return status;
+  if (state == nullptr || state->process != process_id() || state->leaves_out_this_process()) return status;
+  thread_state* own = this_thread_state();
   if (exchange_atomically(state->exit_check_done, true)) return status;
   bool has_failure = load_relaxed(state->failures_delivered) != 0;
   state->misuses.for_each([&](const misuse_log::entry& each) {
@@ -83,7 +83,7 @@ inline int end_without_check(int status, const char* cause) {
   // This is the right way for a forked child to end.
   const bool owes_check = !state->forked && state->options.check_at_exit;
   bool fails = false;
-  if (has_failure && !own->busy) {
+  if (has_failure && own != nullptr && !own->busy) {
     report result = unchecked_report(*state, cause);
     fails = deliver_last_report(*state, result);
   } else if (has_failure || owes_check) {

@@ -35,6 +35,7 @@ inline void handle_failure(registry& state, const report& failure) {
       return reinterpret_cast<void (*)(const report&)>(handler)(failure);
     }
     add_atomically(state.failures_delivered, 1);
+    if (state.tell_run_of_failure != nullptr) state.tell_run_of_failure();
     remember_printed(failure);
   }
   as_internal_work([&] { deliver_text(failure, state.options); });

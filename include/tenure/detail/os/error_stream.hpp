@@ -13,30 +13,35 @@ TENURE_DETAIL_OPEN(detail)
 
 /// Plain data, and safe in a signal handler.
 class error_stream {
+  enum class reuse : std::uint8_t { unseen, by_name, by_chance };
+
  public:
   constexpr explicit error_stream(int number = 2) noexcept : number_(number) {}
 
   /// Where to write, or -1 if there is no safe place.
   int descriptor() const noexcept {
     if (is_original(copy_)) return copy_;
-    return !is_taken_ || is_original(number_) ? number_ : -1;
+    return reuse_ == reuse::by_name || !has_started() || is_original(number_) || looks_like_log() ? number_ : -1;
   }
 
   bool is_copy(int descriptor) const noexcept { return descriptor == copy_ && is_original(descriptor); }
 
   /// Something has been given descriptor 2: by name, as in a redirection, or only because it was free.
-  void note_reuse(bool by_name) noexcept { is_taken_ = !by_name; }
+  void note_reuse(bool by_name) noexcept { reuse_ = by_name ? reuse::by_name : reuse::by_chance; }
 
 #ifdef _WIN32
   void start() noexcept {}
   void drop_copy() noexcept {}
 
  private:
+  static bool has_started() noexcept { return false; }
+  static bool looks_like_log() noexcept { return true; }
   static bool is_original(int) noexcept { return false; }
 #else
   void start() noexcept {
     struct stat file = {};
-    is_taken_ = fstat(number_, &file) != 0;
+    has_started_ = true;
+    if (fstat(number_, &file) != 0) reuse_ = reuse::by_chance;
     device_ = static_cast<std::uint64_t>(file.st_dev);
     inode_ = file.st_ino;
     renew_copy();
@@ -67,7 +72,31 @@ class error_stream {
     copy_ = -1;
   }
 
+  /// A program that has pointed both its streams at /dev/null has detached, and the reader of a pipe waits for its end.
+  void let_go_if_detached() noexcept {
+    const errno_keeper keep_errno;
+    struct stat copy = {}, nothing = {};
+    if (fstat(copy_, &copy) != 0 || S_ISREG(copy.st_mode) || stat("/dev/null", &nothing) != 0) return;
+    if (is_file(1, nothing) && is_file(number_, nothing)) drop_copy();
+  }
+
  private:
+  bool has_started() const noexcept { return has_started_; }
+
+  static bool is_file(int descriptor, const struct stat& other) noexcept {
+    struct stat file = {};
+    return fstat(descriptor, &file) == 0 && file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+  }
+
+  /// For when no hook has seen a redirection.
+  bool looks_like_log() const noexcept {
+    const errno_keeper keep_errno;
+    struct stat file = {};
+    if (fstat(number_, &file) != 0) return false;
+    if (is_file(1, file)) return true;
+    return reuse_ == reuse::unseen && (!S_ISREG(file.st_mode) || (fcntl(number_, F_GETFL) & O_APPEND) != 0);
+  }
+
   bool is_original(int descriptor) const noexcept {
     const errno_keeper keep_errno;
     struct stat file = {};
@@ -76,9 +105,10 @@ class error_stream {
   }
 
   std::uint64_t device_ = 0, inode_ = 0;
+  bool has_started_ = false;
 #endif
   int number_, copy_ = -1;
-  bool is_taken_ = false;
+  reuse reuse_ = reuse::unseen;
 };
 
 TENURE_DETAIL_CLOSE

@@ -22,10 +22,26 @@ inline long resizes(hooked_call& call, const origin& from, any_arguments with) {
   return kernel_argument(resize_block(call, from, with.pointer<void>(0), with.number(1), &with));
 }
 
-/// The other arguments are only hints, and the size would be wrong for a block that tenure has padded.
-inline long frees(hooked_call& call, const origin& from, const any_arguments& with) {
-  free_block(call, from, with.pointer<void>(0), block_family::malloc);
+/// A call that is told the size must be told the one that tenure asked for.
+inline long frees(hooked_call& call, const origin& from, any_arguments with, bool has_size) {
+  if (has_size && the_registry()->heap.find(with.number(0))) with.at[1] = static_cast<long>(padded(with.number(1)));
+  free_block(call, from, with.pointer<void>(0), block_family::malloc, any_size, &with);
   return 0;
+}
+
+inline void note_unseen_blocks(registry& state, const char* call) noexcept {
+  store_release(state.unseen_call, state.intern(call));
+  store_release(state.has_unseen_blocks, true);
+}
+
+/// Such an arena can be destroyed with its blocks in it, which a scan would then read.
+inline long uses_own_arena(hooked_call& call, const any_arguments& with, std::uintptr_t old_block) {
+  if (thread_state* own = heap_thread()) {
+    const section inside(*own);
+    note_unseen_blocks(inside.state(), "mallocx with an arena");
+    if (const heap_block old = inside.state().heap.find(old_block)) forget_block(inside, old);
+  }
+  return forward(call, with);
 }
 
 inline long measures(hooked_call& call, const origin&, const any_arguments& with) {
@@ -34,22 +50,35 @@ inline long measures(hooked_call& call, const origin&, const any_arguments& with
 }
 
 struct allocator_call {
-  enum class effect : std::uint8_t { allocates, allocates_aligned, allocates_many, resizes, frees, measures };
+  enum class effect : std::uint8_t {
+    allocates,
+    allocates_aligned,
+    allocates_many,
+    resizes,
+    frees,
+    frees_sized,
+    measures
+  };
   hooked_call call;
   effect does;
 };
 
-constexpr std::size_t most_allocator_calls = 16;
+constexpr std::size_t most_allocator_calls = 24;
 TENURE_DETAIL_PER_MODULE inline allocator_call allocator_calls[most_allocator_calls] = {};
 
 inline long on_allocator_call(allocator_call& which, const origin& from, const any_arguments& with) {
   using effect = allocator_call::effect;
+  constexpr int arena_shift = 20;  // In jemalloc's flags.
+  const std::string_view name = which.call.name;
+  if (name == "mallocx" && with.integer(1) >> arena_shift != 0) return uses_own_arena(which.call, with, 0);
+  if (name == "rallocx" && with.integer(2) >> arena_shift != 0) return uses_own_arena(which.call, with, with.number(0));
   switch (which.does) {
     case effect::allocates: return allocates(which.call, from, with, 0);
     case effect::allocates_aligned: return allocates(which.call, from, with, 1);
     case effect::allocates_many: return allocates(which.call, from, with, 1, true);
     case effect::resizes: return resizes(which.call, from, with);
-    case effect::frees: return frees(which.call, from, with);
+    case effect::frees: return frees(which.call, from, with, false);
+    case effect::frees_sized: return frees(which.call, from, with, true);
     default: return measures(which.call, from, with);
   }
 }
@@ -59,28 +88,41 @@ long allocator_hook(long a, long b, long c, long d) {
   return on_allocator_call(allocator_calls[Index], TENURE_DETAIL_CALLER(), any_arguments{{a, b, c, d, 0, 0}});
 }
 
-/// The hook for a function of the allocator, or 0 if it needs none or none is left.
+/// Whether a function that has no hook may give out or take back a block. A copied string holds no pointer.
+inline bool may_move_blocks(std::string_view name) noexcept {
+  if (!starts_with_one_of(name, "mi_ tc_") || contains(name, "stats") || contains(name, "nallocx")) return false;
+  for (const char* part : {"alloc", "free", "new", "delete", "destroy"}) {
+    if (contains(name, part)) return true;
+  }
+  return false;
+}
+
+/// The hook for a function of the allocator, or 0 if it has none.
 template <std::size_t... Index>
 std::uintptr_t hook_for_allocator_call(const char* name, std::index_sequence<Index...>) noexcept {
   // In the order of `effect`.
   const char* const names[] = {
-      "mallocx tc_malloc tc_new tc_newarray mi_malloc mi_zalloc mi_malloc_aligned mi_zalloc_aligned mi_new "
-      "mi_new_nothrow mi_new_aligned",
+      ("mallocx tc_malloc tc_new tc_newarray mi_malloc mi_zalloc mi_malloc_aligned mi_zalloc_aligned mi_new "
+       "mi_new_nothrow mi_new_aligned mi_malloc_small mi_zalloc_small"),
       "tc_memalign mi_memalign mi_aligned_alloc",
       "tc_calloc mi_calloc mi_mallocn mi_new_n mi_calloc_aligned",
       "rallocx tc_realloc mi_realloc mi_realloc_aligned mi_new_realloc",
-      "dallocx sdallocx tc_free tc_free_sized tc_cfree tc_delete tc_delete_sized tc_deletearray tc_deletearray_sized "
-      "mi_free mi_free_size mi_free_aligned mi_free_size_aligned",
+      "dallocx tc_free tc_cfree tc_delete tc_deletearray mi_free mi_cfree mi_free_aligned",
+      "sdallocx tc_free_sized tc_delete_sized tc_deletearray_sized mi_free_size mi_free_size_aligned",
       "sallocx xallocx tc_malloc_size tc_malloc_usable_size mi_usable_size mi_malloc_size mi_expand"};
   long (*const hooks[])(long, long, long, long) = {allocator_hook<Index>...};
   std::size_t does = 0, at = 0;
   while (does < std::size(names) && !is_one_of(name, names[does])) ++does;
-  void* real = does < std::size(names) ? dlsym(RTLD_DEFAULT, name) : nullptr;
+  void* real = does < std::size(names) || may_move_blocks(name) ? dlsym(RTLD_DEFAULT, name) : nullptr;
   if (!runtime.allocator.contains(address_of(real))) return 0;
-  // Two names for one function have the same effect.
-  while (at < most_allocator_calls && allocator_calls[at].call.real != nullptr && allocator_calls[at].call.real != real)
-    ++at;
-  if (at == most_allocator_calls) return 0;
+  const auto is_taken = [&](const hooked_call& call) {
+    return call.real != nullptr && std::strcmp(call.name, name) != 0;
+  };
+  while (at < most_allocator_calls && is_taken(allocator_calls[at].call)) ++at;
+  if (does == std::size(names) || at == most_allocator_calls) {
+    note_unseen_blocks(*the_registry(), name);
+    return 0;
+  }
   allocator_calls[at] = {{name, real, 0, true}, static_cast<allocator_call::effect>(does)};
   return address_of(hooks[at]);
 }

@@ -64,6 +64,15 @@ inline bool is_handed_out_again(std::uintptr_t address, std::size_t size) noexce
   return found;
 }
 
+/// Whether every call by which another allocator gives out blocks is known to reach a hook.
+inline bool sees_every_allocation(const registry& state) noexcept {
+  bool has_plugin = false;
+  for_each_module([&](const dl_phdr_info& info) {
+    return has_plugin = !state.stacks.modules().is_permanent(describe(info).range.begin);
+  });
+  return !has_plugin && !state.has_unseen_blocks;
+}
+
 /// Whether the allocator agrees that a block which tenure saw freed is still free.
 inline bool is_still_free(const thread_state& own, const heap_block& last) noexcept {
   for (void* each = own.withheld; each != nullptr; each = *static_cast<void**>(each)) {
@@ -79,7 +88,7 @@ inline bool is_still_free(const thread_state& own, const heap_block& last) noexc
     while (merged < 2 && was_merged_away(own.home->heap, last.address)) ++merged;
     if (merged == 2) return true;
   }
-  return is_handed_out_again(last.address, last.size());
+  return is_handed_out_again(last.address, last.size()) || (!has_glibc_heap() && sees_every_allocation(*own.home));
 }
 
 /// `pointer` is no live block. True if it is certain that the allocator must not get it.
@@ -94,6 +103,7 @@ __attribute__((noinline)) inline bool refuses_bad_free(const section& inside, ho
     return true;
   };
   if (const heap_block around = state.heap.containing(pointer)) {
+    if (state.has_unseen_blocks) return false;
     if (has_glibc_heap() && guess_heap_block({}, pointer).end != 0 &&
         guess_heap_block({}, around.address).end <= pointer)
       return false;

@@ -28,7 +28,8 @@ inline long on_syscall(hooked_call& call, const origin& from, long number, any_a
     const long result = call_kernel(number, with.at);
     return result < 0 && result > -4096 ? refuse(static_cast<int>(-result), -1) : result;
   };
-  if (number == SYS_exit_group) with.at[0] = end_without_check(with.integer(0), ended_suddenly);
+  if (number == SYS_exit_group || (number == SYS_exit && thread_id() == process_id() && is_only_thread()))
+    with.at[0] = end_without_check(with.integer(0), ended_suddenly);
   // An allocator makes system calls while it starts, before any hook can.
   if (load_acquire(hooks_stage) != tracking) return real();
   if (number == SYS_mmap) return on_mmap(call, from, with);

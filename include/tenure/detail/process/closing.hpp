@@ -7,6 +7,7 @@ TENURE_DETAIL_OPEN(detail)
 
 inline void open_descriptor(const section& inside, int descriptor, stack_id stack) noexcept {
   if (descriptor == STDERR_FILENO) inside.state().options.errors.note_reuse(false);
+  if (descriptor <= STDERR_FILENO) inside.state().options.errors.let_go_if_detached();
   set_descriptor(inside, descriptor, new_raw_entry(inside, stack));
 }
 
@@ -47,11 +48,14 @@ class closing {
     const bool was_closed = static_cast<int>(result) == -1 && errno == EBADF && !is_open(descriptor_);
     const bool is_second = was_closed && !before_.has(raw_entry::live) && before_.stack() != 0;
     closing_run& run = own_->closes;
-    const bool repeats = stack_ == run.stack && (descriptor_ > run.last || descriptor_ == run.last - 1);
-    if ((!repeats && descriptor_ != run.last + 1) || run.doubts == std::size(run.doubtful)) end_run(run);
+    // An unrolled loop has a stack for each number.
+    const bool is_next = descriptor_ == run.last + 1 || descriptor_ == run.last - 1;
+    const bool repeats = stack_ == run.stack ? descriptor_ != run.last : is_next && was_closed && run.was_closed;
+    if ((!repeats && !is_next) || run.doubts == std::size(run.doubtful)) end_run(run);
     run.length = repeats ? run.length + 1 : 1;
     run.last = descriptor_;
     run.stack = stack_;
+    run.was_closed = was_closed;
     // A loop over a range gives itself away by its length, or by a number that the program never had.
     run.is_sweep = run.is_sweep || run.length >= 3 || (was_closed && !is_second && descriptor_ > STDERR_FILENO);
     for (; run.is_sweep && run.doubts != 0; --run.doubts)

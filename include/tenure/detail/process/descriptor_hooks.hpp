@@ -47,10 +47,13 @@ inline long on_openpty(hooked_call& call, const origin& from, const any_argument
 
 /// Replacing an open descriptor adds none, so it keeps its record.
 inline long on_dup2(hooked_call& call, const origin& from, const any_arguments& with) {
-  thread_state* const own = with.integer(1) == STDERR_FILENO ? tracked_thread_for(from) : nullptr;
-  if (own != nullptr) save_error_stream(*own);
+  const bool is_stderr = with.integer(1) == STDERR_FILENO;
+  thread_state* const own = is_stderr || with.integer(1) == STDOUT_FILENO ? tracked_thread_for(from) : nullptr;
+  if (own != nullptr && is_stderr) save_error_stream(*own);
   const long result = is_open(with.integer(1)) ? forward(call, with) : returns_descriptor(call, from, with);
-  if (own != nullptr && static_cast<int>(result) >= 0) own->home->options.errors.note_reuse(true);
+  if (own == nullptr || static_cast<int>(result) < 0) return result;
+  if (is_stderr) own->home->options.errors.note_reuse(true);
+  own->home->options.errors.let_go_if_detached();
   return result;
 }
 

@@ -186,12 +186,15 @@ TENURE_DETAIL_INLINED void forget_block(const section& inside, const heap_block&
   count_freed(inside, block, block.size());
 }
 
+/// With `with`, it forwards `call` in place of free.
 __attribute__((noinline)) inline void free_block(hooked_call& call, const origin& from, void* pointer,
-                                                 block_family family, std::size_t size = any_size) noexcept {
-  if (pointer == nullptr) return;
+                                                 block_family family, std::size_t size = any_size,
+                                                 const any_arguments* with = nullptr) noexcept {
+  if (pointer == nullptr || early_blocks.owns(pointer)) return;
   thread_state* const own = heap_thread();
-  if (TENURE_DETAIL_UNLIKELY(own == nullptr || early_blocks.owns(pointer))) {
-    if (!early_blocks.owns(pointer) && real_heap.free != nullptr) real_heap.free(pointer);
+  const auto release = [&] { with != nullptr ? static_cast<void>(forward(call, *with)) : real_heap.free(pointer); };
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr)) {
+    if (real_heap.free != nullptr) release();
     return;
   }
   misuse_to_report mistake{*own};
@@ -205,7 +208,7 @@ __attribute__((noinline)) inline void free_block(hooked_call& call, const origin
   } else if (refuses_bad_free(inside, call, from, address_of(pointer), mistake)) {
     return;  // The real allocator would abort, or corrupt its heap.
   }
-  real_heap.free(pointer);
+  release();
 }
 
 /// With `with`, it forwards `call` in place of realloc.
@@ -244,6 +247,7 @@ inline void* resize_block(hooked_call& call, const origin& from, void* pointer, 
   }
   if (old) count_freed(inside, old, old_size);
   if (block == nullptr) return nullptr;
+  if (sanitizer::checks_leaks() && runtime.loader.contains(from.pc)) sanitizer::ignore_object(block);
   if (size > in_use) clear_block(static_cast<char*>(block) + in_use, size - in_use);
   const bool in_place = block == pointer;
   event.record(

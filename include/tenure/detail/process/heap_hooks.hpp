@@ -5,8 +5,16 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+namespace sanitizer {
+// These are reached by a jump, so that LeakSanitizer sees the true caller: it spares what the loader allocates.
+TENURE_DETAIL_IF_LINKED(void*, allocate, "__interceptor_malloc", std::size_t);
+TENURE_DETAIL_IF_LINKED(void*, allocate_zeroed, "__interceptor_calloc", std::size_t, std::size_t);
+}  // namespace sanitizer
+
 TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void*, malloc, std::size_t size) {
   static hooked_call call{"malloc"};
+  if (TENURE_DETAIL_UNLIKELY(hooked_thread == nullptr) && sanitizer::allocate != nullptr)
+    return sanitizer::allocate(size);
   return allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::malloc);
 }
 
@@ -26,8 +34,9 @@ TENURE_DETAIL_DEFINE_HOOK(void, free_aligned_sized, void* block, std::size_t, st
   free_block(call, TENURE_DETAIL_CALLER(), block, block_family::malloc);
 }
 
-TENURE_DETAIL_DEFINE_HOOK(void*, calloc, std::size_t count, std::size_t each) {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void*, calloc, std::size_t count, std::size_t each) {
   static hooked_call call{"calloc"};
+  if (sanitizer::allocate_zeroed != nullptr) return sanitizer::allocate_zeroed(count, each);
   std::size_t size;
   if (__builtin_mul_overflow(count, each, &size)) return refuse(ENOMEM, nullptr);
   return allocate_with(call, TENURE_DETAIL_CALLER(), size, block_family::malloc, true, [](std::size_t bytes) {

@@ -6,6 +6,13 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+// Unoptimised, clang gives these a frame that a small fibre has no room for.
+#if defined(__clang__) && !defined(__OPTIMIZE__)
+constexpr bool has_shortcuts = false;
+#else
+constexpr bool has_shortcuts = true;
+#endif
+
 /// Begins a section by hand, if there is nothing to catch up with and nobody is watching.
 TENURE_DETAIL_INLINED bool enter_quickly(thread_state* own) noexcept {
   if (TENURE_DETAIL_UNLIKELY(own == nullptr || load_relaxed(own->busy) || own->watcher != nullptr)) return false;
@@ -22,6 +29,7 @@ TENURE_DETAIL_INLINED void count_own_block(thread_state& own, std::int64_t step)
 
 TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
                                              std::size_t size, block_family family) noexcept {
+  if (!has_shortcuts) return allocate_block(call, {pc, sp, fp}, size, family);
   constexpr std::size_t least_usable = 24;
   thread_state* const own = hooked_thread;
   if (TENURE_DETAIL_UNLIKELY(own == nullptr || size >= fresh_pages_size ||
@@ -60,6 +68,7 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
 
 /// False if free_block has to do it.
 TENURE_DETAIL_INLINED bool free_quickly(void* pointer, block_family family, std::size_t size = any_size) noexcept {
+  if (!has_shortcuts) return false;
   if (pointer == nullptr) return true;
   thread_state* const own = hooked_thread;
   const std::uintptr_t address = address_of(pointer);

@@ -102,7 +102,7 @@ TENURE_DETAIL_OPTIMISED TENURE_DETAIL_HOOK void* operator new(std::size_t size) 
   void* block = allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::new_object);
   return block != nullptr ? block : retry_or_throw(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_object);
 }
-TENURE_DETAIL_HOOK void* operator new[](std::size_t size) {
+TENURE_DETAIL_OPTIMISED TENURE_DETAIL_HOOK void* operator new[](std::size_t size) {
   TENURE_DETAIL_OPERATOR("_Znam", void*, size);
   return operators_replaced ? ::operator new(size)
                             : throwing_new(call, TENURE_DETAIL_CALLER(), size, 0, block_family::new_array);

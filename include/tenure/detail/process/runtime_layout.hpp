@@ -77,11 +77,15 @@ TENURE_DETAIL_INLINED bool is_sanitizers_call(std::uintptr_t pc) noexcept {
   return sanitizer_is_starting() || (sanitizer::is_present() && runtime.is_allocators_call(pc));
 }
 
+/// Whether its name starts as those of the __lsan_ functions do.
+TENURE_DETAIL_INLINED bool is_annotation(const hooked_call& call) noexcept {
+  return call.name[0] == '_' && call.name[2] == 'l';
+}
+
 TENURE_DETAIL_UNINSTRUMENTED inline long pass_on_sanitizers_call(hooked_call& call, const any_arguments& with) {
   // It registers a root for what dlsym allocates, and takes that back at a moment when dlsym must not be called again.
-  for (hooked_call* each = first_forwarded_call; each != end_of_forwarded_calls && sanitizer::checks_leaks(); ++each) {
-    const bool is_annotation = each->name[0] == '_' && each->name[2] == 'l';
-    if (is_annotation && each->real == nullptr) each->real = dlsym(RTLD_NEXT, each->name);
+  for (hooked_call* each = first_forwarded_call; each != end_of_forwarded_calls && is_annotation(call); ++each) {
+    if (is_annotation(*each) && each->real == nullptr) each->real = dlsym(RTLD_NEXT, each->name);
   }
   void* real = call.real != nullptr ? call.real : next_definition(call.name);
   return real != nullptr ? call_with(real, with) : 0;

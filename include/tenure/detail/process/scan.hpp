@@ -30,7 +30,7 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   look_at_threads(context, views);
   const auto collect = [&](const marker& marks, bool confirmed) {
     taken.out_of_memory |= marks.failed() || context.lacks_threads || context.reader.failed() || context.areas.failed();
-    const bool blind = taken.out_of_memory || context.state.has_gap(lost_blocks);
+    const bool blind = taken.out_of_memory || context.state.has_gap(lost_blocks) || context.state.has_unseen_blocks;
     lost.collect(marks, confirmed && !blind ? excuse::none : excuse::unconfirmed);
   };
   {

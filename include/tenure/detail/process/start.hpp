@@ -66,7 +66,8 @@ inline const char* reason_to_stand_down(registry& state) {
     store_release(state.intercepting, false);
     hooked_thread = nullptr;
     if (sanitizer::is_present())
-      return "the sanitizer comes before tenure's hooks: compile them into the program, with its -fsanitize";
+      return "the sanitizer comes before tenure's hooks: compile them into the program with its -fsanitize, and "
+             "without -static-libasan or its like";
     return "malloc does not reach tenure's hook: use the C library's malloc or a shared allocator's, and let the "
            "linker export the hooks";
   }

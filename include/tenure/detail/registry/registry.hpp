@@ -45,15 +45,18 @@ struct registry {
   // Whole-process tracking sets these.
   bool intercepting, preloaded;
   const char* stood_down;   // Why it is off, though it was asked for.
-  const char* unseen_call;  // A function whose calls do not reach its hook.
+  const char* unseen_call;  // A function whose calls reach no hook.
+  bool has_unseen_blocks;   // It is one of the allocator's, so any block may only seem lost.
   address_range hook_code;
   void (*after_fork)(registry& state);
+  void* spare_stack;  // For that.
   const process_checks* whole_process;
   const char* (*default_suppressions)();
   int (*turned_off)();
   /// Tells a waiting `tenure run` the last verdict of this process, before its JSON is written. True if the command
   /// answers for it, so that the process keeps its own status. It may be called from a signal handler.
   bool (*tell_run)(registry& state, verdict last);
+  void (*tell_run_of_failure)();  // At once, since the process may be killed.
 
   alignas(64) std::uint64_t epoch;
   spin_lock threads_lock;  // Guards `threads`, and is held throughout a pause. Taken before any other lock.

@@ -29,7 +29,11 @@ __attribute__((noinline)) inline void restart_in_child(registry& state) noexcept
   state.cohorts.restart_in_child();
   state.records.for_each_shard([](record_shard& shard) { shard.restart_in_child(); });
   if (!state.mappings.restart_in_child()) state.note_gap(lost_blocks);
-  if (state.after_fork != nullptr) state.after_fork(state);
+  // The child may be on a tiny stack, as GoogleTest's is.
+  const auto after_fork = [](void* given) {
+    static_cast<registry*>(given)->after_fork(*static_cast<registry*>(given));
+  };
+  if (state.after_fork != nullptr) call_on_spare_stack(state.spare_stack, after_fork, &state);
   state.threads_lock.break_open();
   store_release(*state.clock, state.epoch);
   wake_waiting_threads(state);
@@ -50,6 +54,8 @@ inline thread_state* find_thread_state(thread_state* each, std::uintptr_t key) n
   while (each != nullptr && each->key != key) each = each->next_in_bucket;
   return each;
 }
+
+TENURE_DETAIL_PER_MODULE inline thread_local thread_state* attached_thread = nullptr;
 
 /// The calling thread's state, which all modules share. Null if there is no memory.
 __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
@@ -102,12 +108,11 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
     own->captures = 0;
     own->busy = true;  // Finding the stack allocates.
   }
+  attached_thread = own;
   own->stack = thread_stack();
   store_release(own->busy, false);
   return own;
 }
-
-TENURE_DETAIL_PER_MODULE inline thread_local thread_state* attached_thread = nullptr;
 
 /// Null only if there is no memory for it.
 TENURE_DETAIL_INLINED thread_state* this_thread_state() noexcept {
@@ -149,13 +154,18 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
+constexpr std::uintptr_t room_to_walk = 16384;
+
+TENURE_DETAIL_INLINED unsigned depth_limit(const thread_state& own) noexcept {
+  const unsigned depth = own.home->options.depth;
+  return depth - 1 < deepest_stack ? depth : deepest_stack;
+}
+
 /// A walk may have to read unwind tables, or call another unwinder, for which a fibre may have no room.
-__attribute__((noinline)) inline stack_id walk_on_spare_stack(thread_state& own, const walk_start& start,
-                                                              unsigned limit) noexcept {
+__attribute__((noinline)) inline stack_id walk_on_spare_stack(thread_state& own, stack_id root,
+                                                              const origin& from) noexcept {
   stack_id id = 0;
-  auto walk = [&] {
-    id = walk_stack(own.home->stacks, start.root, {start.pc, start.sp, start.fp}, own.stack, limit, nullptr);
-  };
+  auto walk = [&] { id = walk_stack(own.home->stacks, root, from, own.stack, depth_limit(own), nullptr); };
   call_on_spare_stack(
       own.spare_stack, [](void* work) { (*static_cast<decltype(walk)*>(work))(); }, &walk);
   return id;
@@ -170,8 +180,8 @@ __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_unexpe
                                                                                      std::uintptr_t fp) noexcept {
   constexpr unsigned often = 500;
   const walk_start start{pc, sp, fp, root};
-  const unsigned depth = own.home->options.depth, limit = depth - 1 < deepest_stack ? depth : deepest_stack;
-  if (TENURE_DETAIL_UNLIKELY(!has_room(own.stack, 16384))) return walk_on_spare_stack(own, start, limit);
+  const unsigned limit = depth_limit(own);
+  if (TENURE_DETAIL_UNLIKELY(!has_room(own.stack, room_to_walk))) return walk_on_spare_stack(own, root, {pc, sp, fp});
   if (memo == nullptr || !own.stack.contains(sp)) {
     if (has_fast_unwinder && own.memo == nullptr && ++own.captures == often)
       own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
@@ -224,6 +234,7 @@ class section {
   }
 
   TENURE_DETAIL_INLINED stack_id capture(stack_id root, const origin& from, bool remembers = true) const noexcept {
+    if (TENURE_DETAIL_UNLIKELY(!has_room(own_.stack, room_to_walk))) return walk_on_spare_stack(own_, root, from);
     return capture_stack(own_, nested_ || !remembers ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
   }
 

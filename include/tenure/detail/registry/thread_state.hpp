@@ -48,7 +48,8 @@ struct deferred_event {
 struct closing_run {
   int last;
   stack_id stack;
-  unsigned length;  // Of the part that has that stack.
+  unsigned length;  // Of the part that looks like a loop.
+  bool was_closed;  // The last number was, already.
   bool is_sweep;
   unsigned doubts;
   misuse_log::entry* doubtful[6];
