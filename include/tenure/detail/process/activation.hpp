@@ -153,6 +153,13 @@ __attribute__((noinline)) inline thread_state* start_hooks() noexcept {
   return sanitizer::is_present() ? this_thread_state() : hooked_thread = attach_thread();
 }
 
+/// Whether a call may come from the program's own malloc while that starts. Such a call must not lead to dlsym, which
+/// allocates before glibc 2.34.
+inline bool own_malloc_may_be_starting() noexcept {
+  return load_acquire(hooks_stage) == not_started && !sanitizer::is_present() &&
+         !own_hook_code().contains(address_of(&std::malloc));
+}
+
 /// Null if the call is to be passed on unrecorded.
 TENURE_DETAIL_INLINED thread_state* tracked_thread() noexcept {
   thread_state* own = hooked_thread;

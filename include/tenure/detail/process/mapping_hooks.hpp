@@ -51,7 +51,7 @@ class mapping_change {
 
 /// Inside a section, the caller is the real allocator or tenure itself.
 inline thread_state* thread_for_mappings(const origin& from) noexcept {
-  thread_state* own = tracked_thread();
+  thread_state* own = own_malloc_may_be_starting() ? nullptr : tracked_thread();
   return own == nullptr || own->busy || own->internal_depth != 0 || runtime.is_allocators_call(from.pc) ? nullptr : own;
 }
 

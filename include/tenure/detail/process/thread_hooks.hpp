@@ -4,6 +4,9 @@
 #include <tenure/detail/base/lasting_list.hpp>
 #include <tenure/detail/process/raw_records.hpp>
 
+// glibc's other name for pthread_key_create, which needs no look-up.
+extern "C" __attribute__((weak)) int __pthread_key_create(pthread_key_t*, void (*)(void*));
+
 TENURE_DETAIL_OPEN(detail)
 
 /// What a new thread starts from. It is not on the heap, since glibc keeps a pointer to it that would go stale.
@@ -158,6 +161,8 @@ long claims_thread(hooked_call& call, const origin& from, const any_arguments& w
 
 template <int Refusal>
 long creates_key(hooked_call& call, const origin& from, const any_arguments& with) {
+  if (Refusal == EAGAIN && __pthread_key_create != nullptr && own_malloc_may_be_starting())
+    return call_with(reinterpret_cast<void*>(__pthread_key_create), with);
   // An allocator makes a key while it starts, before any hook can.
   thread_state* const own = load_acquire(hooks_stage) == tracking ? tracked_thread_for(from) : nullptr;
   if (injects_failure(own, call, from, key_type)) return Refusal;
