@@ -94,6 +94,7 @@ inline std::uintptr_t build_stamp_address(const loaded_module& module) noexcept 
 inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept {
   page_vector<const char*> needed;
   std::size_t permanent = 1;
+  bool has_met_needed = false;
   const auto cross_off = [&](const dl_phdr_info& info) {
     const std::string_view path = info.dlpi_name;
     const std::size_t before = needed.size();
@@ -105,7 +106,10 @@ inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept 
   };
   for_each_module([&](const dl_phdr_info& info) {
     ranges.push_back(describe(info).range);
-    if (cross_off(info)) permanent = ranges.size();
+    const bool is_needed = cross_off(info);
+    // What comes before the first that is needed has been preloaded.
+    has_met_needed = has_met_needed || is_needed;
+    if (is_needed || (!has_met_needed && !needed.empty())) permanent = ranges.size();
     for (unsigned i = 0; i < info.dlpi_phnum && permanent == ranges.size(); ++i) {
       if (info.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
       const auto* first = pointer_to<ElfW(Dyn)>(range_of(info, info.dlpi_phdr[i]).begin);
