@@ -52,18 +52,9 @@ inline address_range module_range(const void* inside) noexcept {
 /// Set while this thread is starting the hooks, or is in dlsym, which may allocate.
 TENURE_DETAIL_PER_MODULE inline thread_local bool hooks_are_bypassed __attribute__((tls_model("initial-exec"))) = false;
 
-/// A lookup that fails allocates, which g++ 10's LeakSanitizer cannot bear while it starts and makes its key.
-TENURE_DETAIL_UNINSTRUMENTED inline bool may_be_intercepted(const char* name) noexcept {
-  if (name[0] == '_') return name[1] == 'e';
-  for (const char* each = "pthread_key_"; *each != '\0'; ++each) {
-    if (*name++ != *each) return true;
-  }
-  return false;
-}
-
 TENURE_DETAIL_UNINSTRUMENTED inline void* next_definition(const char* name) noexcept {
   void* found = nullptr;
-  if (sanitizer::is_present() && may_be_intercepted(name)) {
+  if (sanitizer::is_present() && (name[0] != '_' || name[1] == 'e')) {
     // A runtime that is linked into the program comes before tenure's hooks in no search order.
     char intercepted[64];
     volatile char* end = intercepted;  // Its string functions may not be ready.
