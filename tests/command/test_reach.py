@@ -20,7 +20,8 @@ class Library(Case):
         self.assertNotRegex(maps, r"lib(std)?c\+\+")
 
     def test_it_exports_only_hooks(self):
-        names = subprocess.check_output(["nm", "-DCj", "--defined-only", LIBRARY], text=True).splitlines()
+        listing = subprocess.check_output(["nm", "-DC", "--defined-only", LIBRARY], text=True)
+        names = [line.split(maxsplit=2)[2] for line in listing.splitlines()]
         self.assertIn("malloc", names)
         others = [name for name in names if not name.startswith(("operator new", "operator delete"))]
         self.assertEqual([name for name in others if not name.isidentifier() or name.startswith(

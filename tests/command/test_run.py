@@ -133,8 +133,8 @@ class PassesOn(Case):
                          "libtenure-preload.so:libm.so.6")
         self.assertEqual(self.tenure("run", "printenv", "LD_PRELOAD", env=other), "libm.so.6\n")
         maps = self.tenure("run", "env", "cat", "/proc/self/maps", env=other)
-        for library in ["libtenure-preload.so", "libm.so.6"]:
-            self.assertIn(library, maps)
+        for library in ["libtenure-preload.so", r"/libm(\.so\.6|-2\.\d+\.so)"]:
+            self.assertRegex(maps, library)
 
     def start(self, command, script):
         # Perl runs a handler between statements, so a wait without an end could miss a signal that came just before it.
