@@ -6,6 +6,11 @@ tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifec
                endings.cpp surroundings.cpp LIBS rt -Wl,-z,now)
 tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=840)
 tenure_program(other_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=other_allocate FRAME=520)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  # With segments that are aligned to 64 KB, the second is not loaded where the first was.
+  target_link_options(first_plugin PRIVATE LINKER:-z,max-page-size=4096)
+  target_link_options(other_plugin PRIVATE LINKER:-z,max-page-size=4096)
+endif()
 
 set(TENURE_LINKERS "bfd;gold;lld;mold" CACHE STRING "The linkers to test with")
 set(TENURE_MIMALLOC libmimalloc.so.2 CACHE STRING "The mimalloc library to test with, or nothing on a system that has none")
