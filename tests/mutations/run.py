@@ -44,7 +44,7 @@ MUTATIONS = [
     (
         "a suspect is not confirmed",
         "process/scan.hpp",
-        "views.empty() || !lost.has_suspects(marks)",
+        "views.empty() && !changed",
         "true",
         "process_test",
     ),
