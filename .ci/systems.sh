@@ -32,6 +32,7 @@ debian_root() {
     say "Installing Debian $1 into $root"
     as_root debootstrap --variant=minbase "$1" "$root" "$mirror" >/dev/null
   fi
+  local lent=()  # Or a package could write into a folder of this system.
   in_root "$1" need "${@:2}"
 }
 
