@@ -87,7 +87,9 @@ TENURE_DETAIL_UNINSTRUMENTED inline long pass_on_sanitizers_call(hooked_call& ca
   for (hooked_call* each = first_forwarded_call; each != end_of_forwarded_calls && is_annotation(call); ++each) {
     if (is_annotation(*each) && each->real == nullptr) each->real = dlsym(RTLD_NEXT, each->name);
   }
-  void* real = call.real != nullptr ? call.real : next_definition(call.name);
+  // A look-up that fails allocates, which g++ 10's LeakSanitizer cannot bear while it starts.
+  const bool is_fragile = !runtime.sanitizer_has_started && sanitizer::checks_leaks() && !sanitizer::checks_addresses();
+  void* real = call.real != nullptr ? call.real : is_fragile ? dlsym(RTLD_NEXT, call.name) : next_definition(call.name);
   return real != nullptr ? call_with(real, with) : 0;
 }
 
