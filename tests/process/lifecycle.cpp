@@ -265,12 +265,24 @@ SCENARIO(untouched_shared_memory) {
   EXPECT(getrusage(RUSAGE_SELF, &usage) == 0 && usage.ru_maxrss < 200 * 1024);
 }
 
-SCENARIO(old_remainder_inside_a_leak) {
+static void leave_old_remainder() {
   void* large = escape(std::malloc(5000));
   void* fence = escape(std::malloc(3000));
   std::free(large);
   std::free(escape(std::realloc(escape(std::malloc(900)), 2000)));  // glibc remembers where it split the large one.
   std::free(fence);
+}
+
+SCENARIO(old_remainder_inside_a_leak) {
+  leave_old_remainder();
+  lose_block(fixed, 6000);
+}
+
+SCENARIO(old_remainder_at_a_leak) {
+  leave_old_remainder();
+  static void* volatile just_short_of_it = std::malloc(888);
+  escape(just_short_of_it);
+  wipe_stack();
   lose_block(fixed, 6000);
 }
 

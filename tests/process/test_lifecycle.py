@@ -55,6 +55,7 @@ class Lifecycle(VerdictTest):
 
     def test_a_stale_pointer_in_glibc_hides_nothing(self):
         self.assert_one_leak("old_remainder_inside_a_leak", size=6000)
+        self.assert_one_leak("old_remainder_at_a_leak", size=6000)
 
     def test_a_plugins_constructor_may_wait_for_a_thread(self):
         self.assert_silent("unloaded_libraries", "fixed", env={"PLUGIN_STARTS_THREAD": "1"})

@@ -243,9 +243,19 @@ class marker {
     return first >= smallest_page && first % 8 == 0 && modules.is_permanent(first) && modules.is_permanent(at(offset));
   }
 
+  /// glibc's main arena goes on pointing at the chunk that it last split off, where a block may start by now. That
+  /// field is known by what follows it: the last bin, which is always empty, and the link to the next arena.
+  bool is_last_remainder(std::uintptr_t source) const noexcept {
+    constexpr std::uintptr_t in_arena = 104, last_bin = 2024, link = 2056, heap_alignment = 64 << 20, in_heap = 48;
+    if (context_.reader.word_at(source + last_bin) != source + last_bin - 16) return false;
+    const std::uintptr_t next = context_.reader.word_at(source + link);
+    return next == source - in_arena || next % heap_alignment == in_heap;
+  }
+
   TENURE_DETAIL_INLINED void hit(const heap_block& block, std::uint8_t& mark, std::uintptr_t source,
                                  reach strength) noexcept {
     if (reach_of(mark) >= strength) return;
+    if (TENURE_DETAIL_UNLIKELY(runtime.libc.contains(source)) && is_last_remainder(source)) return;
     if (TENURE_DETAIL_UNLIKELY(weak_.may_apply(block)) &&
         (weak_.behind_barrier(source) || weak_.in_list_of_streams(block, source)))
       return;
