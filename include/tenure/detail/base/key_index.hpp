@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <tenure/detail/base/config.hpp>
 #include <vector>
 
@@ -13,10 +14,11 @@ class key_map {
   /// A new key's value is 0.
   std::uint64_t& operator[](std::uint64_t key) {
     if (2 * size_ >= capacity_) grow();
-    slot& place = slot_for(key);
-    size_ += place.used ? 0 : 1;
-    place = {key, place.value, true};
-    return place.value;
+    std::uint64_t* slot = slot_for(key);
+    size_ += 1 - slot[used_word];
+    slot[key_word] = key;
+    slot[used_word] = 1;
+    return slot[value_word];
   }
 
   /// Gives a new key this value, and returns the one that the key has.
@@ -28,34 +30,32 @@ class key_map {
 
   /// Null if the key is not there.
   const std::uint64_t* find(std::uint64_t key) const noexcept {
-    return size_ != 0 && slot_for(key).used ? &slot_for(key).value : nullptr;
+    return size_ != 0 && slot_for(key)[used_word] != 0 ? slot_for(key) + value_word : nullptr;
   }
 
   std::size_t size() const noexcept { return size_; }
 
  private:
-  struct slot {
-    std::uint64_t key, value;
-    bool used;
-  };
+  // Plain words, since each kind of vector adds a hundred functions to a header-only file.
+  enum : std::size_t { key_word, value_word, used_word, slot_words };
 
-  slot& slot_for(std::uint64_t key) const noexcept {
-    slot* slots = slots_.data();
-    std::size_t at = static_cast<std::size_t>((key * 0x9e3779b97f4a7c15U) >> 32U) & (capacity_ - 1);
-    while (slots[at].used && slots[at].key != key) at = (at + 1) & (capacity_ - 1);
-    return slots[at];
-  }
-
-  void grow() {
-    std::vector<slot> other(capacity_ == 0 ? 64 : 2 * capacity_);
-    other.swap(slots_);
-    capacity_ = slots_.size();
-    for (const slot& each : other) {
-      if (each.used) slot_for(each.key) = each;
+  std::uint64_t* slot_for(std::uint64_t key) const noexcept {
+    for (auto at = static_cast<std::size_t>((key * 0x9e3779b97f4a7c15U) >> 32U);; ++at) {
+      std::uint64_t* slot = words_.data() + (at & (capacity_ - 1)) * slot_words;
+      if (slot[used_word] == 0 || slot[key_word] == key) return slot;
     }
   }
 
-  mutable std::vector<slot> slots_;
+  void grow() {
+    std::vector<std::uint64_t> other((capacity_ == 0 ? 64 : 2 * capacity_) * slot_words);
+    other.swap(words_);
+    capacity_ = words_.size() / slot_words;
+    for (const std::uint64_t* slot = other.data(); slot != other.data() + other.size(); slot += slot_words) {
+      if (slot[used_word] != 0) std::memcpy(slot_for(slot[key_word]), slot, slot_words * sizeof *slot);
+    }
+  }
+
+  mutable std::vector<std::uint64_t> words_;
   std::size_t capacity_ = 0, size_ = 0;
 };
 

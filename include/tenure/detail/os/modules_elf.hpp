@@ -9,9 +9,23 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+/// Refers to what is called for each module. It is no template, since each instance would cost several functions.
+class module_visitor {
+ public:
+  template <class Visit>
+  module_visitor(const Visit& visit) noexcept
+      : visit_(&visit), call_([](const void* given, const dl_phdr_info& info) -> bool {
+          return (*static_cast<const Visit*>(given))(info);
+        }) {}
+  bool operator()(const dl_phdr_info& info) const { return call_(visit_, info); }
+
+ private:
+  const void* visit_;
+  bool (*call_)(const void*, const dl_phdr_info&);
+};
+
 /// Calls `visit(info)` for each module, the program first, until it returns true.
-template <class Visit>
-void for_each_module(Visit visit) noexcept {
+inline void for_each_module(module_visitor visit) noexcept {
   const char* const half_unloaded = prepare_loader_list();
   walk_loader_list([&](const dl_phdr_info& info) { return info.dlpi_name != half_unloaded && visit(info); });
 }

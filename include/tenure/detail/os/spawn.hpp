@@ -2,7 +2,6 @@
 #pragma once
 
 #include <tenure/detail/os/files.hpp>
-#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
@@ -138,7 +137,7 @@ inline run_result carry_out(plan& work) {
 /// Runs up to `most_commands` at once, with no shell, and keeps what each wrote before it ended or was killed.
 /// Output goes to files in memory, so there is no pipe to fill or break.
 inline run_result run_together(command* commands, std::size_t count, unsigned timeout_ms) {
-  std::vector<const char*> words;
+  page_vector<const char*> words;
   std::size_t first_word[most_commands] = {};
   for (std::size_t i = 0; i < count; ++i) {
     first_word[i] = words.size();
@@ -152,6 +151,7 @@ inline run_result run_together(command* commands, std::size_t count, unsigned ti
   }
   words.push_back(nullptr);
 
+  if (words.failed()) return run_result::not_started;
   std::string stacks(2 * spawn::stack_size + 16, '\0');
   spawn::plan work = {};
   work.stacks = &stacks[16 - reinterpret_cast<std::uintptr_t>(stacks.data()) % 16];

@@ -82,21 +82,18 @@ inline void merge_alike(std::vector<finding>& findings) {
 /// Failing ones first, then by bytes and count, with what they hold.
 inline void sort_findings(std::vector<finding>& findings) {
   if (findings.size() < 2) return;
-  struct rank {
-    bool fails;
-    amount total;
-    finding* found;
-  };
-  std::vector<rank> order;
-  for (finding& each : findings) add_to(order.emplace_back(rank{each.fails, held_by(each), &each}).total, each.size);
-  std::sort(order.data(), order.data() + order.size(), [](const rank& a, const rank& b) {
-    if (a.fails != b.fails) return a.fails;
-    if (a.total.bytes != b.total.bytes) return a.total.bytes > b.total.bytes;
-    return a.total.count != b.total.count ? a.total.count > b.total.count : a.found < b.found;
+  std::vector<amount> totals(findings.size());
+  std::vector<std::uint64_t> order(findings.size());
+  const finding* const all = findings.data();
+  amount* const total = totals.data();
+  for (std::size_t at = 0; at < findings.size(); ++at) add_to(total[order[at] = at] = held_by(all[at]), all[at].size);
+  std::sort(order.data(), order.data() + order.size(), [&](std::uint64_t a, std::uint64_t b) {
+    if (all[a].fails != all[b].fails) return all[a].fails;
+    if (total[a].bytes != total[b].bytes) return total[a].bytes > total[b].bytes;
+    return total[a].count != total[b].count ? total[a].count > total[b].count : a < b;
   });
   std::vector<finding> sorted;
-  sorted.reserve(order.size());
-  for (const rank& each : order) sorted.push_back(std::move(*each.found));
+  for (const std::uint64_t at : order) sorted.push_back(std::move(findings[static_cast<std::size_t>(at)]));
   findings.swap(sorted);
 }
 

@@ -41,7 +41,7 @@ inline void complete(const question& asked, call_stack& frames) {
 }
 
 /// Asks `program` about questions from `first` on, as many as one round takes, and returns where it stopped.
-inline std::size_t ask(const std::string& program, const std::vector<question>& questions, std::size_t first,
+inline std::size_t ask(const std::string& program, const page_vector<question>& questions, std::size_t first,
                        unsigned timeout_ms, host::run_result& result) {
   constexpr std::size_t most_offsets = 8192;  // Well inside the limit on a command line.
   host::command commands[host::most_commands];
@@ -70,8 +70,8 @@ inline std::size_t ask(const std::string& program, const std::vector<question>& 
 }
 
 /// Groups by module, and drops what is repeated or answered.
-inline void keep_open(std::vector<question>& questions) {
-  std::vector<question> open;
+inline void keep_open(page_vector<question>& questions) {
+  page_vector<question> open;
   key_map modules;
   for (const question& first : questions) {
     if (modules[address_of(first.module)]++ != 0) continue;
@@ -81,10 +81,11 @@ inline void keep_open(std::vector<question>& questions) {
         open.push_back(each);
     }
   }
-  questions.swap(open);
+  questions.clear();
+  for (const question& each : open) questions.push_back(each);
 }
 
-inline void answer(std::vector<question>& questions, const char* setting, unsigned timeout_ms,
+inline void answer(page_vector<question>& questions, const char* setting, unsigned timeout_ms,
                    std::vector<std::string>& notes) {
   keep_open(questions);
   if (questions.empty()) return;
@@ -164,7 +165,7 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
 inline void name_stacks(const std::vector<call_stack*>& stacks, const char* symbolizer, unsigned timeout_ms,
                         std::vector<std::string>& notes) {
   naming::module_finder module_of;
-  std::vector<naming::question> questions;
+  page_vector<naming::question> questions;
   for (const call_stack* stack : stacks) {
     for (const frame& call : *stack) {
       if (!naming::needs_name(call)) continue;
