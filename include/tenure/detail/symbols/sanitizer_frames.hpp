@@ -17,6 +17,7 @@ inline bool is_sanitizer_frame(const frame& call) noexcept {
 inline void start_at_sanitizers_entry(call_stack& stack) {
   constexpr std::size_t deepest = 12;
   if (stack.size() < 2 || !is_intercepted_call(stack[0]) || stack[0].symbol != "malloc") return;
+  if (is_runtime_module(stack[1].module) && !is_sanitizer_frame(stack[1])) return;  // It did not come through one.
   for (std::size_t at = 1; at < stack.size() && at < deepest; ++at) {
     std::string_view name = stack[at].symbol;
     const bool is_entry = consume(name, "__interceptor_") || consume(name, "___interceptor_") ||
