@@ -79,7 +79,6 @@ class suppressor {
       result_.errors.push_back(error);
     } else if (!result_.findings.empty() || kind_of(result_) == check_kind::exit) {
       for (const suppression_rule& rule : *rules) tallies_.push_back({&rule, {}, false});
-      if (tallies_.failed()) add_once(result_.errors, "there was no memory for the suppression rules");
     }
   }
 
@@ -112,7 +111,7 @@ class suppressor {
   }
 
   report& result_;
-  page_vector<tally> tallies_;
+  std::vector<tally> tallies_;
 };
 
 TENURE_DETAIL_CLOSE
