@@ -24,12 +24,6 @@ void lose_block() {
   block = nullptr;
 }
 
-void lose_small_block() {
-  void* volatile block = std::malloc(std::strtoul(std::getenv("SIZE"), nullptr, 10));
-  if (!faulty()) std::free(block);
-  block = nullptr;
-}
-
 // The middle of a reservation, since a pointer to the end of a neighbour would keep it.
 void lose_mapping() {
   char* volatile pages = static_cast<char*>(mmap(nullptr, 3 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -88,7 +82,6 @@ void run_event_loop() {
 
 void run_scenario() {
   if (chosen("block")) lose_block();
-  if (chosen("small_block")) lose_small_block();
   if (chosen("mapping")) lose_mapping();
   if (chosen("descriptor")) lose_descriptor();
   if (chosen("thread")) lose_thread();

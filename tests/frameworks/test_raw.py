@@ -1,8 +1,6 @@
 """The three test headers, in programs that also have <tenure/process.hpp>."""
 
-import os
 import unittest
-from unittest import mock
 
 from frameworks import LEAK, Catch2, Doctest, GoogleTest
 
@@ -25,11 +23,6 @@ class EveryFramework:
                 self.assertEqual(text.count(LEAK), 1, text)
                 self.assertIn(f"lose_{scenario}", text)
                 self.assert_passes(self.console("scenario", "last", scenario=scenario, fixed=True))
-
-    def test_a_frameworks_stale_pointers_hide_no_block(self):
-        for size in (1, 16, 24, 32, 48, 64, 80, 128, 256):
-            with self.subTest(size=size), mock.patch.dict(os.environ, SIZE=str(size)):
-                self.assert_scenario_fails("small_block", f"{size} bytes? in 1 block")
 
     def test_statics_and_a_librarys_own_pools_never_fail(self):
         for scenario in ("lazy_statics", "runtime_caches", "event_loop"):

@@ -110,6 +110,13 @@ SCENARIO(stale_pointers) {
   std::free(recycled);
 }
 
+// The end of a full vector is where the next block of that size may start.
+SCENARIO(after_a_full_vector) {
+  const std::vector<char> full(3072);
+  escape(&full);
+  EXPECT(leaks_of([&] { lose_block(fixed, 3072); }).lost.bytes == (fixed ? 0 : 3072));
+}
+
 SCENARIO(annotated) {
   std::thread([&] {
     __lsan_ignore_object(escape(std::malloc(7)));

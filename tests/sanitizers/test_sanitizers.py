@@ -49,7 +49,8 @@ class Sanitized(unittest.TestCase):
         self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
 
     def test_checks_that_the_program_reads(self):
-        for arguments in (["growth"], ["growth", "fixed"], ["stale_pointers"], ["stale_pointers", "fixed"]):
+        scenarios = ("growth", "stale_pointers", "after_a_full_vector")
+        for arguments in ([scenario, *twin] for scenario in scenarios for twin in ([], ["fixed"])):
             with self.subTest(arguments):
                 result = run(PROGRAM, *arguments, env={"LSAN_OPTIONS": f"leak_check_at_exit={len(arguments) - 1}"})
                 self.assertEqual((result.returncode, result.stderr), (0, ""))
