@@ -114,6 +114,7 @@ SCENARIO(stale_pointers) {
 SCENARIO(after_a_full_vector) {
   const std::vector<char> full(3072);
   escape(&full);
+  wipe_stack();
   EXPECT(leaks_of([&] { lose_block(fixed, 3072); }).lost.bytes == (fixed ? 0 : 3072));
 }
 
