@@ -93,6 +93,7 @@ inline void sort_findings(std::vector<finding>& findings) {
     return total[a].count != total[b].count ? total[a].count > total[b].count : a < b;
   });
   std::vector<finding> sorted;
+  sorted.reserve(order.size());
   for (const std::uint64_t at : order) sorted.push_back(std::move(findings[static_cast<std::size_t>(at)]));
   findings.swap(sorted);
 }
