@@ -50,6 +50,16 @@ inline loaded_module describe(const dl_phdr_info& info) noexcept {
   return module;
 }
 
+/// Empty if the module has none there. The kernel leaves holes between those of the program and of the loader, in which
+/// a plugin may come to lie.
+inline address_range segment_at(const dl_phdr_info& info, std::uintptr_t address) noexcept {
+  for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
+    const address_range range = range_of(info, info.dlpi_phdr[i]);
+    if (info.dlpi_phdr[i].p_type == PT_LOAD && range.contains(address)) return range;
+  }
+  return {};
+}
+
 /// Takes no lock with glibc 2.35 or later.
 inline bool find_module(std::uintptr_t address, loaded_module& module) noexcept {
 #ifdef DLFO_EH_SEGMENT_TYPE
@@ -62,7 +72,11 @@ inline bool find_module(std::uintptr_t address, loaded_module& module) noexcept 
   return true;
 #else
   bool found = false;
-  for_each_module([&](const dl_phdr_info& info) { return found = (module = describe(info)).range.contains(address); });
+  for_each_module([&](const dl_phdr_info& info) {
+    found = segment_at(info, address).end != 0;
+    if (found) module = describe(info);
+    return found;
+  });
   return found;
 #endif
 }
@@ -103,11 +117,12 @@ inline std::uintptr_t build_stamp_address(const loaded_module& module) noexcept 
   return id - start <= page - 8 ? id : start + offsetof(ElfW(Ehdr), e_shoff);
 }
 
-/// Lists the modules that were loaded with the program, which can never be unloaded. They come first in the loader's
-/// list, up to the last one that another of them needs.
+/// Lists the segments of the modules that were loaded with the program, which can never be unloaded. They come first in
+/// the loader's list, up to the last one that another of them needs.
 inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept {
+  constexpr std::uintptr_t narrowest_module = 8192;
   page_vector<const char*> needed;
-  std::size_t permanent = 1;
+  std::size_t modules = 0, permanent = 1, segments = 0;
   bool has_met_needed = false;
   const auto cross_off = [&](const dl_phdr_info& info) {
     const std::string_view path = info.dlpi_name;
@@ -119,12 +134,20 @@ inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept 
     return needed.size() != before;
   };
   for_each_module([&](const dl_phdr_info& info) {
-    ranges.push_back(describe(info).range);
+    ++modules;
+    for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
+      if (info.dlpi_phdr[i].p_type != PT_LOAD) continue;
+      const address_range range = range_of(info, info.dlpi_phdr[i]);
+      const bool is_near = ranges.size() > segments && range.begin - ranges.end()[-1].end <= narrowest_module;
+      if (is_near) ranges.end()[-1].end = range.end;
+      if (!is_near) ranges.push_back(range);
+    }
     const bool is_needed = cross_off(info);
     // What comes before the first that is needed has been preloaded.
     has_met_needed = has_met_needed || is_needed;
-    if (is_needed || (!has_met_needed && !needed.empty())) permanent = ranges.size();
-    for (unsigned i = 0; i < info.dlpi_phnum && permanent == ranges.size(); ++i) {
+    if (is_needed || (!has_met_needed && !needed.empty())) permanent = modules;
+    if (permanent == modules) segments = ranges.size();
+    for (unsigned i = 0; i < info.dlpi_phnum && permanent == modules; ++i) {
       if (info.dlpi_phdr[i].p_type != PT_DYNAMIC) continue;
       const auto* first = pointer_to<ElfW(Dyn)>(range_of(info, info.dlpi_phdr[i]).begin);
       std::uintptr_t strings = 0;
@@ -144,7 +167,7 @@ inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept 
     }
     return false;
   });
-  if (permanent < ranges.size()) ranges.resize(permanent);  // Without memory for `needed`, too few count.
+  ranges.resize(segments);  // Without memory for `needed`, too few count.
 }
 
 inline void list_static_areas(page_vector<static_area>& areas) noexcept {

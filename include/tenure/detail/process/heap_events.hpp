@@ -247,7 +247,7 @@ inline void* resize_block(hooked_call& call, const origin& from, void* pointer, 
   }
   if (old) count_freed(inside, old, old_size);
   if (block == nullptr) return nullptr;
-  if (sanitizer::checks_leaks() && runtime.loader.contains(from.pc)) sanitizer::ignore_object(block);
+  if (sanitizer::checks_leaks() && runtime.loader_code.contains(from.pc)) sanitizer::ignore_object(block);
   if (size > in_use) clear_block(static_cast<char*>(block) + in_use, size - in_use);
   const bool in_place = block == pointer;
   event.record(

@@ -218,7 +218,8 @@ class marker {
     }
     const mapping* found = state_.mappings.containing(word);
     if (found == nullptr || reach_of(*found) >= strength_ || weak_.behind_barrier(source)) return;
-    if (runtime.loader.contains(source)) return;  // That of glibc 2.31 goes on pointing at pages that it has unmapped.
+    // The loader of glibc 2.31 goes on pointing at pages that it has unmapped.
+    if (runtime.loader_data.contains(source)) return;
     if (trace_ != nullptr && reach_of(*found) == reach::none) trace_->push_back({found->range.begin, source});
     mapping_marks_[static_cast<std::size_t>(found - state_.mappings.begin())] = strength_;
     if (strength_ == reach::certain && context_.covers(found->entry.cohort())) --wanted_;

@@ -12,7 +12,7 @@ TENURE_DETAIL_IF_LINKED(bool, start_symbolizer, "_ZN11__sanitizer17SymbolizerPro
 }  // namespace sanitizer
 
 struct runtime_layout {
-  address_range libc, libpthread, loader;
+  address_range libc, libpthread, loader_code, loader_data;
   address_range allocator;  // jemalloc's library, or a sanitizer's; empty for glibc's own.
   bool sanitizer_has_started;
   unsigned threads_starting;  // That a sanitizer has yet to hand over to the program.
@@ -21,7 +21,11 @@ struct runtime_layout {
   void find(const void* real_malloc) noexcept {
     libc = module_range(gnu_get_libc_version());
     libpthread = module_range(find_real_call("pthread_setschedprio"));  // No sanitizer stands in front of it.
-    loader = module_range(pointer_to(_r_debug.r_brk));
+    for_each_module([&](const dl_phdr_info& info) {
+      loader_code = segment_at(info, _r_debug.r_brk);
+      loader_data = segment_at(info, describe(info).range.end - 1);
+      return loader_code.end != 0;
+    });
     allocator = module_range(real_malloc);
     if (libc.contains(address_of(real_malloc)) || allocator.contains(own_hook_code().begin)) allocator = {};
 #ifdef __x86_64__
@@ -41,7 +45,7 @@ struct runtime_layout {
 
   /// What the loader or another allocator takes for itself is known by pointers that no scan could find.
   TENURE_DETAIL_INLINED bool is_own_caller(std::uintptr_t pc) const noexcept {
-    return loader.contains(pc) || (allocator.contains(pc) && !sanitizer::is_present());
+    return loader_code.contains(pc) || (allocator.contains(pc) && !sanitizer::is_present());
   }
 
   /// Whether an allocator or a sanitizer makes this call for itself.

@@ -20,7 +20,7 @@ inline bool is_loaders_stack(const registry& state, stack_id id) noexcept {
   for (; nodes[id].callee != 0; id = nodes[id].callee) {
     const std::uintptr_t pc = nodes[id].pc;
     const bool is_own = state.stacks.modules()[nodes[id].module].loaded.range.contains(state.hook_code.begin);
-    if (!is_own && !runtime.allocator.contains(pc)) found = runtime.loader.contains(pc);
+    if (!is_own && !runtime.allocator.contains(pc)) found = runtime.loader_code.contains(pc);
   }
   return found;
 }

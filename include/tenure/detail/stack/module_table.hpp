@@ -91,7 +91,7 @@ class module_table {
   }
 
   unsigned count_, permanent_count_;
-  address_range permanent_[512];
+  address_range permanent_[1024];
   known_module modules_[capacity];
 };
 
