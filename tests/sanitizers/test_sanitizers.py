@@ -59,3 +59,7 @@ class Sanitized(unittest.TestCase):
         result = run(PROGRAM, "error_paths")
         self.assertEqual(result.returncode, 0, result.stderr)
         self.assertIn("malloc and new were never failed", result.stdout)
+
+    def test_a_program_may_define_a_hooked_call(self):
+        result = run("sanitized_own_calls")
+        self.assertEqual(result.returncode, 0, result.stderr)

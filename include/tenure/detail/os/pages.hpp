@@ -16,7 +16,7 @@ inline std::uintptr_t page_size() noexcept {
 
 namespace sanitizer {
 // ThreadSanitizer must hear of new pages, or it would judge them by what was there before.
-TENURE_DETAIL_IF_LINKED(void*, map, "__interceptor_mmap", void*, std::size_t, int, int, int, long);
+TENURE_DETAIL_INTERCEPTOR(void*, map, "mmap", void*, std::size_t, int, int, int, long)
 }  // namespace sanitizer
 
 constexpr int no_file = -1, shared_with_children = -2;
@@ -28,9 +28,9 @@ inline void* map_pages(std::size_t bytes, [[maybe_unused]] int file = no_file) n
 #else
   const int flags = (file == shared_with_children ? MAP_SHARED : MAP_PRIVATE) | (file < 0 ? MAP_ANONYMOUS : 0);
 #if defined(__linux__) && defined(__LP64__)
-  if (sanitizer::checks_races() && sanitizer::map != nullptr) {
+  if (sanitizer::checks_races() && sanitizer::map() != nullptr) {
     const errno_keeper keep_errno;
-    void* pages = sanitizer::map(nullptr, bytes, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
+    void* pages = sanitizer::map()(nullptr, bytes, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);
     return pages == MAP_FAILED ? nullptr : pages;
   }
   const long result = system_call(SYS_mmap, 0, bytes, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, file, 0);

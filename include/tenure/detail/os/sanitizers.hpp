@@ -58,6 +58,17 @@
 #define TENURE_DETAIL_IF_LINKED(result, name, symbol, ...) static result (*const name)(__VA_ARGS__) = nullptr
 #endif
 
+#if TENURE_DETAIL_SANITIZED && defined(__clang__) && __clang_major__ >= 17
+#define TENURE_DETAIL_OLDER_PREFIX "___interceptor_"  // The name with two underscores is a hook's.
+#else
+#define TENURE_DETAIL_OLDER_PREFIX "__interceptor_"
+#endif
+// Defines `name()`, which returns the sanitizer's own version of a call, or null.
+#define TENURE_DETAIL_INTERCEPTOR(result, name, symbol, ...)                                     \
+  TENURE_DETAIL_IF_LINKED(result, older_##name, TENURE_DETAIL_OLDER_PREFIX symbol, __VA_ARGS__); \
+  TENURE_DETAIL_IF_LINKED(result, newer_##name, "___interceptor_" symbol, __VA_ARGS__);          \
+  TENURE_DETAIL_INLINED auto name() noexcept { return has_trampolines() ? newer_##name : older_##name; }
+
 TENURE_DETAIL_OPEN(detail)
 namespace sanitizer {
 
@@ -70,7 +81,10 @@ TENURE_DETAIL_IF_LINKED(void, call_at_death, "__sanitizer_set_death_callback", v
 TENURE_DETAIL_IF_LINKED(int, has_reported_error, "__asan_report_present", );
 TENURE_DETAIL_IF_LINKED(void*, own_fake_stack, "__asan_get_current_fake_stack", );
 TENURE_DETAIL_IF_LINKED(void*, find_fake_frame, "__asan_addr_is_in_fake_stack", void*, void*, void**, void**);
+TENURE_DETAIL_IF_LINKED(void, innermost_malloc, "___interceptor_malloc", );
 
+/// Since clang 17 and g++ 14, `name` jumps to __interceptor_`name`, a weak alias of the one with three underscores.
+TENURE_DETAIL_INLINED bool has_trampolines() noexcept { return innermost_malloc != nullptr; }
 TENURE_DETAIL_INLINED bool checks_addresses() noexcept { return start_asan != nullptr; }
 TENURE_DETAIL_INLINED bool checks_leaks() noexcept { return start_asan != nullptr || start_lsan != nullptr; }
 TENURE_DETAIL_INLINED bool checks_races() noexcept { return start_tsan != nullptr; }

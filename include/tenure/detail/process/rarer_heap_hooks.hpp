@@ -6,12 +6,12 @@
 TENURE_DETAIL_OPEN(detail)
 
 namespace sanitizer {
-TENURE_DETAIL_IF_LINKED(void*, resize, "__interceptor_realloc", void*, std::size_t);
+TENURE_DETAIL_INTERCEPTOR(void*, resize, "realloc", void*, std::size_t)
 }  // namespace sanitizer
 
 TENURE_DETAIL_DEFINE_HOOK(void*, realloc, void* block, std::size_t size) {
   static hooked_call call{"realloc"};
-  if (sanitizer_is_starting() && sanitizer::resize != nullptr) return sanitizer::resize(block, size);
+  if (sanitizer_is_starting() && sanitizer::resize() != nullptr) return sanitizer::resize()(block, size);
   return resize_block(call, TENURE_DETAIL_CALLER(), block, size);
 }
 

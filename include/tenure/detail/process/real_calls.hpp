@@ -16,22 +16,33 @@
   result hook_##name(__VA_ARGS__)
 #define TENURE_DETAIL_WEAK_HOOK(result, name, ...) TENURE_DETAIL_NAMED_HOOK(#name, result, name, __VA_ARGS__)
 
-// clang puts a sanitizer's weak definitions first in the link, so only a strong one gets in front. It is a jump in a
-// section group, of which the linker keeps one copy.
-#if defined(__clang__) && TENURE_DETAIL_SANITIZED
+// clang puts a sanitizer's weak definitions first in the link, so only a strong one gets in front. Since clang 17 they
+// jump to a second weak name, which tenure can take and still leave the first to the program.
+#if defined(__clang__) && TENURE_DETAIL_SANITIZED && !defined(TENURE_WEAK_HOOKS)
 #ifdef __x86_64__
 #define TENURE_DETAIL_JUMP "endbr64\n jmp "
 #else
 #define TENURE_DETAIL_JUMP "hint #34\n b "
 #endif
-#define TENURE_DETAIL_DEFINE_HOOK(result, name, ...)                                              \
-  __asm__(".ifndef .Ltenure_" #name "\n.pushsection tenure_hooks,\"axG\",%progbits,tenure_" #name \
-          ",comdat\n"                                                                             \
-          ".globl " #name "\n.type " #name ",%function\n.balign 4\n.Ltenure_" #name ":\n" #name   \
-          ":\n" TENURE_DETAIL_JUMP "tenure_hook_" #name "\n.popsection\n.endif\n");               \
+#define TENURE_DETAIL_LABEL(binding, name) binding " " name "\n.type " name ",%function\n" name ":\n"
+// The jump is in a section group, of which the linker keeps one copy.
+#define TENURE_DETAIL_JUMP_HOOK(labels, result, name, ...)                                           \
+  __asm__(".ifndef .Ltenure_" #name "\n.pushsection tenure_hooks,\"axG\",%progbits,tenure_" #name    \
+          ",comdat\n.balign 4\n.Ltenure_" #name ":\n" labels TENURE_DETAIL_JUMP "tenure_hook_" #name \
+          "\n.popsection\n.endif\n");                                                                \
   TENURE_DETAIL_NAMED_HOOK("tenure_hook_" #name, result, name, __VA_ARGS__)
+#define TENURE_DETAIL_FIRST_HOOK(result, name, ...) \
+  TENURE_DETAIL_JUMP_HOOK(TENURE_DETAIL_LABEL(".globl", #name), result, name, __VA_ARGS__)
 #else
-#define TENURE_DETAIL_DEFINE_HOOK TENURE_DETAIL_WEAK_HOOK
+#define TENURE_DETAIL_FIRST_HOOK TENURE_DETAIL_WEAK_HOOK
+#endif
+
+#if defined(TENURE_DETAIL_JUMP_HOOK) && __clang_major__ >= 17
+#define TENURE_DETAIL_DEFINE_HOOK(result, name, ...)                                                                 \
+  TENURE_DETAIL_JUMP_HOOK(TENURE_DETAIL_LABEL(".weak", #name) TENURE_DETAIL_LABEL(".globl", "__interceptor_" #name), \
+                          result, name, __VA_ARGS__)
+#else
+#define TENURE_DETAIL_DEFINE_HOOK TENURE_DETAIL_FIRST_HOOK
 #endif
 
 extern "C" {
@@ -58,10 +69,10 @@ TENURE_DETAIL_UNINSTRUMENTED inline void* next_definition(const char* name) noex
     // A runtime that is linked into the program comes before tenure's hooks in no search order.
     char intercepted[64];
     volatile char* end = intercepted;  // Its string functions may not be ready.
-    for (const char* each = "__interceptor_"; *each != '\0'; ++each) *end++ = *each;
+    for (const char* each = "___interceptor_"; *each != '\0'; ++each) *end++ = *each;
     for (const char* each = name; *each != '\0'; ++each) *end++ = *each;
     *end = '\0';
-    found = dlsym(RTLD_DEFAULT, intercepted);
+    found = dlsym(RTLD_DEFAULT, intercepted + (sanitizer::has_trampolines() ? 0 : 1));
   }
   return found != nullptr ? found : dlsym(RTLD_NEXT, name);
 }

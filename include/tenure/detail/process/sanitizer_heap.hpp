@@ -54,14 +54,14 @@ inline void on_sanitizers_free(std::uintptr_t address) noexcept {
 }
 
 // Unlike hooks that are installed, these hear of the blocks that shared libraries allocate before the program starts.
-TENURE_DETAIL_DEFINE_HOOK(void, __sanitizer_malloc_hook, std::uintptr_t address, std::size_t size) {
+TENURE_DETAIL_FIRST_HOOK(void, __sanitizer_malloc_hook, std::uintptr_t address, std::size_t size) {
   static hooked_call call{"malloc"};
   if (!runtime.sanitizer_has_started) runtime.sanitizer_has_started = true;
   if (!sanitizer_is_starting()) on_sanitizers_block(call, TENURE_DETAIL_CALLER(), address, size);
   TENURE_DETAIL_KEEP_FRAME();
 }
 
-TENURE_DETAIL_DEFINE_HOOK(void, __sanitizer_free_hook, std::uintptr_t address) {
+TENURE_DETAIL_FIRST_HOOK(void, __sanitizer_free_hook, std::uintptr_t address) {
   if (!sanitizer_is_starting()) on_sanitizers_free(address);
 }
 

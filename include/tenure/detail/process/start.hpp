@@ -38,10 +38,13 @@ inline bool sees_the_heap(registry& state) noexcept {
 }
 
 /// The first of the calls without which a whole class of resources goes unseen, if it does not reach its hook.
-inline const char* find_unseen_call() noexcept {
+inline const char* find_unseen_call() {
 #ifndef TENURE_DETAIL_PRELOAD  // What stands in front of that library passes its calls on.
   for (const char* name : {"mmap", "pthread_create"}) {
-    if (!own_hook_code().contains(address_of(dlsym(RTLD_DEFAULT, name)))) return name;
+    void* first = dlsym(RTLD_DEFAULT, name);
+    if (sanitizer::has_trampolines() && first == dlsym(RTLD_DEFAULT, join({"__interceptor_trampoline_", name}).c_str()))
+      first = dlsym(RTLD_DEFAULT, join({"__interceptor_", name}).c_str());
+    if (!own_hook_code().contains(address_of(first))) return name;
   }
 #endif
   return nullptr;
