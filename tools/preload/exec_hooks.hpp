@@ -65,15 +65,13 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
   }
   ledger::entry next{};
   obstacle found = obstacle::none;
-  auto prepare = [&] {
+  detail::on_spare_stack(state->spare_stack, [&] {
     found = examine(place, next);
     if (spawns || state->process != detail::process_id()) return;
     state->misuses.for_each([&](detail::misuse_log::entry& each) {
       if (each.event.epoch >= state->first_epoch) detail::handle_misuse(*state, each);
     });
-  };
-  detail::call_on_spare_stack(
-      state->spare_stack, [](void* work) { (*static_cast<decltype(prepare)*>(work))(); }, &prepare);
+  });
   const bool loads = found == obstacle::none || found == obstacle::shared_sanitizer;
   const ledger::stage stage = loads ? ledger::awaited : ledger::unchecked;
   const int process = spawns ? 0 : detail::process_id();

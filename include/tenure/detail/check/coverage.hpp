@@ -24,7 +24,7 @@ inline bool checks_are_on(const registry& state) {
 inline void add_counting_gaps(const registry& state, check_kind kind, report& result) {
   const bool is_budget = kind == check_kind::budget;
   const bool has_used_any = is_budget ? state.types.has_memory() : state.types.has_wrapped();
-  if (has_used_any || has_note([](unsigned type) { return type == 0; })) {  // See switches.h.
+  if (has_used_any || has_note([](unsigned type) { return type == tracked_memory; })) {
     add_once(result.notes, join({"only wrapped resources were counted: for malloc and the rest, ", process_advice}));
   } else {
     add_once(result.gaps, join({"there was nothing to count, since the program has no ",

@@ -96,16 +96,18 @@ inline int end_without_check(int status, const char* cause) {
   return fails && (status & 0xff) == 0 ? static_cast<int>(state->options.exitcode) : status;
 }
 
-/// An older report must not be taken for this run's, should it end without one. `tenure run` sees to that itself.
-inline void withdraw_old_report(settings& options) {
-  const char* run = host::variable("TENURE_RUN_PID");
+/// Under `tenure run` the file is for the process that it checks, and not for a child that has inherited the setting.
+inline void leave_report_to(std::string_view checked_process, settings& options) noexcept {
   std::uint64_t checked = 0;
-  // The file is for the process that the command checks, and not for a child that has inherited the setting.
-  if (run != nullptr && read_number(run, checked) && checked != 0 && checked != static_cast<unsigned>(process_id()) &&
+  if (read_number(checked_process, checked) && checked != 0 && checked != static_cast<unsigned>(process_id()) &&
       !contains(options.json, "%p") && !host::is_special(options.json)) {
     options.json[0] = '\0';
   }
-  if (options.json[0] == '\0' || run != nullptr) return;
+}
+
+/// An older report must not be taken for this run's, should it end without one. `tenure run` sees to that itself.
+inline void withdraw_old_report(const settings& options) {
+  if (options.json[0] == '\0') return;
   const std::string path = with_process_id(options.json);
   const std::uint64_t version = host::version_of(path);
   if (version == 0 || host::is_special(path) || version == host::version_of(options.baseline)) return;

@@ -68,6 +68,7 @@ TENURE_DETAIL_PER_MODULE inline void start_file() noexcept {
     store_relaxed(*the_registry()->clock, 0);
     the_registry()->options.errors.drop_copy();
   });
+  if (const char* checked = host::variable("TENURE_RUN_PID")) return leave_report_to(checked, state->options);
   as_internal_work([&] { withdraw_old_report(state->options); });
 }
 

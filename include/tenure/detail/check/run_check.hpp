@@ -58,10 +58,9 @@ inline void add_misuse(registry& state, const misuse_log::entry& entry, bool dou
   finding& found = result.findings.emplace_back();
   found.problem = problem::misuse;
   found.resource = state.types[event.type].resource;
-  found.fails = !doubtful || found.resource != resource_class::wrapped;
   if (event.advice != nullptr) found.reason = event.advice;
-  if (!found.fails) found.reason = "an untracked source file may explain it";
-  found.fails = found.fails && !event.is_excused;
+  if (doubtful) found.reason = "an untracked source file may explain it";
+  found.fails = !doubtful && !event.is_excused;
   found.name = state.types[event.type].name;
   found.detail = event.what != nullptr ? event.what : "";
   found.size = {load_relaxed(entry.count), load_relaxed(entry.count) * event.bytes};
@@ -75,7 +74,7 @@ inline void add_open_misuse(registry& state, const check_scope& scope, bool sett
   state.misuses.for_each([&](misuse_log::entry& entry) {
     if (!entry.is_open() || !scope.covers(entry.event.epoch, entry.event.thread)) return;
     if (settles) store_relaxed(entry.reported, true);
-    add_misuse(state, entry, has_mixed_modes(), result);
+    add_misuse(state, entry, entry.event.type > key_type && has_mixed_modes(), result);
   });
 }
 

@@ -42,8 +42,7 @@ class error_stream {
     struct stat file = {};
     has_started_ = true;
     if (fstat(number_, &file) != 0) reuse_ = reuse::by_chance;
-    device_ = static_cast<std::uint64_t>(file.st_dev);
-    inode_ = file.st_ino;
+    original_ = identity_of(file);
     renew_copy();
   }
 
@@ -77,15 +76,24 @@ class error_stream {
     const errno_keeper keep_errno;
     struct stat copy = {}, nothing = {};
     if (fstat(copy_, &copy) != 0 || S_ISREG(copy.st_mode) || stat("/dev/null", &nothing) != 0) return;
-    if (is_file(1, nothing) && is_file(number_, nothing)) drop_copy();
+    if (is_file(1, identity_of(nothing)) && is_file(number_, identity_of(nothing))) drop_copy();
   }
 
  private:
   bool has_started() const noexcept { return has_started_; }
 
-  static bool is_file(int descriptor, const struct stat& other) noexcept {
+  struct identity {
+    std::uint64_t device, inode;
+  };
+  static identity identity_of(const struct stat& file) noexcept {
+    return {static_cast<std::uint64_t>(file.st_dev), file.st_ino};
+  }
+
+  static bool is_file(int descriptor, identity wanted) noexcept {
+    const errno_keeper keep_errno;
     struct stat file = {};
-    return fstat(descriptor, &file) == 0 && file.st_dev == other.st_dev && file.st_ino == other.st_ino;
+    return descriptor >= 0 && fstat(descriptor, &file) == 0 && identity_of(file).device == wanted.device &&
+           file.st_ino == wanted.inode;
   }
 
   /// For when no hook has seen a redirection.
@@ -93,18 +101,15 @@ class error_stream {
     const errno_keeper keep_errno;
     struct stat file = {};
     if (fstat(number_, &file) != 0) return false;
-    if (is_file(1, file)) return true;
+    if (is_file(1, identity_of(file))) return true;
     return reuse_ == reuse::unseen && (!S_ISREG(file.st_mode) || (fcntl(number_, F_GETFL) & O_APPEND) != 0);
   }
 
   bool is_original(int descriptor) const noexcept {
-    const errno_keeper keep_errno;
-    struct stat file = {};
-    return descriptor >= 0 && (device_ | inode_) != 0 && fstat(descriptor, &file) == 0 &&
-           static_cast<std::uint64_t>(file.st_dev) == device_ && file.st_ino == inode_;
+    return (original_.device | original_.inode) != 0 && is_file(descriptor, original_);
   }
 
-  std::uint64_t device_ = 0, inode_ = 0;
+  identity original_{};
   bool has_started_ = false;
 #endif
   int number_, copy_ = -1;

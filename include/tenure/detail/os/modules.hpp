@@ -8,7 +8,7 @@
 TENURE_DETAIL_OPEN(detail)
 
 /// The types of tenure's ELF notes. A registry's is 2 plus its layout, so that no other version takes it for its own.
-enum : unsigned { untracked_file = 1, tracked_file = 2, registry_note = 2 + TENURE_DETAIL_LAYOUT };
+enum : unsigned { tracked_memory = 0, untracked_file = 1, tracked_file = 2, registry_note = 2 + TENURE_DETAIL_LAYOUT };
 
 struct loaded_module {
   address_range range;

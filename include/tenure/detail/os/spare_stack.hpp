@@ -54,4 +54,10 @@ __attribute__((noinline)) inline void call_on_spare_stack(void*& kept, void (*wo
 inline void call_on_spare_stack(void*&, void (*work)(void*), void* argument) noexcept { work(argument); }
 #endif
 
+template <class Work>
+TENURE_DETAIL_INLINED void on_spare_stack(void*& kept, Work work) noexcept {
+  void (*const call)(void*) = [](void* given) { (*static_cast<Work*>(given))(); };
+  call_on_spare_stack(kept, call, &work);
+}
+
 TENURE_DETAIL_CLOSE

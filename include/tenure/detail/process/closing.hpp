@@ -17,7 +17,7 @@ inline void save_error_stream(thread_state& own) noexcept {
   const section inside(own);
   if (inside.nested()) return;
   live_frame caller;
-  if (own.home->forked && (!has_room(own.stack, 16384) || !find_live_frame(0, caller))) return;
+  if (own.home->forked && (!has_room(own.stack, room_to_walk) || !find_live_frame(0, caller))) return;
   const int copy = own.home->options.errors.renew_copy();
   if (copy >= 0) set_descriptor(inside, copy, raw_entry::make(0, own_cohort, 0));
 }

@@ -67,7 +67,7 @@ bool as_internal_work(Work work) {
 /// Clears what earlier calls left below the caller, unless that is not the thread's own stack.
 TENURE_DETAIL_INLINED void wipe_own_stack() noexcept {
   const thread_state* own = this_thread_state();
-  if (own != nullptr && has_room(own->stack, 16384)) wipe_dead_stack();
+  if (own != nullptr && has_room(own->stack, room_to_walk)) wipe_dead_stack();
 }
 
 TENURE_DETAIL_CLOSE

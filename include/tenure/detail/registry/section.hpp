@@ -30,10 +30,7 @@ __attribute__((noinline)) inline void restart_in_child(registry& state) noexcept
   state.records.for_each_shard([](record_shard& shard) { shard.restart_in_child(); });
   if (!state.mappings.restart_in_child()) state.note_gap(lost_blocks);
   // The child may be on a tiny stack, as GoogleTest's is.
-  const auto after_fork = [](void* given) {
-    static_cast<registry*>(given)->after_fork(*static_cast<registry*>(given));
-  };
-  if (state.after_fork != nullptr) call_on_spare_stack(state.spare_stack, after_fork, &state);
+  if (state.after_fork != nullptr) on_spare_stack(state.spare_stack, [&] { state.after_fork(state); });
   state.threads_lock.break_open();
   store_release(*state.clock, state.epoch);
   wake_waiting_threads(state);
@@ -165,9 +162,8 @@ TENURE_DETAIL_INLINED unsigned depth_limit(const thread_state& own) noexcept {
 __attribute__((noinline)) inline stack_id walk_on_spare_stack(thread_state& own, stack_id root,
                                                               const origin& from) noexcept {
   stack_id id = 0;
-  auto walk = [&] { id = walk_stack(own.home->stacks, root, from, own.stack, depth_limit(own), nullptr); };
-  call_on_spare_stack(
-      own.spare_stack, [](void* work) { (*static_cast<decltype(walk)*>(work))(); }, &walk);
+  on_spare_stack(own.spare_stack,
+                 [&] { id = walk_stack(own.home->stacks, root, from, own.stack, depth_limit(own), nullptr); });
   return id;
 }
 
