@@ -30,9 +30,17 @@ T* keep(T* pointer) noexcept {
   return pointer;
 }
 
-/// Keeps a wrapper, or an object that holds wrappers, and returns it.
+/// Keeps a raw descriptor until it is closed, and returns it: `tenure::keep(open(path, O_RDONLY))`.
+template <class T, class = std::enable_if_t<std::is_same_v<T, int>>, class = void>
+TENURE_DETAIL_BY_MODE int keep(T&& descriptor) noexcept {
+  TENURE_DETAIL_IF_TRACKED(detail::keep_descriptor(descriptor));
+  return descriptor;
+}
+
+/// Keeps a wrapper, or an object that holds wrappers, and returns it. An `int` is also taken for a raw descriptor.
 template <class T, class = std::enable_if_t<!std::is_pointer_v<T> && !std::is_array_v<T>>>
 T& keep(T& object) noexcept {
+  if constexpr (std::is_same_v<std::remove_cv_t<T>, int>) keep(int{object});
   keep(TENURE_DETAIL_STD(addressof)(object), sizeof object);
   return object;
 }

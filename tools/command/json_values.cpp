@@ -58,9 +58,9 @@ class field {
     fail("is \"" + given.substr(0, 40) + "\", which is not one word in small letters");
   }
 
-  [[nodiscard]] bool flag() const {
+  [[nodiscard]] bool flag(bool if_missing = false) const {
     if (present() && !value_->is_boolean()) fail("is not true or false");
-    return present() && value_->get<bool>();
+    return present() ? value_->get<bool>() : if_missing;
   }
 
   [[nodiscard]] double fraction() const {
@@ -168,6 +168,7 @@ finding read_finding(const field& from) {
   result.bytes_per_cycle = from["bytes_per_cycle"].fraction();
   result.replay = from["replay"].number();
   result.rule = from["rule"].text();
+  result.repeats = from["repeats"].flag(result.problem == problem::leak && result.size.count > 1);
   return result;
 }
 

@@ -62,6 +62,7 @@ struct launch {
   const std::string book = folder != nullptr ? folder->file(ledger::file_name) : "";
   const run_variables variables{plan.library, plan.settings.text, process, book};
   unsetenv("TENURE_OPTIONS");
+  setenv("G_SLICE", "always-malloc", 0);  // Before 2.76, GLib would hide leaks in its own allocator.
   std::vector<char> room(program_environment::room_for(environ, variables));
   const program_environment environment(room.data(), environ, variables, plan.program.obstacle,
                                         folder != nullptr && loads ? "0" : "");

@@ -9,7 +9,7 @@ namespace tenure::tool {
 /// Whatever is empty is left to TENURE_OPTIONS and the defaults.
 struct run_request {
   std::vector<std::string> command;
-  std::string json, html, log_path, baseline, show, record, record_interval, report_signal, exit_code;
+  std::string json, html, log_path, baseline, show, fail_on, record, record_interval, report_signal, exit_code;
   std::vector<std::string> suppressions;
   std::vector<std::string> settings;  ///< key=value
   bool strict = false, children = false;

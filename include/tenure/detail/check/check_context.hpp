@@ -17,6 +17,9 @@ enum class excuse : std::uint8_t {
   mixed_modes,
   stale_records,
   third_party,
+  set_up,
+  held_by_global,
+  held_by_library,
   running_at_exit,
   key,
   unconfirmed,
@@ -32,6 +35,9 @@ struct snapshot_item {
   resource_class resource;
   leak_state state;  // Never indirectly_lost: folding decides that.
   excuse why;
+  bool is_second = false;   // The call that made it made another.
+  bool is_running = false;  // A thread, which is not lost even if it fails.
+  bool is_again = false;    // It would be set-up, had there not been another like it.
 
   bool fails() const noexcept { return state == leak_state::lost && why == excuse::none; }
 };
@@ -123,6 +129,8 @@ struct process_checks {
   void (*inspect)(check_context& context, snapshot& taken);
   /// The registry is paused.
   void (*explain)(check_context& context, const page_vector<std::uintptr_t>& targets, page_vector<chain_step>& steps);
+  /// Says, for each library whose own allocator hides leaks, what to do. The list ends in a null.
+  const char* const* (*pools)(const registry& state);
 };
 
 TENURE_DETAIL_CLOSE

@@ -2,7 +2,7 @@
 // with a gap is never clean.
 #pragma once
 
-#include <tenure/detail/registry/registry.hpp>
+#include <tenure/detail/check/check_context.hpp>
 #include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/report/words.hpp>
 
@@ -34,7 +34,11 @@ inline void add_counting_gaps(const registry& state, check_kind kind, report& re
 
 inline void add_coverage_gaps(const registry& state, check_kind kind, report& result) {
   if (kind == check_kind::misuse) return;
-  const bool whole_process = load_acquire(state.whole_process) != nullptr;
+  const process_checks* const process = load_acquire(state.whole_process);
+  const bool whole_process = process != nullptr;
+  for (const char* const* each = whole_process ? process->pools(state) : nullptr; each != nullptr && *each != nullptr;
+       ++each)
+    add_once(result.notes, *each);
   if (!whole_process && state.stood_down != nullptr) {
     add_once(result.gaps, join({"only wrapped resources were checked, because ", state.stood_down}));
   } else if (!whole_process && (kind == check_kind::budget || kind == check_kind::growth)) {

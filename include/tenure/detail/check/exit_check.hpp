@@ -90,6 +90,7 @@ TENURE_DETAIL_PER_MODULE inline void finish_file() noexcept {
     store_release(state->failure_handler, 0);
   }
   if (printed_earlier.process == process_id()) delete printed_earlier.findings;
+  process_tally::discard();
 }
 
 // Priority 101 runs before a module's static constructors, and after its static destructors.

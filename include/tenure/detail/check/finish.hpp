@@ -1,6 +1,7 @@
 // The last step of every check: from findings with bare stacks to the report that users see.
 #pragma once
 
+#include <tenure/detail/check/repeats.hpp>
 #include <tenure/detail/suppress/baseline.hpp>
 #include <tenure/detail/suppress/ready_rules.hpp>
 #include <tenure/detail/symbols/names.hpp>
@@ -62,8 +63,9 @@ inline void add_to_libraries(std::vector<library_total>& totals, const finding& 
 }  // namespace finishing
 
 /// Names the stacks, applies suppressions, `strict` and the baseline, merges and sorts the findings, and fills in `id`,
-/// `lead`, `rule`, `libraries`, `process` and `program`. Keeps errno.
-inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr) {
+/// `lead`, `rule`, `libraries`, `process` and `program`. `settles` if no later check finds the same. Keeps errno.
+inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr,
+                   bool settles = false) {
   const errno_keeper keep_errno;
   result.process = static_cast<unsigned>(process_id());
   result.program = host::program_path();
@@ -75,8 +77,11 @@ inline void finish(report& result, const settings& options, const char* extra_ls
   suppressor(result, options, extra_lsan_rules).apply(options.unused_rules && kind_of(result) == check_kind::exit);
   if (options.strict) finishing::apply_strict(result);
   finishing::merge_and_identify(result.findings, {result.program, options.third_party});
+  const bool counts_calls = ranks_repeats(kind_of(result));
+  if (counts_calls) mark_repeated_sites(result.findings, settles);
   save_baseline(result, options);
   apply_baseline(result, options.baseline);
+  if (counts_calls) judge_singles(result, options.fail_on == failing_leaks::repeats);
   sort_findings(result.findings);
   result.libraries.clear();
   if (options.print_rules) add_ready_rules(result.findings);

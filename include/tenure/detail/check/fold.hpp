@@ -83,6 +83,9 @@ inline const char* reason_for(excuse why) noexcept {
     case excuse::mixed_modes: return "an untracked source file may have released it";
     case excuse::stale_records: return "its release may have gone unrecorded";
     case excuse::third_party: return "a third-party library made it";
+    case excuse::set_up: return "a static's initialiser or a call_once made it";
+    case excuse::held_by_global: return "a global holds it";
+    case excuse::held_by_library: return "a library holds it for itself";
     case excuse::running_at_exit: return "still running at exit";
     case excuse::key: return "keys are only listed";
     case excuse::unconfirmed: return "no pointer to it was found, but part of the process could not be scanned";
@@ -120,10 +123,12 @@ class folding {
   std::uint32_t add_root(const snapshot_item& item, bool in_cycle) {
     const std::size_t group =
         roots_.number(site_of(item, in_cycle) | std::uint64_t{static_cast<std::uint8_t>(item.state)} << 40 |
-                      std::uint64_t{static_cast<std::uint8_t>(item.why)} << 48);
+                      std::uint64_t{static_cast<std::uint8_t>(item.why)} << 48 | std::uint64_t{item.is_running} << 56);
     if (first_ + group == result_.findings.size()) start(result_.findings, item, in_cycle);
     add(result_.findings[first_ + group], item);
-    if (item.fails()) add_to(result_.lost, {1, item.bytes});
+    if (item.fails()) add_to(item.is_running ? result_.reachable : result_.lost, {1, item.bytes});
+    if (calls_[2 * group + (item.is_second ? 1 : 0)]++ != 0 || item.is_again)
+      result_.findings[first_ + group].repeats = true;
     if (item.state == leak_state::possibly_lost) add_to(result_.possibly_lost, {1, item.bytes});
     return static_cast<std::uint32_t>(group);
   }
@@ -140,10 +145,10 @@ class folding {
   finding& start(std::vector<finding>& findings, const snapshot_item& item, bool in_cycle) const {
     finding& found = findings.emplace_back();
     found.resource = item.resource;
-    found.state = item.state;
+    found.state = item.is_running ? leak_state::reachable : item.state;
     found.fails = item.fails();
     found.name = item.name;
-    found.reason = reason_for(item.why);
+    found.reason = item.is_again ? "another like it is left from before, so this is no set-up" : reason_for(item.why);
     found.stack = stack_of_(item.stack);
     found.cycle = in_cycle;
     return found;
@@ -163,6 +168,7 @@ class folding {
   std::size_t first_;
   key_index roots_;
   key_map held_;  // Places in what a root holds.
+  key_map calls_;
 };
 
 TENURE_DETAIL_CLOSE

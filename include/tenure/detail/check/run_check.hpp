@@ -114,9 +114,10 @@ inline void draft_check(thread_state& own, const check_request& request, report&
 }
 
 /// Every check ends here, so none can be clean without having covered what it was asked to.
-inline void finish_check(const registry& state, report& result) {
+inline void finish_check(const registry& state, report& result, bool settles = false) {
   add_coverage_gaps(state, kind_of(result), result);
-  finish(result, state.options, state.default_suppressions != nullptr ? state.default_suppressions() : nullptr);
+  finish(result, state.options, state.default_suppressions != nullptr ? state.default_suppressions() : nullptr,
+         settles);
 }
 
 /// Short enough to need no allocation, so the verdict is `incomplete` whenever one small one is possible.
@@ -141,7 +142,7 @@ inline report run_check(const check_request& request) {
   return make_check(request.kind, [&](thread_state& own, report& result) {
     if (request.scope.first_epoch == 0) return give_up_for_memory(result);
     draft_check(own, request, result);
-    finish_check(*own.home, result);
+    finish_check(*own.home, result, request.settles);
   });
 }
 

@@ -101,6 +101,13 @@ TENURE_DETAIL_API void keep_object(std::uintptr_t address, std::size_t bytes) no
   keep_in_registry(inside, {address, address + bytes});
 }
 
+TENURE_DETAIL_API void keep_descriptor(int descriptor) noexcept {
+  registry* const state = the_registry();
+  if (state == nullptr || descriptor < 0) return;
+  if (!state->descriptors.at(descriptor).has(raw_entry::live)) refresh_raw_resources();  // No hook may have seen it.
+  state->descriptors.mark(descriptor, state->descriptors.at(descriptor), raw_entry::kept);
+}
+
 TENURE_DETAIL_API void adjust_keep_depth(int step) noexcept {
   if (thread_state* own = this_thread_state()) own->keep_depth += step;
 }

@@ -90,7 +90,8 @@ TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy p
   std::string failure;
   bool leaked = false;
   const auto is_excused = [&](const finding& each) {
-    leaked = leaked || (each.problem == problem::leak && each.fails);
+    const bool is_spared = options.fail_on == failing_leaks::repeats && each.state == leak_state::lost;
+    leaked = leaked || (each.problem == problem::leak && (each.fails || is_spared));
     return each.problem == problem::leak && policy != leak_policy::forbid;
   };
   for (report& each : reports) {

@@ -22,7 +22,8 @@ struct static_area {
   address_range range;
   std::uintptr_t bias;
   const char* module;
-  bool per_thread;  // The calling thread's copy of its thread-local variables.
+  bool per_thread;                                // The calling thread's copy of its thread-local variables.
+  std::uint64_t file_offset = 0, file_bytes = 0;  // Of the initial values, which the first of them have.
 };
 
 /// A path that still leads to the module after a change of directory.

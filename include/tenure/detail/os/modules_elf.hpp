@@ -176,7 +176,8 @@ inline void list_static_areas(page_vector<static_area>& areas) noexcept {
       const program_header& header = info.dlpi_phdr[i];
       const std::uintptr_t local = address_of(info.dlpi_tls_data);
       if (header.p_type == PT_LOAD && (header.p_flags & PF_W) != 0) {
-        areas.push_back({range_of(info, header), info.dlpi_addr, name_of(info), false});
+        areas.push_back(
+            {range_of(info, header), info.dlpi_addr, name_of(info), false, header.p_offset, header.p_filesz});
       } else if (header.p_type == PT_TLS && local != 0) {
         areas.push_back({{local, local + header.p_memsz}, info.dlpi_addr, name_of(info), true});
       }

@@ -86,7 +86,7 @@ inline bool list_proc_numbers(const char*, page_vector<int>&, bool) noexcept { r
 
 struct memory_region {
   address_range range;
-  bool readable, writable, anonymous;
+  bool readable, writable, executable, anonymous;
   const char* line;  // The rest of its line in the maps file.
 };
 
@@ -120,7 +120,7 @@ class memory_map {
       const auto begin = static_cast<std::uintptr_t>(take_number(at, 16));
       const auto stop = static_cast<std::uintptr_t>(take_number(++at, 16));
       const bool anonymous = at[4] == 'p' && std::strchr(at, '/') == nullptr;
-      regions_.push_back({{begin, stop}, at[1] == 'r', at[2] == 'w', anonymous, at});
+      regions_.push_back({{begin, stop}, at[1] == 'r', at[2] == 'w', at[3] == 'x', anonymous, at});
     }
     if (regions_.failed()) regions_.clear();
   }
@@ -157,10 +157,15 @@ inline bool is_kernel_worker(int thread) noexcept {
   return field != nullptr && (take_number(++field, 10) & (io_worker | user_worker)) != 0;
 }
 
-/// The stack pointer of a thread that is blocked in the kernel, or 0. Does not disturb the thread.
+/// Replaces `line` with "running", or with the number and arguments of the call in which a thread is blocked, its stack
+/// pointer and its program counter. Does not disturb the thread.
+inline bool read_blocked_call(int thread, page_vector<char>& line) noexcept {
+  return read_proc_file(numbered_path("/proc/self/task/", thread, "/syscall").data, line);
+}
+
+/// The stack pointer of a thread that is blocked in the kernel, or 0.
 inline std::uintptr_t blocked_stack_pointer(int thread, page_vector<char>& scratch) noexcept {
-  if (!read_proc_file(numbered_path("/proc/self/task/", thread, "/syscall").data, scratch)) return 0;
-  // The line is "running", or ends in the stack pointer and the program counter.
+  if (!read_blocked_call(thread, scratch)) return 0;
   char* last = std::strrchr(scratch.begin(), ' ');
   if (last == nullptr) return 0;
   *last = '\0';

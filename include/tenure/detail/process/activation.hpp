@@ -210,15 +210,21 @@ struct misuse_to_report {
   }
 };
 
-/// The module of the first caller outside the C and C++ libraries, or an empty text.
-inline const char* calling_module(const registry& state, stack_id id) noexcept {
+/// The first caller outside the C and C++ libraries, or a node with nothing in it.
+inline const call_node& first_caller(const registry& state, stack_id id) noexcept {
   const call_node* nodes = state.stacks.nodes();
-  const char* innermost = "";
+  stack_id innermost = 0;
   for (; nodes[id].callee != 0; id = nodes[id].callee) {
     const char* path = state.stacks.modules()[nodes[id].module].path;
-    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(nodes[id].pc)) innermost = path;
+    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(nodes[id].pc)) innermost = id;
   }
-  return innermost;
+  return nodes[innermost];
+}
+
+/// Its module, or an empty text.
+inline const char* calling_module(const registry& state, stack_id id) noexcept {
+  const char* path = state.stacks.modules()[first_caller(state, id).module].path;
+  return path != nullptr ? path : "";
 }
 
 inline raw_entry new_raw_entry(const section& inside, stack_id stack) noexcept {

@@ -13,12 +13,11 @@ constexpr std::size_t any_size = ~std::size_t{0};
 inline bool has_glibc_heap() noexcept { return runtime.allocator.end == 0; }
 
 /// glibc puts one value into the second word of each block in a thread's cache, and clears it on the way out.
-inline bool is_in_glibc_cache(std::uintptr_t address) noexcept {
+inline std::uintptr_t glibc_cache_key() noexcept {
   void* volatile sample = real_heap.malloc(24);
-  if (sample == nullptr) return false;
+  if (sample == nullptr) return 0;
   real_heap.free(sample);
-  const std::uintptr_t key = stack_word(address_of(sample) + 8);
-  return key != 0 && key == stack_word(address + 8);
+  return stack_word(address_of(sample) + 8);
 }
 
 /// A small free chunk may wait in a list where it looks in use. If its first word could be that list's link, this has
@@ -80,7 +79,7 @@ inline bool is_still_free(const thread_state& own, const heap_block& last) noexc
   }
   if (!is_readable(last.address)) return true;
   if (has_glibc_heap()) {
-    if (is_in_glibc_cache(last.address)) return true;
+    if (const std::uintptr_t key = glibc_cache_key(); key != 0 && key == stack_word(last.address + 8)) return true;
     empty_fast_bins(last);
     if (guess_heap_block({}, last.address).end == 0) return true;
     // Another thread may change the chain under one walk.

@@ -1,14 +1,14 @@
 // What opening and closing a descriptor do to the registry, and when a second close is a mistake.
 #pragma once
 
-#include <tenure/detail/process/activation.hpp>
+#include <tenure/detail/process/descriptor_notes.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
-inline void open_descriptor(const section& inside, int descriptor, stack_id stack) noexcept {
+inline void open_descriptor(const section& inside, int descriptor, stack_id stack, std::uint64_t flags = 0) noexcept {
   if (descriptor == STDERR_FILENO) inside.state().options.errors.note_reuse(false);
   if (descriptor <= STDERR_FILENO) inside.state().options.errors.let_go_if_detached();
-  set_descriptor(inside, descriptor, new_raw_entry(inside, stack));
+  set_descriptor(inside, descriptor, {new_raw_entry(inside, stack).word | flags});
 }
 
 /// Comes before stderr is closed or replaced, in case the copy has gone. A forked child gets one only in an exit
@@ -33,6 +33,7 @@ class closing {
     const section inside(*own_);
     stack_ = own_->internal_depth == 0 ? capture_call(inside, call, from) : 0;
     before_ = own_->home->descriptors.at(descriptor);
+    if (before_.has(raw_entry::noted)) descriptor_notes::count_close(before_.stack());
     // Programs close what they inherit, and the standard streams, without knowing whether it is open.
     const bool is_own = before_.stack() != 0 && descriptor > STDERR_FILENO;
     if (before_.has(raw_entry::live)) set_descriptor(inside, descriptor, raw_entry::closed_by(is_own ? stack_ : 0));

@@ -5,10 +5,14 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-inline void note_descriptor(thread_state* own, hooked_call& call, const origin& from, int descriptor) noexcept {
+/// `given` is where the call itself has stored it, if it has.
+inline void note_descriptor(thread_state* own, hooked_call& call, const origin& from, int descriptor,
+                            const int* given = nullptr, std::uint64_t flags = 0) noexcept {
   if (own == nullptr || descriptor < 0) return;
   const section inside(*own);
-  open_descriptor(inside, descriptor, capture_call(inside, call, from));
+  const stack_id stack = capture_call(inside, call, from);
+  if (descriptor_notes::take(inside, descriptor, stack, from, given)) flags |= raw_entry::noted;
+  open_descriptor(inside, descriptor, stack, flags);
 }
 
 /// `real()` returns a descriptor, or -1.
@@ -31,8 +35,8 @@ inline long fill_pair(hooked_call& call, const origin& from, const any_arguments
   if (injects_failure(own, call, from, descriptor_type)) return refuse(EMFILE, -1);
   const int result = static_cast<int>(forward(call, with));
   if (result != 0) return result;
-  note_descriptor(own, call, from, *first);
-  note_descriptor(own, call, from, *second);
+  note_descriptor(own, call, from, *first, first);
+  note_descriptor(own, call, from, *second, second, raw_entry::second_of_pair);
   return 0;
 }
 
@@ -101,14 +105,6 @@ inline long on_pidfd_spawn(hooked_call& call, const origin& from, const any_argu
   return error;
 }
 
-// Programs define some of these for their tests, so they stay weak unless the sanitizer has them too.
-#if TENURE_DETAIL_TSAN
-#define TENURE_DETAIL_DESCRIPTOR_HOOK TENURE_DETAIL_GENERIC_HOOK
-#else
-#define TENURE_DETAIL_DESCRIPTOR_HOOK(name, ...) \
-  TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, name, __VA_ARGS__)
-#endif
-
 // clang-format off
 #define TENURE_DETAIL_CALLS_THAT_OPEN(each) \
   each(open) each(open64) each(openat) each(openat64) each(openat2) each(__open_2) each(__open64_2) each(__openat_2) \
@@ -118,21 +114,21 @@ inline long on_pidfd_spawn(hooked_call& call, const origin& from, const any_argu
   each(mkstemps) each(mkstemps64) each(mkostemp) each(mkostemp64) each(mkostemps) each(mkostemps64) each(shm_open) \
   each(mq_open) each(posix_openpt) each(getpt)
 // clang-format on
-#define TENURE_DETAIL_OPENING_HOOK(name) TENURE_DETAIL_DESCRIPTOR_HOOK(name, returns_descriptor)
+#define TENURE_DETAIL_OPENING_HOOK(name) TENURE_DETAIL_MOCKABLE_HOOK(name, returns_descriptor)
 TENURE_DETAIL_CALLS_THAT_OPEN(TENURE_DETAIL_OPENING_HOOK)
-TENURE_DETAIL_DESCRIPTOR_HOOK(pipe, fills_array<0>)
-TENURE_DETAIL_DESCRIPTOR_HOOK(pipe2, fills_array<0>)
-TENURE_DETAIL_DESCRIPTOR_HOOK(socketpair, fills_array<3>)
-TENURE_DETAIL_DESCRIPTOR_HOOK(openpty, on_openpty)
-TENURE_DETAIL_DESCRIPTOR_HOOK(pidfd_spawn, on_pidfd_spawn)
-TENURE_DETAIL_DESCRIPTOR_HOOK(pidfd_spawnp, on_pidfd_spawn)
-TENURE_DETAIL_DESCRIPTOR_HOOK(dup2, on_dup2)
-TENURE_DETAIL_DESCRIPTOR_HOOK(dup3, on_dup2)
-TENURE_DETAIL_DESCRIPTOR_HOOK(fcntl, on_fcntl)
-TENURE_DETAIL_DESCRIPTOR_HOOK(fcntl64, on_fcntl)
-TENURE_DETAIL_DESCRIPTOR_HOOK(signalfd, on_signalfd)
-TENURE_DETAIL_DESCRIPTOR_HOOK(close, on_close)
-TENURE_DETAIL_DESCRIPTOR_HOOK(mq_close, on_close)
+TENURE_DETAIL_MOCKABLE_HOOK(pipe, fills_array<0>)
+TENURE_DETAIL_MOCKABLE_HOOK(pipe2, fills_array<0>)
+TENURE_DETAIL_MOCKABLE_HOOK(socketpair, fills_array<3>)
+TENURE_DETAIL_MOCKABLE_HOOK(openpty, on_openpty)
+TENURE_DETAIL_MOCKABLE_HOOK(pidfd_spawn, on_pidfd_spawn)
+TENURE_DETAIL_MOCKABLE_HOOK(pidfd_spawnp, on_pidfd_spawn)
+TENURE_DETAIL_MOCKABLE_HOOK(dup2, on_dup2)
+TENURE_DETAIL_MOCKABLE_HOOK(dup3, on_dup2)
+TENURE_DETAIL_MOCKABLE_HOOK(fcntl, on_fcntl)
+TENURE_DETAIL_MOCKABLE_HOOK(fcntl64, on_fcntl)
+TENURE_DETAIL_MOCKABLE_HOOK(signalfd, on_signalfd)
+TENURE_DETAIL_MOCKABLE_HOOK(close, on_close)
+TENURE_DETAIL_MOCKABLE_HOOK(mq_close, on_close)
 TENURE_DETAIL_GENERIC_HOOK(accept, returns_descriptor)
 TENURE_DETAIL_GENERIC_HOOK(accept4, returns_descriptor)
 TENURE_DETAIL_GENERIC_HOOK(recvmsg, on_recvmsg)

@@ -179,6 +179,12 @@ TENURE_DETAIL_INLINED void count_freed(const section& inside, const heap_block& 
   inside.count(block.cohort(), block_tally, -1);
 }
 
+/// For a check that finds it to have been freed past the hooks.
+inline void drop_block(registry& state, const heap_block& block) noexcept {
+  mark_freed(block);
+  add_atomically(state.cohorts[block.cohort()].adjusted[block_tally], -1);
+}
+
 TENURE_DETAIL_INLINED void forget_block(const section& inside, const heap_block& block) noexcept {
   if (TENURE_DETAIL_UNLIKELY(block.has(block_bits::claim)) && block.claim() != block_claim::wrapped)
     orphan_owners(inside, block);

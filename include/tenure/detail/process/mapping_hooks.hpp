@@ -42,6 +42,9 @@ class mapping_change {
 
   const section& inside() const noexcept { return inside_; }
   mapping* containing(std::uintptr_t address) const noexcept { return table_.containing(address); }
+  bool overlaps(address_range range) const noexcept {
+    return table_.from(range.begin) != table_.end() && table_.from(range.begin)->range.begin < range.end;
+  }
 
  private:
   section inside_;
@@ -67,21 +70,29 @@ TENURE_DETAIL_INLINED long call_for_pages(hooked_call& call, const any_arguments
 inline long on_mmap(hooked_call& call, const origin& from, const any_arguments& with) noexcept {
   thread_state* const own = thread_for_mappings(from);
   if (injects_failure(own, call, from, mapping_type)) return refuse(ENOMEM, -1);
+  const bool is_fixed = own != nullptr && (with.integer(3) & MAP_FIXED) != 0;
+  const bool was_mapped = is_fixed && system_call(SYS_msync, with.at[0], with.at[1], MS_ASYNC) == 0;
   const long result = call_for_pages<SYS_mmap>(call, with);
   if (own == nullptr || result == -1) return result;
   const address_range range = whole_pages(static_cast<std::uintptr_t>(result), with.number(1));
   const bool scanned = (with.integer(3) & MAP_ANONYMOUS) != 0 || (with.integer(2) & PROT_WRITE) != 0;
+  const bool is_in_module = was_mapped && module_range(pointer_to(range.begin)).end != 0;
   const mapping_change change(*own);
   // A fixed mapping over part of a reservation or a block is known by the pointer to the whole.
-  if ((with.integer(3) & MAP_FIXED) != 0) {
+  if (is_fixed) {
     mapping* around = change.containing(range.begin);
     if (around != nullptr && range.end <= around->range.end) {
       around->scanned |= scanned;
       return result;
     }
-    if (own->home->heap.containing(range.begin)) return result;
+    if (own->home->heap.containing(range.begin) || is_in_module) return result;
   }
-  change.add({range, new_raw_entry(change.inside(), capture_call(change.inside(), call, from)), scanned});
+  // Over other memory that the program has, such as a stack, it acquires nothing, but may come to hold pointers.
+  const bool is_own = was_mapped && !change.overlaps(range);
+  change.add({range,
+              is_own ? raw_entry::make(0, own_cohort, raw_entry::kept)
+                     : new_raw_entry(change.inside(), capture_call(change.inside(), call, from)),
+              scanned});
   return result;
 }
 

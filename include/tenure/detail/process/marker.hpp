@@ -12,14 +12,18 @@ enum class reach : std::uint8_t { none, possible, certain };
 /// Programs keep tags in the top 16 bits of a pointer.
 TENURE_DETAIL_INLINED std::uintptr_t untagged(std::uintptr_t word) noexcept { return word << 16 >> 16; }
 
+/// Whether a block can be read as it is. Only one that may have a page to itself can have been protected.
+TENURE_DETAIL_INLINED bool is_plain(std::uintptr_t address, std::size_t size) noexcept {
+  return size < smallest_page && address % smallest_page != 0;
+}
+
 /// Calls `visit(address, words, count)` for the contents of a block.
 template <class Visit>
 TENURE_DETAIL_INLINED void read_block(memory_reader& reader, const heap_block& block, Visit&& visit) noexcept {
   const std::size_t size = TENURE_DETAIL_UNLIKELY(block.family() == block_family::malloc_with_slack)
                                ? real_heap.usable_size(pointer_to(block.address))
                                : block.size();
-  // Only a block that may have a page to itself can have been protected.
-  if (TENURE_DETAIL_LIKELY(size < smallest_page && block.address % smallest_page != 0)) {
+  if (TENURE_DETAIL_LIKELY(is_plain(block.address, size))) {
     visit(block.address, pointer_to<const std::uintptr_t>(block.address), size / sizeof(std::uintptr_t));
   } else {
     reader.for_each_run({block.address, block.address + size}, visit);
@@ -77,9 +81,23 @@ struct traced_pointer {
   std::uintptr_t target, source;
 };
 
+class pointer_trace : public page_vector<traced_pointer> {
+ public:
+  void sort() noexcept { std::sort(begin(), end(), comes_before); }
+
+  /// After sort. Null if nothing led to the block or mapping that starts at `target`.
+  const traced_pointer* find(std::uintptr_t target) const noexcept {
+    const traced_pointer* found = std::lower_bound(begin(), end(), traced_pointer{target, 0}, comes_before);
+    return found != end() && found->target == target ? found : nullptr;
+  }
+
+ private:
+  static bool comes_before(const traced_pointer& a, const traced_pointer& b) noexcept { return a.target < b.target; }
+};
+
 class marker {
  public:
-  marker(check_context& context, const weak_pointers& weak, page_vector<traced_pointer>* trace = nullptr) noexcept
+  marker(check_context& context, const weak_pointers& weak, pointer_trace* trace = nullptr) noexcept
       : context_(context),
         state_(context.state),
         weak_(weak),
@@ -95,7 +113,7 @@ class marker {
   /// Whether all that the check is about has been reached, so that the scan can stop.
   TENURE_DETAIL_INLINED bool satisfied() const noexcept { return wanted_ <= 0; }
   bool failed() const noexcept {
-    return urgent_.failed() || later_.failed() || doubtful_.failed() || mapping_marks_.failed();
+    return urgent_.failed() || later_.failed() || doubtful_.failed() || roots_.failed() || mapping_marks_.failed();
   }
   amount reachable() const noexcept { return reachable_; }
 
@@ -109,6 +127,7 @@ class marker {
 
   void add_root(address_range range) noexcept {
     if (satisfied()) return;
+    roots_.push_back(range);
     context_.reader.for_each_run(
         range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) { scan(at, words, count); });
     drain(false);
@@ -132,14 +151,30 @@ class marker {
     }
     drain(true);
     strength_ = reach::possible;
-    while (!doubtful_.empty() && !satisfied()) {
-      const std::uintptr_t address = doubtful_.pop_back();
-      const heap_table::leaf* home = state_.heap.leaf_at(address);
-      const bool upgraded =
-          state_.heap.find(address) && reach_of(home->marks[state_.heap.granule_of(address)]) == reach::certain;
-      if (!upgraded) read(address);
+    while (follow_doubt() != 0) {
     }
   }
+
+  /// After finish, what is added is only possibly reachable. This reads one such block or mapping, and returns its
+  /// address, or 0 if none is left.
+  std::uintptr_t follow_doubt() noexcept {
+    if (doubtful_.empty() || satisfied()) return 0;
+    const std::uintptr_t address = doubtful_.pop_back();
+    const heap_table::leaf* home = state_.heap.leaf_at(address);
+    const bool upgraded =
+        state_.heap.find(address) && reach_of(home->marks[state_.heap.granule_of(address)]) == reach::certain;
+    if (!upgraded) read(address);
+    return address;
+  }
+
+  /// Marks a place where no known block starts. False if this scan has marked it before.
+  bool mark_unseen(std::uintptr_t address) noexcept {
+    std::uint8_t* mark = state_.heap.spare_mark(address);
+    const auto visited = static_cast<std::uint8_t>(base_ | 3);
+    return mark != nullptr && std::exchange(*mark, visited) != visited;
+  }
+
+  const page_vector<address_range>& roots() const noexcept { return roots_; }
 
  private:
   /// Marks carry the number of their scan, so they need clearing only once in 63 scans.
@@ -232,7 +267,7 @@ class marker {
     const std::size_t size = block.size();
     if (offset < 8 || (offset <= 16 && block.family() == block_family::new_array && offset % 8 == 0)) return true;
     if (offset % 8 != 0 || offset + 8 > size) return false;
-    const bool plain = size < smallest_page && block.address % smallest_page != 0;
+    const bool plain = is_plain(block.address, size);
     if (!plain && offset != 8 && offset != 24 && block.family() != block_family::new_object) return false;
     const auto at = [&](std::size_t where) {
       return plain ? stack_word(block.address + where) : context_.reader.word_at(block.address + where);
@@ -283,7 +318,7 @@ class marker {
   check_context& context_;
   registry& state_;
   const weak_pointers& weak_;
-  page_vector<traced_pointer>* trace_;
+  pointer_trace* trace_;
   const std::uint8_t base_;
   const bool scoped_;
   reach strength_ = reach::certain;
@@ -291,6 +326,7 @@ class marker {
   amount reachable_;
   std::size_t next_later_ = 0;
   page_vector<std::uintptr_t> urgent_, later_, doubtful_;
+  page_vector<address_range> roots_;
   page_vector<reach> mapping_marks_;
 };
 

@@ -1,9 +1,7 @@
-// Judges descriptors, threads and keys, which need no scan.
+// Judges descriptors, threads and keys.
 #pragma once
 
-#include <tenure/detail/check/check_context.hpp>
-#include <tenure/detail/process/activation.hpp>
-#include <tenure/detail/symbols/origin.hpp>
+#include <tenure/detail/process/lasting.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -26,8 +24,8 @@ inline void wait_for_threads(check_context& context) noexcept {
       if (state.cohorts.count(context.scope).count[raw_tally] == 0) return;
       const record_access access(inside);
       state.records.for_each([&](const record& each) {
-        running = running || (is_open_record(context, each, thread_type) && !each.has(record::ended) &&
-                              !made_by_third_party(state, each.stack));
+        running = running || (is_open_record(context, each, thread_type) &&
+                              !each.has(record::ended | record::in_set_up) && !made_by_third_party(state, each.stack));
         return false;
       });
     }
@@ -60,7 +58,7 @@ inline void wait_for_passing_descriptors(check_context& context) noexcept {
 class open_resources {
  public:
   open_resources(check_context& context, snapshot& taken) noexcept
-      : context_(context), state_(context.state), taken_(taken) {}
+      : context_(context), state_(context.state), taken_(taken), lasting_(context) {}
 
   void collect() noexcept {
     for (const judged_record& each : context_.wrapped) note_wrapper(each);
@@ -73,10 +71,11 @@ class open_resources {
     state_.descriptors.for_each([&](int descriptor, raw_entry entry) { add_descriptor(descriptor, entry); });
     state_.records.for_each([&](record& each) {
       if (is_open_record(context_, each, thread_type)) add_thread(each);
-      if (is_open_record(context_, each, key_type)) add(each, excuse::key, "");
+      if (is_open_record(context_, each, key_type))
+        add(each, context_.item_for(key_type, 0, 0, each.stack, excuse::key), "");
       return false;
     });
-    taken_.out_of_memory |= owned_descriptors_.failed() || owned_words_.failed();
+    taken_.out_of_memory |= owned_descriptors_.failed() || owned_words_.failed() || lasting_.failed();
   }
 
  private:
@@ -111,35 +110,54 @@ class open_resources {
     // Nothing says which descriptors a wrapper on the stack has opened inside its library.
     const bool lenient = (!context_.at_exit || context_.libraries_live || stack_holds_wrappers_) &&
                          made_by_third_party(state_, entry.stack());
-    snapshot_item item = context_.item_for(descriptor_type, static_cast<std::uintptr_t>(descriptor), 0, entry.stack(),
-                                           lenient ? excuse::third_party : excuse::none);
+    const judgement found =
+        judge(lasting_.of_descriptor(descriptor, entry), lenient ? excuse::third_party : excuse::none);
+    snapshot_item item =
+        context_.item_for(descriptor_type, static_cast<std::uintptr_t>(descriptor), 0, entry.stack(), found.why);
     item.detail = taken_.add_text(name.data);
+    item.is_second = entry.has(raw_entry::second_of_pair);
+    item.is_again = found.is_again;
     taken_.items.push_back(item);
-    if (context_.marks_reported(item))
-      replace_if(*state_.descriptors.slot(descriptor), entry.word, entry.word | raw_entry::reported);
+    state_.descriptors.mark(descriptor, entry,
+                            (found.is_lasting ? std::uint64_t{raw_entry::lasting} : 0) |
+                                (context_.marks_reported(item) ? std::uint64_t{raw_entry::reported} : 0));
   }
 
   void add_thread(record& thread) noexcept {
     if (has(owned_words_, thread.value.get()) || thread.value.get() == context_.thread.key) return;
-    if (thread.has(record::ended)) return add(thread, excuse::none, "ended without being joined");
-    const bool lenient = made_by_third_party(state_, thread.stack);
-    add(thread,
-        context_.at_exit ? excuse::running_at_exit
-        : lenient        ? excuse::third_party
-                         : excuse::none,
-        "still running");
+    const bool ended = thread.has(record::ended);
+    const bool lenient = !ended && made_by_third_party(state_, thread.stack);
+    const judgement found = context_.at_exit
+                                ? judgement{ended ? excuse::none : excuse::running_at_exit, false, false}
+                                : judge(lasting_.of_thread(thread), lenient ? excuse::third_party : excuse::none);
+    snapshot_item item = context_.item_for(thread_type, 0, 0, thread.stack, found.why);
+    item.is_running = !ended;
+    item.is_again = found.is_again;
+    if (found.is_lasting) thread.set(record::lasting);
+    add(thread, item, ended ? "ended without being joined" : "still running");
   }
 
-  void add(record& entry, excuse why, const char* detail) noexcept {
-    snapshot_item item = context_.item_for(entry.type, 0, 0, entry.stack, why);
+  void add(record& entry, snapshot_item item, const char* detail) noexcept {
     item.detail = taken_.add_text(detail);
     taken_.items.push_back(item);
     if (context_.marks_reported(item)) entry.set(record::reported);
   }
 
+  struct judgement {
+    excuse why;
+    bool is_lasting, is_again;
+  };
+
+  judgement judge(const purpose& served, excuse otherwise) noexcept {
+    if (served.why == excuse::none) return {otherwise, false, false};
+    if (lasting_.is_again(served)) return {otherwise, false, otherwise == excuse::none};
+    return {served.why, true, false};
+  }
+
   check_context& context_;
   registry& state_;
   snapshot& taken_;
+  lasting_resources lasting_;
   page_vector<std::uint64_t> owned_descriptors_, owned_words_;
   bool stack_holds_wrappers_ = false;
 };

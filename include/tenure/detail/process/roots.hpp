@@ -6,6 +6,15 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+/// A registered region is in use, and so is the block or each mapping that has it.
+inline void add_region(const registry& state, address_range range, marker& marks) noexcept {
+  marks.add_root(range);
+  marks.add_word(state.heap.containing(range.begin).address);
+  for (const mapping* each = state.mappings.from(range.begin);
+       each != state.mappings.end() && each->range.begin < range.end; ++each)
+    marks.add_word(each->range.begin);
+}
+
 /// What the registry itself knows to be in use: wrappers that do not fail, registered ranges, and the arguments and
 /// results of threads. The registry is paused, so its tables need no locks.
 inline void add_recorded_roots(check_context& context, marker& marks) noexcept {
@@ -21,8 +30,14 @@ inline void add_recorded_roots(check_context& context, marker& marks) noexcept {
   state.records.for_each_shard([&](record_shard& shard) {
     shard.for_each([&](const record& each) {
       const std::uintptr_t value = each.value.address();
-      if (each.type == 0 && !each.has(record::has_parent)) marks.add_root({value, value + each.bytes});
-      if (each.type == thread_type) marks.add_word(each.holder.address());
+      if (each.type == 0 && !each.has(record::has_parent)) {
+        if (each.has(record::kept)) {
+          marks.add_root({value, value + each.bytes});
+        } else {
+          add_region(state, {value, value + each.bytes}, marks);
+        }
+      }
+      if (each.type == thread_type && !each.has(record::started)) marks.add_word(each.holder.address());
       if (each.type == thread_type && each.has(record::ended)) marks.add_root(runtime.thread_block(value));
       return false;
     });

@@ -13,7 +13,9 @@ TENURE_DETAIL_IF_LINKED(bool, start_symbolizer, "_ZN11__sanitizer17SymbolizerPro
 
 struct runtime_layout {
   address_range libc, libpthread, loader_code, loader_data;
-  address_range allocator;  // jemalloc's library, or a sanitizer's; empty for glibc's own.
+  address_range allocator;           // jemalloc's library, or a sanitizer's; empty for glibc's own.
+  std::uintptr_t after_initialiser;  // Where the initialisers of the program's globals return to, if known.
+  bool has_had_scope;                // So it is a test suite, or checks itself like one.
   bool sanitizer_has_started;
   unsigned threads_starting;  // That a sanitizer has yet to hand over to the program.
   std::uintptr_t thread_block_size, static_tls_size;
@@ -112,5 +114,12 @@ enter_hook(hook_body* body, hooked_call& call, const origin& from, const any_arg
   }
 #define TENURE_DETAIL_GENERIC_HOOK(name, ...) \
   TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_DEFINE_HOOK, name, __VA_ARGS__)
+
+// Programs define some calls for their tests, so those stay weak unless the sanitizer has them too.
+#if TENURE_DETAIL_TSAN
+#define TENURE_DETAIL_MOCKABLE_HOOK TENURE_DETAIL_GENERIC_HOOK
+#else
+#define TENURE_DETAIL_MOCKABLE_HOOK(name, ...) TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, name, __VA_ARGS__)
+#endif
 
 TENURE_DETAIL_CLOSE

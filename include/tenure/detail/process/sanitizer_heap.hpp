@@ -70,8 +70,7 @@ TENURE_DETAIL_FIRST_HOOK(void, __sanitizer_free_hook, std::uintptr_t address) {
 inline bool ask_sanitizer_about(registry& state, const heap_block& block) noexcept {
   constexpr int ignored = 3;
   if (sanitizer::checks_races() && block.size() != 0 && sanitizer::size_of(pointer_to(block.address)) == 0) {
-    mark_freed(block);
-    add_atomically(state.cohorts[block.cohort()].adjusted[block_tally], -1);
+    drop_block(state, block);
     return true;
   }
   void* notes = nullptr;

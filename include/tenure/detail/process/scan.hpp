@@ -3,8 +3,10 @@
 
 #include <tenure/detail/process/lost_memory.hpp>
 #include <tenure/detail/process/open_resources.hpp>
+#include <tenure/detail/process/pools.hpp>
 #include <tenure/detail/process/roots.hpp>
 #include <tenure/detail/process/sanitizer_heap.hpp>
+#include <tenure/detail/process/second_look.hpp>
 #include <tenure/detail/process/stop_threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -12,6 +14,8 @@ TENURE_DETAIL_OPEN(detail)
 inline void refresh_descriptors(thread_state& own) noexcept { reconcile_descriptors(section(own)); }
 
 inline void prepare_for_scope(thread_state& own) noexcept {
+  store_relaxed(runtime.has_had_scope, true);
+  own.set_up = {};  // An initialiser may run a whole suite.
   refresh_descriptors(own);
   const section inside(own);
   if (!inside.nested()) note_stale_addresses(inside);
@@ -21,6 +25,19 @@ inline void settle_down(check_context& context) noexcept {
   wait_for_threads(context);
   refresh_descriptors(context.thread);
   wait_for_passing_descriptors(context);
+}
+
+/// Applies what has happened to unmarked blocks past the hooks. True if anything had.
+inline bool correct_suspects(registry& state, const marker& marks, const unseen_heap& unseen) noexcept {
+  bool changed = false;
+  if (!sanitizer::is_present() && !unseen.exists()) return false;
+  state.heap.for_each([&](const heap_block& block, std::uint8_t mark) {
+    if (marks.reach_of(mark) == reach::certain) return;
+    const bool is_free = unseen.exists() && unseen.block_at(block.address).end < block.address + block.size();
+    if (is_free) drop_block(state, block);
+    changed = is_free || (sanitizer::is_present() && ask_sanitizer_about(state, block)) || changed;
+  });
+  return changed;
 }
 
 /// A signal cuts sleep and poll short, so other threads are stopped only to confirm what a first scan suspects.
@@ -33,17 +50,19 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
     const bool blind = taken.out_of_memory || context.state.has_gap(lost_blocks) || context.state.has_unseen_blocks;
     lost.collect(marks, confirmed && !blind ? excuse::none : excuse::unconfirmed);
   };
+  unseen_heap unseen(context);
+  const auto look_again = [&](marker& marks) {
+    if (lost.has_suspects(marks)) taken.out_of_memory |= !second_look(context, marks, unseen).run();
+  };
   {
     marker marks(context, lost.weak());
     mark_from_roots(context, views, false, marks);
     if (!lost.has_suspects(marks)) return collect(marks, true);
-    bool changed = false;
-    if (sanitizer::is_present()) {
-      context.state.heap.for_each([&](const heap_block& block, std::uint8_t mark) {
-        changed = (marks.reach_of(mark) != reach::certain && ask_sanitizer_about(context.state, block)) || changed;
-      });
+    unseen.find();
+    if (!correct_suspects(context.state, marks, unseen) && views.empty()) {
+      look_again(marks);
+      return collect(marks, true);
     }
-    if (views.empty() && !changed) return collect(marks, true);
   }
   const unsigned signal = context.state.options.stop_signal;
   thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, {runtime.libc, runtime.libpthread});
@@ -51,6 +70,7 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   const unsigned unstopped = stop_threads(context, stopper, views);
   marker marks(context, lost.weak());
   mark_from_roots(context, views, true, marks);
+  look_again(marks);
   const unsigned loose = unstopped + stopper.escaped();
   const bool confirmed = loose == 0 || !lost.has_suspects(marks);
   if (!confirmed) taken.unstopped_threads = loose;
@@ -86,7 +106,7 @@ inline chain_step root_at(check_context& context, const page_vector<thread_view>
 inline void explain_targets(check_context& context, const page_vector<std::uintptr_t>& targets,
                             page_vector<chain_step>& steps) noexcept {
   registry& state = context.state;
-  page_vector<traced_pointer> trace;
+  pointer_trace trace;
   page_vector<thread_view> views;
   const weak_pointers weak(state);
   look_at_threads(context, views);
@@ -94,12 +114,11 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
   mark_from_roots(context, views, true, marks);
   views.push_back({context.thread.id, &context.thread, 0, true});
 
-  const auto by_target = [](const traced_pointer& a, const traced_pointer& b) { return a.target < b.target; };
-  std::sort(trace.begin(), trace.end(), by_target);
+  trace.sort();
   for (std::size_t index = 0; index < targets.size(); ++index) {
     for (std::uintptr_t target = targets[index];;) {
-      const traced_pointer* found = std::lower_bound(trace.begin(), trace.end(), traced_pointer{target, 0}, by_target);
-      if (found == trace.end() || found->target != target) break;
+      const traced_pointer* found = trace.find(target);
+      if (found == nullptr) break;
       const mapping* pages = state.mappings.containing(found->source);
       if (const heap_block block = state.heap.containing(found->source)) {
         steps.push_back({index, chain_step::place::block, nullptr, block.size(), block.stack()});
@@ -121,6 +140,6 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
 }
 
 TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{
-    refresh_descriptors, prepare_for_scope, settle_down, inspect_process, explain_targets};
+    refresh_descriptors, prepare_for_scope, settle_down, inspect_process, explain_targets, hidden_by_pools};
 
 TENURE_DETAIL_CLOSE

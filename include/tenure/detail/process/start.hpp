@@ -92,6 +92,7 @@ __attribute__((constructor(101))) static void start_whole_process() {
   // A sanitizer starts with look-ups that fail. The first call reads their error and the second frees it, which
   // tenure's own look-ups would do unseen.
   for (int round = 0; round < 2 && sanitizer::is_present(); ++round) dlerror();
+  runtime.after_initialiser = TENURE_DETAIL_RETURN_ADDRESS();
   const internal_scope internal;
   registry* state = the_registry();
   if (const char* reason = state != nullptr ? reason_to_stand_down(*state) : nullptr) stand_down(reason);

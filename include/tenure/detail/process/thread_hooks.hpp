@@ -3,6 +3,7 @@
 
 #include <tenure/detail/base/lasting_list.hpp>
 #include <tenure/detail/process/raw_records.hpp>
+#include <tenure/detail/process/set_up_hooks.hpp>
 
 // glibc's other name for pthread_key_create, which needs no look-up.
 extern "C" __attribute__((weak)) int __pthread_key_create(pthread_key_t*, void (*)(void*));
@@ -73,7 +74,7 @@ __attribute__((noinline)) inline void take_argument(bool* done) noexcept {
   thread_state* own = tracked_thread();
   if (own == nullptr) return;
   change_raw_record(section(*own), thread_type, thread_key(), [](record& self) {
-    self.holder.set(0);
+    self.set(record::started);
     return false;
   });
 }
@@ -114,6 +115,9 @@ long creates_thread(hooked_call& call, const origin& from, const any_arguments& 
             has_argument ? nullptr : &has_argument,
             false};
   start->argument.set(argument);
+  // The thread may free its argument, and another block take its place. Their stacks tell them apart.
+  const stack_id argument_stack = own->home->heap.containing(argument).stack();
+  const set_up_run set_up = is_in_set_up(*own) ? own->set_up : set_up_run{};
   sanitizer::look_again();
   with.at[Routine] = kernel_argument(run_thread);
   with.at[Routine + 1] = kernel_argument(start);
@@ -129,6 +133,9 @@ long creates_thread(hooked_call& call, const origin& from, const any_arguments& 
     add_raw_record(inside, thread_type, *with.pointer<pthread_t>(0), capture_call(inside, call, from),
                    [&](record& fresh) {
                      fresh.holder.set(argument);
+                     fresh.routine = set_up.guard != 0 ? set_up.guard : given.number(Routine);
+                     fresh.number = set_up.guard != 0 ? set_up.serial : argument_stack;
+                     if (set_up.guard != 0) fresh.set(record::in_set_up);
                      fresh.parent.set(add_atomically(threads_started, 1));
                      if (how == PTHREAD_CREATE_DETACHED) fresh.set(record::detached);
                    });

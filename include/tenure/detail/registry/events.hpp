@@ -73,6 +73,9 @@ usage_figures usage_of(const char* name, std::size_t name_size) noexcept;
 /// Marks the object, the wrappers in it and all that they hold as kept on purpose.
 void keep_object(std::uintptr_t address, std::size_t bytes) noexcept;
 
+/// Marks the raw descriptor, if it is open.
+void keep_descriptor(int descriptor) noexcept;
+
 /// While the sum of `step` on this thread is positive, all that it acquires is kept on purpose.
 void adjust_keep_depth(int step) noexcept;
 

@@ -166,6 +166,15 @@ class heap_table {
     }
   }
 
+  /// The scan's mark for `address`. Null if a live block has that mark, or there is no memory.
+  std::uint8_t* spare_mark(std::uintptr_t address) noexcept {
+    leaf* home = make_leaf(address);
+    const std::size_t index = granule_of(address);
+    if (home == nullptr || live_in(&home->words[index], 0)) return nullptr;
+    store_relaxed(home->used[index / granules_in_page], 1);
+    return &home->marks[index];
+  }
+
   /// The nearest live block that starts before `address`, by no more than `farthest`.
   heap_block last_before(std::uintptr_t address, std::uintptr_t farthest) const noexcept {
     for (std::uintptr_t at = (address - 1) & ~std::uintptr_t{7}; address - at <= farthest; at -= 8) {

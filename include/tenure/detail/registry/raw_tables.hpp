@@ -9,7 +9,14 @@ TENURE_DETAIL_OPEN(detail)
 
 /// How a descriptor or mapping was acquired, in one word. One that is not `live` may have the stack that closed it.
 struct raw_entry {
-  enum flag : std::uint64_t { live = 1, kept = 2, reported = 4 };
+  enum flag : std::uint64_t {
+    live = 1,
+    kept = 2,
+    reported = 4,
+    second_of_pair = 8,  // One call made it and another, as pipe does.
+    noted = 16,          // See descriptor_notes.hpp.
+    lasting = 32,        // A check has found that it serves the whole process.
+  };
   std::uint64_t word;
 
   static raw_entry make(stack_id stack, cohort_id cohort, std::uint64_t flags) noexcept {
@@ -37,6 +44,11 @@ class descriptor_table {
     const auto number = static_cast<unsigned>(descriptor);
     const chunk* part = number < load_acquire(end_) ? load_acquire(chunks_[number / chunk_size]) : nullptr;
     return {part != nullptr ? load_acquire(part->words[number % chunk_size]) : 0};
+  }
+
+  /// Adds `flags`, unless the descriptor has been closed since it was `seen`.
+  void mark(int descriptor, raw_entry seen, std::uint64_t flags) noexcept {
+    if (seen.has(raw_entry::live)) replace_if(*slot(descriptor), seen.word, seen.word | flags);
   }
 
   /// Calls `visit(descriptor, entry)` for each that is recorded, in order.

@@ -25,13 +25,17 @@ struct owner_remains {
 };
 
 struct record {
-  enum flag : std::uint8_t {
+  enum flag : std::uint16_t {
     kept = 1,
     reported = 2,
     has_parent = 4,
-    orphaned = 8,   // Its storage was freed.
-    detached = 16,  // Threads.
-    ended = 32,     // Threads.
+    orphaned = 8,  // Its storage was freed.
+    // The rest are for threads.
+    detached = 16,
+    started = 32,
+    ended = 64,
+    in_set_up = 128,  // A static's initialiser or a call_once started it.
+    lasting = 256,    // A check has found that it serves the whole process.
   };
 
   record* next;
@@ -42,16 +46,17 @@ struct record {
   union {
     const char* file;        // Guards.
     owner_remains* remains;  // Orphaned owners.
+    std::uintptr_t routine;  // Threads. With `in_set_up`, the guard.
   };
   stack_id stack;
-  std::uint32_t cohort : 24;
-  std::uint32_t flags : 8;
+  std::uint32_t cohort : 20;
+  std::uint32_t flags : 12;
   type_id type;  // 0 for the entries below.
   type_id parent_type;
-  std::uint32_t number;  // A guard's line, or a stream's descriptor.
+  std::uint32_t number;  // A guard's line, or a stream's descriptor. For a thread, see creates_thread.
 
   TENURE_DETAIL_INLINED bool has(unsigned any) const noexcept { return (flags & any) != 0; }
-  void set(unsigned more) noexcept { flags = (flags | more) & 0xffU; }
+  void set(unsigned more) noexcept { flags = (flags | more) & 0xfffU; }
 };
 
 // An entry of type 0 is no resource. With `has_parent`, `bytes` counts the live children of `value`. With `kept`, it is

@@ -96,6 +96,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
       own->watcher = nullptr;
       own->signal_stack = 0;
       own->closes = {};
+      own->set_up = {};
     }
     own->key = thread_key();
     own->id = id;

@@ -55,6 +55,13 @@ struct closing_run {
   misuse_log::entry* doubtful[6];
 };
 
+/// The static's initialiser or call_once that a thread entered last. Its guard tells whether it is still running.
+struct set_up_run {
+  std::uintptr_t guard;
+  std::uint32_t serial;
+  bool is_once;
+};
+
 struct alignas(64) thread_state {
   const std::uint64_t* clock;  // The registry's. While it equals `epoch`, this thread may go on.
   std::uint64_t epoch;
@@ -77,6 +84,7 @@ struct alignas(64) thread_state {
   void* fake_stack;             // Where AddressSanitizer puts its locals, if not on the stack.
   void* spare_stack;
   closing_run closes;
+  set_up_run set_up;
 
   std::uintptr_t parked_sp;  // While it waits for a check, with its registers stored above this.
   std::uintptr_t key;        // 0 while the state is unused.

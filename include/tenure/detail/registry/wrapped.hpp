@@ -57,7 +57,7 @@ class record_access {
       return nullptr;
     }
     const unsigned flags = inside_.thread().keep_depth > 0 ? unsigned{record::kept} : 0;
-    *fresh = {nullptr, {}, {}, {}, 0, {nullptr}, stack, cohort & 0xffffff, flags & 0xff, type, 0, 0};
+    *fresh = {nullptr, {}, {}, {}, 0, {nullptr}, stack, cohort & 0xfffff, flags & 0xff, type, 0, 0};
     fresh->value.set(value);
     fresh->holder.set(0);
     fresh->parent.set(0);

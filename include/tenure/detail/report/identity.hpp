@@ -52,6 +52,34 @@ inline std::string stable_name(const frame& call, bool with_offset) {
   return name;
 }
 
+/// A wrapper such as xmalloc works for every caller, and g++ calls every inlined lambda "operator()".
+inline bool serves_many(const frame& call) {
+  const std::string name = unqualified_name(call.function);
+  return is_plumbing(call) || starts_with(call.function, "operator") || starts_with(name, "operator new") ||
+         contains(name, "malloc") || ends_with(name, "alloc") || ends_with(name, "dup") || name == "allocate";
+}
+
+/// How many frames make up its site, which is the same whoever calls: up to the lead, or past it while they may be such
+/// wrappers.
+inline std::size_t site_depth(const finding& found) {
+  std::size_t last = found.lead;
+  while (last < found.lead + 3 && last + 1 < found.stack.size() &&
+         (found.stack[last].function.empty() || serves_many(found.stack[last])))
+    ++last;
+  return found.stack.empty() ? 0 : last + 1;
+}
+
+/// As id_of, but of the site alone.
+inline std::uint64_t site_id_of(const finding& found) {
+  text_hash hash;
+  hash.add(static_cast<std::uint64_t>(found.resource));
+  hash.add(found.name);
+  for (std::size_t at = found.lead, end = site_depth(found); at < end; ++at) {
+    if (!is_plumbing(found.stack[at])) hash.add(stable_name(found.stack[at], false));
+  }
+  return hash.value();
+}
+
 inline std::string id_of(const finding& found, const ownership& owner) {
   text_hash hash;
   hash.add(static_cast<std::uint64_t>(found.problem));

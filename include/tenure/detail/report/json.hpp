@@ -121,6 +121,7 @@ class report_json : public json_writer {
     raw("bytes_per_cycle", fraction(found.bytes_per_cycle, 6));
     number("replay", found.replay);
     text("rule", found.rule);
+    flag("repeats", found.repeats);
   }
 };
 

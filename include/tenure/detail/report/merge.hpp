@@ -68,6 +68,7 @@ inline void merge_alike(std::vector<finding>& findings) {
     }
     finding& kept = distinct[place];
     add_to(kept.size, twin.size);
+    kept.repeats = kept.problem == problem::leak;
     kept.count_per_cycle += twin.count_per_cycle;
     kept.bytes_per_cycle += twin.bytes_per_cycle;
     for (std::size_t at = 0; at < kept.series.size() && at < twin.series.size(); ++at) {
@@ -79,7 +80,12 @@ inline void merge_alike(std::vector<finding>& findings) {
   findings.swap(distinct);
 }
 
-/// Failing ones first, then by bytes and count, with what they hold.
+/// Whether it fails for what a single call has left, which is often harmless.
+inline bool is_single(const finding& found) noexcept {
+  return found.fails && found.problem == problem::leak && !found.repeats;
+}
+
+/// Failing ones first, with the single ones last among them; then by bytes and count, with what they hold.
 inline void sort_findings(std::vector<finding>& findings) {
   if (findings.size() < 2) return;
   std::vector<amount> totals(findings.size());
@@ -89,6 +95,7 @@ inline void sort_findings(std::vector<finding>& findings) {
   for (std::size_t at = 0; at < findings.size(); ++at) add_to(total[order[at] = at] = held_by(all[at]), all[at].size);
   std::sort(order.data(), order.data() + order.size(), [&](std::uint64_t a, std::uint64_t b) {
     if (all[a].fails != all[b].fails) return all[a].fails;
+    if (is_single(all[a]) != is_single(all[b])) return is_single(all[b]);
     if (total[a].bytes != total[b].bytes) return total[a].bytes > total[b].bytes;
     return total[a].count != total[b].count ? total[a].count > total[b].count : a < b;
   });

@@ -46,13 +46,18 @@ class text_lines {
 class finding_text {
  public:
   finding_text(text_lines& lines, const report& result, const text_options& options) noexcept
-      : lines_(lines), result_(result), options_(options) {}
+      : lines_(lines), result_(result), options_(options) {
+    for (const finding& each : result.findings) tells_repeats_ = tells_repeats_ || (each.fails && !is_single(each));
+    tells_repeats_ = tells_repeats_ && ranks_repeats(kind_of(result));
+  }
 
   void write(const finding& found) {
     lines_.add(found.fails ? style::failure : style::warning, {headline(found)});
     if (!found.reason.empty()) lines_.add({found.fails ? "  note: " : "  only listed: ", found.reason});
     if (found.problem != problem::growth) lead_line("  ", found);
     stack("    ", found.stack, found.lead, visible_size(found.stack));
+    if (found.fails && found.problem == problem::leak && tells_repeats_)
+      lines_.add({found.repeats ? "  repeats: more than one call has left one" : "  left by a single call"});
     if (found.replay != 0)
       lines_.add({"  in the run that failed acquisition ", decimal(found.replay), " (replay = ", decimal(found.replay),
                   " repeats just that run)"});
@@ -97,7 +102,8 @@ class finding_text {
     std::string out;
     if (found.fails) {
       append(out, {found.state == leak_state::indirectly_lost ? "Indirect" : "Direct", " leak of ", what});
-      out += reachable ? ", still reachable" : possible ? ", possibly lost" : "";
+      if (found.resource != resource_class::thread)
+        out += reachable ? ", still reachable" : possible ? ", possibly lost" : "";
     } else if (kind_of(result_) == check_kind::difference) {
       append(out, {"New: ", what});
     } else {
@@ -238,6 +244,7 @@ class finding_text {
   text_lines& lines_;
   const report& result_;
   const text_options& options_;
+  bool tells_repeats_ = false;  // If all are single, a note says so.
 };
 
 TENURE_DETAIL_CLOSE

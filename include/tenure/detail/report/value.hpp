@@ -65,6 +65,7 @@ struct finding {
   double bytes_per_cycle = 0;     ///< Growth.
   std::uint64_t replay = 0;       ///< fail_each: the number of the failed acquisition, counted from 1.
   std::string rule;               ///< Under print_rules=1, a suppression for it, in each format that has a narrow one.
+  bool repeats = false;  ///< For a leak: more than one call has left one, here or by another path to the same line.
 };
 
 /// What one suppression rule, or the baseline, took out of a report.
@@ -85,7 +86,7 @@ struct report {
   std::string check;
   std::uint64_t process = 0;
   std::string program;
-  std::vector<finding> findings;    ///< Failing ones first, then largest first.
+  std::vector<finding> findings;    ///< Failing ones first, then those that repeat, then largest first.
   std::vector<std::string> gaps;    ///< Each part of the check that could not be made.
   std::vector<std::string> errors;  ///< Bad input, such as a malformed suppression file. Fails the check.
   std::vector<std::string> notes;   ///< Context that does not change the verdict.

@@ -39,6 +39,9 @@ inline check_kind kind_of(const report& result) noexcept {
   return static_cast<check_kind>(place_among(result.check, words_of(check_kind{})));
 }
 
+/// Whether it tells leaks that repeat from single ones. Other checks run the code again and again by themselves.
+inline bool ranks_repeats(check_kind kind) noexcept { return kind == check_kind::exit || kind == check_kind::scope; }
+
 /// Whether it answers a question about what is live, and judges nothing.
 inline bool only_lists(check_kind kind) noexcept {
   return kind == check_kind::snapshot || kind == check_kind::difference || kind == check_kind::why_alive;

@@ -9,7 +9,7 @@
 TENURE_DETAIL_OPEN(detail)
 namespace option {
 
-enum class form : std::uint8_t { flag, number, signal, level, log, file, rule_files, channel, program, folders };
+enum class form : std::uint8_t { flag, number, signal, choice, log, file, rule_files, channel, program, folders };
 
 struct key {
   const char* name;
@@ -18,24 +18,44 @@ struct key {
   unsigned least = 0, most = 0;
 };
 
+/// In the order of the setting's enumerators.
+inline std::string_view choices_of(const key& which) noexcept {
+  return which.offset == offsetof(settings, show) ? "failing listed reachable" : "all repeats";
+}
+
 constexpr unsigned hour = 3600000;
 #define TENURE_DETAIL_KEY(name, ...) \
   { #name, offsetof(settings, name), form::__VA_ARGS__ }
 constexpr key keys[] = {
-    TENURE_DETAIL_KEY(baseline, file),        TENURE_DETAIL_KEY(check_at_exit, flag),
-    TENURE_DETAIL_KEY(children, flag),        TENURE_DETAIL_KEY(depth, number, 1, 256),
-    TENURE_DETAIL_KEY(detect_leaks, flag),    TENURE_DETAIL_KEY(exitcode, number, 0, 255),
-    TENURE_DETAIL_KEY(full_paths, flag),      TENURE_DETAIL_KEY(json, file),
-    TENURE_DETAIL_KEY(log_path, log),         TENURE_DETAIL_KEY(max_findings, number, 0, 1000000000),
-    TENURE_DETAIL_KEY(print_rules, flag),     TENURE_DETAIL_KEY(print_suppressions, flag),
-    TENURE_DETAIL_KEY(record, channel),       TENURE_DETAIL_KEY(record_interval, number, 1, hour),
-    TENURE_DETAIL_KEY(report_signal, signal), TENURE_DETAIL_KEY(save_baseline, file),
-    TENURE_DETAIL_KEY(show, level),           TENURE_DETAIL_KEY(stack_memory, number, 1, 4096),
-    TENURE_DETAIL_KEY(stop_signal, signal),   TENURE_DETAIL_KEY(stop_timeout, number, 1, hour),
-    TENURE_DETAIL_KEY(strict, flag),          TENURE_DETAIL_KEY(suppressions, rule_files),
-    TENURE_DETAIL_KEY(symbolizer, program),   TENURE_DETAIL_KEY(symbolizer_timeout, number, 1, hour),
-    TENURE_DETAIL_KEY(third_party, folders),  TENURE_DETAIL_KEY(thread_grace, number, 0, hour),
-    TENURE_DETAIL_KEY(unused_rules, flag),    TENURE_DETAIL_KEY(write_timeout, number, 1, hour),
+    TENURE_DETAIL_KEY(baseline, file),
+    TENURE_DETAIL_KEY(check_at_exit, flag),
+    TENURE_DETAIL_KEY(children, flag),
+    TENURE_DETAIL_KEY(depth, number, 1, 256),
+    TENURE_DETAIL_KEY(detect_leaks, flag),
+    TENURE_DETAIL_KEY(exitcode, number, 0, 255),
+    TENURE_DETAIL_KEY(fail_on, choice),
+    TENURE_DETAIL_KEY(full_paths, flag),
+    TENURE_DETAIL_KEY(json, file),
+    TENURE_DETAIL_KEY(log_path, log),
+    TENURE_DETAIL_KEY(max_findings, number, 0, 1000000000),
+    TENURE_DETAIL_KEY(print_rules, flag),
+    TENURE_DETAIL_KEY(print_suppressions, flag),
+    TENURE_DETAIL_KEY(record, channel),
+    TENURE_DETAIL_KEY(record_interval, number, 1, hour),
+    TENURE_DETAIL_KEY(report_signal, signal),
+    TENURE_DETAIL_KEY(save_baseline, file),
+    TENURE_DETAIL_KEY(show, choice),
+    TENURE_DETAIL_KEY(stack_memory, number, 1, 4096),
+    TENURE_DETAIL_KEY(stop_signal, signal),
+    TENURE_DETAIL_KEY(stop_timeout, number, 1, hour),
+    TENURE_DETAIL_KEY(strict, flag),
+    TENURE_DETAIL_KEY(suppressions, rule_files),
+    TENURE_DETAIL_KEY(symbolizer, program),
+    TENURE_DETAIL_KEY(symbolizer_timeout, number, 1, hour),
+    TENURE_DETAIL_KEY(third_party, folders),
+    TENURE_DETAIL_KEY(thread_grace, number, 0, hour),
+    TENURE_DETAIL_KEY(unused_rules, flag),
+    TENURE_DETAIL_KEY(write_timeout, number, 1, hour),
 };
 #undef TENURE_DETAIL_KEY
 
@@ -124,10 +144,9 @@ inline bool set(settings& target, const key& which, std::string_view value, bool
       if (!is_one_of(value, "0 1 false true no yes off on")) return false;
       *reinterpret_cast<bool*>(field) = is_one_of(value, "1 true yes on");
       return true;
-    case form::level:
-      number = place_among(value, "failing listed reachable");
-      if (number > static_cast<unsigned>(show_level::reachable)) return false;
-      target.show = static_cast<show_level>(number);
+    case form::choice:
+      if (!is_one_of(value, choices_of(which))) return false;
+      *field = static_cast<char>(place_among(value, choices_of(which)));
       return true;
     case form::number:
       if (!read_number(value, number) || number < which.least || number > which.most) return false;
@@ -153,10 +172,13 @@ inline void complain(const settings& target, const char* source, std::string_vie
     line.add(which->least);
     line.add({" to "});
     line.add(which->most);
+  } else if (which->form == form::choice) {
+    std::string_view rest = choices_of(*which);
+    line.add({"write ", which->name, "=", take_until(rest, ' ')});
+    while (!rest.empty()) line.add({contains(rest, " ") ? ", =" : " or =", take_until(rest, ' ')});
   } else {
     line.add({"write ", which->name,
               which->form == form::flag      ? "=0 or =1"
-              : which->form == form::level   ? "=failing, =listed or =reachable"
               : which->form == form::signal  ? "=SIGNAL with one that can be caught, such as USR1, RTMIN+2 or 10"
               : which->form == form::channel ? "=PATH, =unix:PATH or =fd:NUMBER"
                                              : "=PATH, under 4096 bytes and with any quote closed"});
@@ -188,7 +210,7 @@ inline bool parse(settings& target, const char* all, const char* source, const c
     if (only != nullptr && !is_one_of(name, only)) continue;
     const key* which = nullptr;
     for (const key& each : keys) {
-      if (name == each.name) which = &each;
+      if ((only != nullptr && name == "leak_check_at_exit" ? "check_at_exit" : name) == each.name) which = &each;
     }
     if (which == nullptr || !well_formed || !set(target, *which, value, adds)) {
       complain(target, source, start.substr(0, start.size() - text.size()), which);
@@ -209,9 +231,10 @@ inline bool parse_settings(settings& target, const char* text) noexcept {
   return option::parse(target, text, "configure", nullptr, true);
 }
 
-/// The same for LeakSanitizer's options, of which only four mean anything here.
+/// The same for LeakSanitizer's options, of which only five mean anything here.
 inline bool parse_lsan_settings(settings& target, const char* text) noexcept {
-  return option::parse(target, text, "LSAN_OPTIONS", "suppressions log_path exitcode detect_leaks", false);
+  return option::parse(target, text, "LSAN_OPTIONS", "suppressions log_path exitcode detect_leaks leak_check_at_exit",
+                       false);
 }
 
 /// Applies the environment.

@@ -6,6 +6,8 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+enum class failing_leaks : std::uint8_t { all, repeats };
+
 /// Plain data, since it lives in the registry and is filled before malloc can be used.
 struct settings {
   static constexpr std::size_t path_size = 4096;
@@ -20,6 +22,7 @@ struct settings {
   bool unused_rules = false;
   bool full_paths = false;
   show_level show = show_level::failing;
+  failing_leaks fail_on = failing_leaks::all;
   unsigned exitcode = 23;
   unsigned depth = 48;
   unsigned stack_memory = 64;           // MiB

@@ -34,6 +34,7 @@ class module_table {
     return false;
   }
 
+  bool has(unsigned id) const noexcept { return id < capacity && load_acquire(modules_[id].ready); }
   const known_module& operator[](module_id id) const noexcept { return modules_[id]; }
 
   /// The module that is at `pc` now. `hint` is tried first.

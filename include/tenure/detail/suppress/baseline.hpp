@@ -1,7 +1,9 @@
 // Lets old findings pass, and records them for later runs.
 #pragma once
 
+#include <tenure/detail/report/identity.hpp>
 #include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/tally.hpp>
 #include <tenure/detail/suppress/baseline_file.hpp>
 #include <tenure/detail/suppress/suppressor.hpp>
 
@@ -15,6 +17,26 @@ TENURE_DETAIL_PER_MODULE inline lasting_list<input_file<baseline_list>> baseline
 inline std::uint64_t baseline_measure(const finding& found) noexcept {
   if (found.problem != problem::growth) return found.size.count;
   return found.count_per_cycle > 0 ? static_cast<std::uint64_t>(found.count_per_cycle * 1000) : 0;
+}
+
+/// Lazy set-up leaks in whichever test needs it first, so its id depends on the order of the tests. Its site does not.
+inline bool is_judged_by_site(const report& result, const finding& found) {
+  bool is_in_test = kind_of(result) == check_kind::scope;
+  for (const frame& call : found.stack)
+    is_in_test = is_in_test ||
+                 starts_with_one_of(call.function, "testing::Test::Run( doctest::Context::run( Catch::RunContext::");
+  return is_in_test && found.problem == problem::leak && !found.stack.empty() &&
+         !found.stack[found.lead].function.empty();
+}
+
+/// Counts what this process has had from a site, with the most that any check found of each id. Returns that sum if an
+/// id that the baseline lacks is part of it, or else 0.
+inline std::uint64_t count_at_site(std::uint64_t site, std::uint64_t id, bool is_known, std::uint64_t count) {
+  process_tally seen;
+  const std::uint64_t more = excess(count, seen[id]);
+  seen[id] += more;
+  const std::uint64_t total = seen[~site] += more;
+  return (seen[site] |= is_known ? 0 : 1) != 0 ? total : 0;
 }
 
 /// Findings that share an id are judged together: all go if the baseline has as many, and otherwise all stay.
@@ -34,10 +56,21 @@ inline void apply_baseline(report& result, const char* path) {
   amount use;
   std::vector<finding> kept;
   for (finding& found : result.findings) {
-    if (const std::uint64_t* before = found.fails && read_id(found.id, id) ? allowed->find(id) : nullptr) {
+    const std::uint64_t* before = found.fails && read_id(found.id, id) ? allowed->find(id) : nullptr;
+    std::uint64_t now = before != nullptr ? totals[id] : 0;
+    const std::uint64_t* at_site =
+        found.fails && is_judged_by_site(result, found) ? allowed->find(~site_id_of(found)) : nullptr;
+    if (at_site != nullptr) {
+      const std::uint64_t sum = count_at_site(site_id_of(found), id, before != nullptr, totals[id]);
+      if (before == nullptr || sum > *at_site) {
+        before = at_site;
+        now = sum;
+      }
+    }
+    if (before != nullptr) {
       // A rate depends a little on how many cycles were run.
       const bool is_rate = found.problem == problem::growth;
-      if (totals[id] <= *before + (is_rate ? *before / 4 : 0)) {
+      if (now <= *before + (is_rate ? *before / 4 : 0)) {
         take_out_with_held(result, found, use);
         continue;
       }
@@ -45,7 +78,7 @@ inline void apply_baseline(report& result, const char* path) {
         return fraction(static_cast<double>(measure) / (is_rate ? 1000 : 1), 3);
       };
       found.reason = join({"the baseline allows ", shown(*before), is_rate ? " per cycle" : "",
-                           " from here, and now there are ", shown(totals[id])});
+                           " from here, and now there are ", shown(now)});
     }
     kept.push_back(std::move(found));
   }
@@ -71,6 +104,7 @@ inline void save_baseline(report& result, const settings& options) {
       json.raw("count_per_cycle", fraction(found.count_per_cycle, 3));
     }
     json.text("site", found.stack.empty() ? found.name : short_name(found.stack[found.lead].function));
+    if (is_judged_by_site(result, found)) json.text("site_id", in_base(site_id_of(found), 16, 16));
     json.close("}");
   }
   if (json.out.size() == without_findings && host::exists(options.save_baseline)) return;

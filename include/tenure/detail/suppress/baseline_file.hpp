@@ -8,6 +8,7 @@
 TENURE_DETAIL_OPEN(detail)
 
 /// For each id, the most that any one report in the file has of it: a count or, for growth, one per thousand cycles.
+/// For the complement of a site's id, the sum of those.
 using baseline_list = key_map;
 
 inline bool read_id(std::string_view text, std::uint64_t& id) noexcept {
@@ -31,7 +32,11 @@ class baseline_reader {
         fail(is_report_ && !has_version_ ? "this report's format_version is not 1"
                                          : "this is not a report: save one with save_baseline=PATH");
       }
-      for (const std::uint64_t id : ids_) allowed_[id] = std::max(allowed_[id], in_report_[id]);
+      for (const std::uint64_t id : ids_) {
+        const std::uint64_t more = in_report_[id] > allowed_[id] ? in_report_[id] - allowed_[id] : 0;
+        allowed_[id] += more;
+        if (const std::uint64_t* site = sites_.find(id)) allowed_[~*site] += more;
+      }
       ids_.clear();
       in_report_ = {};
     } while (fault_ == nullptr && !trimmed(rest_).empty());
@@ -46,7 +51,7 @@ class baseline_reader {
   enum class place : std::uint8_t { report, findings, finding, size, elsewhere };
 
   struct entry {
-    std::uint64_t id = 0, count = 0, rate = 0;
+    std::uint64_t id = 0, site = 0, count = 0, rate = 0;
     bool has_id = false, has_count = false, grows = false, fails = true;
   };
 
@@ -100,6 +105,7 @@ class baseline_reader {
       return fail("a finding needs an id of 16 hexadecimal digits and a size with a count");
     if (!entry_.fails) return true;
     ids_.push_back(entry_.id);
+    if (entry_.site != 0) sites_[entry_.id] = entry_.site;
     in_report_[entry_.id] += entry_.grows ? entry_.rate : entry_.count;
     return true;
   }
@@ -118,6 +124,7 @@ class baseline_reader {
       if (key == "format_version") has_version_ = token_ == "1";
     } else if (here == place::finding) {
       if (key == "id") entry_.has_id = read_id(token_, entry_.id);
+      if (key == "site_id" && !read_id(token_, entry_.site)) return fail("a site_id has 16 hexadecimal digits");
       if (key == "fails") entry_.fails = token_ != "false";
       if (key == "problem") entry_.grows = token_ == "growth";
       if (key == "count_per_cycle") entry_.rate = thousandths(token_);
@@ -138,7 +145,7 @@ class baseline_reader {
   const char* fault_ = nullptr;
   entry entry_;
   std::vector<std::uint64_t> ids_;  // Of the report that is being read.
-  key_map in_report_;
+  key_map in_report_, sites_;
   bool is_report_ = false, has_version_ = false, has_findings_ = false;
 };
 

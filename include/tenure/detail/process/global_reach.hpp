@@ -1,0 +1,140 @@
+// What the variables of the program and its libraries hold, apart from every stack. The registry is paused.
+#pragma once
+
+#include <tenure/detail/process/marker.hpp>
+#include <tenure/detail/symbols/origin.hpp>
+
+TENURE_DETAIL_OPEN(detail)
+
+/// Each kind of question costs a pass over memory when it is first asked.
+class global_reach {
+ public:
+  explicit global_reach(check_context& context) noexcept : context_(context), state_(context.state) {}
+
+  bool failed() const noexcept { return trace_.failed() || handles_.failed() || assigned_.failed(); }
+
+  /// Null unless `address` is in a variable outside the C and C++ libraries.
+  const static_area* area_at(std::uintptr_t address) const noexcept {
+    for (const static_area& area : context_.areas) {
+      if (area.range.contains(address)) return is_programs(area) ? &area : nullptr;
+    }
+    return nullptr;
+  }
+
+  /// The global that `address` is in, or that leads to it; failing that, the kept block that does; or 0.
+  std::uintptr_t root_of(std::uintptr_t address) noexcept {
+    while (area_at(address) == nullptr) {
+      const heap_block block = state_.heap.containing(address);
+      const mapping* pages = state_.mappings.containing(address);
+      if (!block && pages == nullptr) return 0;
+      const traced_pointer* link = trace().find(block ? block.address : pages->range.begin);
+      if (link == nullptr || link->source == 0) return link != nullptr ? link->target : 0;
+      address = link->source;
+    }
+    const memory_region* region = context_.reader.map().find(address);
+    return region == nullptr || region->writable ? address : 0;  // Constants share the area.
+  }
+
+  /// Where a global, or what one holds, has this thread's id; or 0.
+  std::uintptr_t place_of_handle(std::uintptr_t thread) noexcept {
+    if (handles_.empty()) find_handles();
+    const traced_pointer* found = handles_.find(thread);
+    return found != nullptr ? found->source : 0;
+  }
+
+  /// A global of a module on `stack` that has this number, and whose initial value was -1; or 0.
+  std::uintptr_t variable_with(int descriptor, stack_id stack) noexcept {
+    const call_node* nodes = state_.stacks.nodes();
+    for (; nodes[stack].callee != 0; stack = nodes[stack].callee) {
+      const known_module& module = state_.stacks.modules()[nodes[stack].module];
+      if (module.path == nullptr) continue;
+      if (!has_read(module)) find_assigned(module);
+      for (const traced_pointer& each : assigned_) {
+        if (each.target == static_cast<std::uintptr_t>(descriptor) && area_at(each.source)->bias == module.loaded.bias)
+          return each.source;
+      }
+    }
+    return 0;
+  }
+
+ private:
+  bool is_programs(const static_area& area) const noexcept {
+    return !is_runtime_module(area.module) && !runtime.allocator.contains(area.range.begin);
+  }
+
+  /// Libraries come first, so what both they and the program hold is theirs.
+  const pointer_trace& trace() noexcept {
+    if (std::exchange(is_traced_, true)) return trace_;
+    const weak_pointers weak(state_);
+    marker marks(context_, weak, &trace_);
+    for (const bool of_library : {true, false}) {
+      for (const static_area& area : context_.areas) {
+        if (is_programs(area) && (*area.module != '\0') == of_library) marks.add_root(area.range);
+      }
+      marks.prefer_roots_so_far();
+    }
+    marks.finish();
+    trace_.sort();
+    return trace_;
+  }
+
+  void find_handles() noexcept {
+    state_.records.for_each_shard([&](record_shard& shard) {
+      shard.for_each([&](const record& each) {
+        if (each.type == thread_type) handles_.push_back({each.value.address(), 0});
+        return false;
+      });
+    });
+    handles_.sort();
+    const auto search = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+      for (std::size_t i = 0; i < count && !handles_.empty(); ++i) {
+        const std::uintptr_t word = stack_word(address_of(words + i));
+        if (word < handles_[0].target || word > handles_.end()[-1].target) continue;
+        const traced_pointer* found = handles_.find(word);
+        if (found != nullptr && found->source == 0)
+          handles_[static_cast<std::size_t>(found - handles_.begin())].source = at + i * sizeof *words;
+      }
+    };
+    for (const static_area& area : context_.areas) {
+      if (is_programs(area)) context_.reader.for_each_run(area.range, search);
+    }
+    for (const traced_pointer& each : trace()) {
+      const heap_block block = state_.heap.find(each.target);
+      if (block && block.cohort() != own_cohort) read_block(context_.reader, block, search);
+    }
+  }
+
+  bool has_read(const known_module& module) noexcept {
+    for (const std::uintptr_t each : modules_read_) {
+      if (each == address_of(&module)) return true;
+    }
+    return !modules_read_.push_back(address_of(&module));
+  }
+
+  /// Compares the module's variables with their initial values in its file.
+  void find_assigned(const known_module& module) noexcept {
+    const proc_file file(module.path);
+    for (const static_area& area : context_.areas) {
+      if (area.bias != module.loaded.bias || !is_programs(area) || area.range.begin % sizeof(int) != 0) continue;
+      int first[256], now[256];
+      for (std::uint64_t done = 0; done < area.file_bytes; done += sizeof now) {
+        const std::size_t got =
+            context_.reader.copy(now, area.range.begin + done, std::min(sizeof now, area.file_bytes - done));
+        if (system_call(SYS_pread64, file.descriptor(), +first, got, area.file_offset + done) != static_cast<long>(got))
+          break;
+        for (std::size_t i = 0; i < got / sizeof(int); ++i) {
+          if (first[i] == -1 && now[i] > STDERR_FILENO)  // NOLINT(clang-analyzer-core.*): the kernel filled them.
+            assigned_.push_back({static_cast<std::uintptr_t>(now[i]), area.range.begin + done + i * sizeof(int)});
+        }
+      }
+    }
+  }
+
+  check_context& context_;
+  registry& state_;
+  bool is_traced_ = false;
+  pointer_trace trace_, handles_, assigned_;  // The last two give a place for a thread's id, and for a number.
+  page_vector<std::uintptr_t> modules_read_;
+};
+
+TENURE_DETAIL_CLOSE

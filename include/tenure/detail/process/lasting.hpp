@@ -1,0 +1,160 @@
+// Decides whether a thread or descriptor serves the whole process, and so is no leak of the test that first needed it.
+#pragma once
+
+#include <tenure/detail/process/descriptor_notes.hpp>
+#include <tenure/detail/process/global_reach.hpp>
+
+TENURE_DETAIL_OPEN(detail)
+
+/// What a thread or descriptor is for. Two that agree in `site` and `holder` do one job.
+struct purpose {
+  excuse why;             // None if nothing holds it.
+  std::uintptr_t site;    // What a thread runs, the call that opened a descriptor, or the guard of set-up.
+  std::uintptr_t holder;  // The global.
+  std::uint32_t round;    // Which run of that set-up made it. Otherwise 0 if it is from before the check, or else 1.
+};
+
+/// The registry is paused.
+class lasting_resources {
+ public:
+  explicit lasting_resources(check_context& context) noexcept
+      : context_(context), state_(context.state), globals_(context) {}
+
+  bool failed() const noexcept { return globals_.failed() || earlier_.failed(); }
+
+  purpose of_thread(const record& thread) noexcept {
+    if (thread.has(record::in_set_up)) return of_set_up(thread.routine, thread.number);
+    const heap_block argument = state_.heap.containing(thread.holder.address());
+    const bool has_argument = argument.stack() == thread.number;
+    // std::thread runs one routine for all, and its argument's type tells them apart.
+    const std::uintptr_t type = has_argument && argument ? type_of(argument) : 0;
+    std::uintptr_t holder = has_argument ? globals_.root_of(thread.holder.address()) : 0;
+    if (holder == 0 && has_argument && argument) holder = root_of_member(argument, type != 0 ? 1 : 0);
+    if (holder == 0) holder = globals_.root_of(globals_.place_of_handle(thread.value.address()));
+    if (holder == 0 && !thread.has(record::ended)) holder = globals_.root_of(awaited_by(thread));
+    return of_holder(thread.routine ^ type, holder, thread.stack, thread.cohort);
+  }
+
+  purpose of_descriptor(int descriptor, raw_entry entry) noexcept {
+    const descriptor_note* note = descriptor_notes::find(descriptor, entry);
+    if (note == nullptr) return {};
+    if (note->set_up.guard != 0) return of_set_up(note->set_up.guard, note->set_up.serial);
+    const call_node& caller = first_caller(state_, entry.stack());
+    const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
+    // At exit, a program that could close it is told so, unless it is a test suite.
+    const bool only_libraries = context_.at_exit && !runtime.has_had_scope;
+    std::uintptr_t holder = by_library || !only_libraries ? holder_of(descriptor, entry, *note) : 0;
+    const static_area* area = globals_.area_at(holder);
+    const bool is_librarys = by_library && area != nullptr && *area->module != '\0';
+    if (only_libraries && !is_librarys) holder = 0;
+    purpose found = of_holder(caller.pc, holder, entry.stack(), entry.cohort());
+    if (is_librarys) found.why = excuse::held_by_library;
+    return found;
+  }
+
+  /// Whether the same job was set up before, and that one is still there.
+  bool is_again(const purpose& now) noexcept {
+    if (!std::exchange(has_earlier_, true)) list_earlier();
+    for (const purpose& each : earlier_) {
+      if (each.site == now.site && each.round < now.round && (each.holder == now.holder || each.why == excuse::none))
+        return true;
+    }
+    return false;
+  }
+
+ private:
+  /// Set-up in a plugin that has gone serves nothing.
+  purpose of_set_up(std::uintptr_t guard, std::uint32_t serial) const noexcept {
+    return {is_static(guard) ? excuse::set_up : excuse::none, guard, guard, serial};
+  }
+
+  purpose of_holder(std::uintptr_t site, std::uintptr_t holder, stack_id stack, cohort_id cohort) const noexcept {
+    const excuse why = holder != 0                  ? excuse::held_by_global
+                       : is_from_initialiser(stack) ? excuse::set_up
+                                                    : excuse::none;
+    return {why, site, holder, context_.covers(cohort) ? 1U : 0U};
+  }
+
+  bool is_static(std::uintptr_t address) const noexcept {
+    for (const static_area& area : context_.areas) {
+      if (area.range.contains(address)) return true;
+    }
+    return false;
+  }
+
+  /// Whether a module that is still loaded made it as its globals were initialised.
+  bool is_from_initialiser(stack_id stack) const noexcept {
+    const call_node* nodes = state_.stacks.nodes();
+    for (stack_id id = stack; nodes[id].callee != 0; id = nodes[id].callee) {
+      if (nodes[id].pc != runtime.after_initialiser && !runtime.loader_code.contains(nodes[id].pc)) continue;
+      const known_module& module = state_.stacks.modules()[nodes[nodes[id].callee].module];
+      for (const static_area& area : context_.areas) {
+        if (module.path != nullptr && !is_runtime_module(module.path) && area.bias == module.loaded.bias) return true;
+      }
+    }
+    return false;
+  }
+
+  /// Its table of virtual functions, or 0.
+  std::uintptr_t type_of(const heap_block& block) noexcept {
+    const std::uintptr_t table = context_.reader.word_at(block.address);
+    const memory_region* code = context_.reader.map().find(context_.reader.word_at(table));
+    return is_static(table) && code != nullptr && code->executable ? table : 0;
+  }
+
+  std::uintptr_t root_of_member(const heap_block& block, std::size_t first) noexcept {
+    std::uintptr_t words[32];
+    const std::size_t count =
+        context_.reader.copy(words, block.address, std::min(sizeof words, block.size())) / sizeof *words;
+    std::uintptr_t root = 0;
+    for (std::size_t i = first; i < count && root == 0; ++i)
+      root = globals_.root_of(words[i]);  // NOLINT(clang-analyzer-core.*)
+    return root;
+  }
+
+  /// The condition variable or semaphore on which it waits for work, or 0.
+  std::uintptr_t awaited_by(const record& thread) noexcept {
+    const thread_state* known =
+        find_thread_state(state_.threads_by_key[spread(thread.value.get()) >> 56], thread.value.address());
+    if (known == nullptr || !read_blocked_call(known->id, line_)) return 0;
+    const char* text = line_.begin();
+    return take_number(text, 10) == SYS_futex ? take_number(++text, 16) : 0;
+  }
+
+  std::uintptr_t holder_of(int descriptor, raw_entry entry, const descriptor_note& note) noexcept {
+    for (unsigned index = 0; index < note.count && index < std::size(note.objects); ++index) {
+      const watched_ints& object = note.objects[index];
+      int values[watched_ints::most];
+      const std::size_t count = context_.reader.copy(values, object.start, sizeof values) / sizeof(int);
+      for (std::size_t i = 0; i < count; ++i) {
+        if (!object.was_unset(i) || values[i] != descriptor) continue;  // NOLINT(clang-analyzer-core.*)
+        if (const std::uintptr_t root = globals_.root_of(object.start + i * sizeof(int))) return root;
+      }
+    }
+    return globals_.variable_with(descriptor, entry.stack());
+  }
+
+  void list_earlier() noexcept {
+    state_.descriptors.for_each([&](int descriptor, raw_entry entry) {
+      const descriptor_note* note = descriptor_notes::find(descriptor, entry);
+      if (note != nullptr && (note->set_up.guard != 0 || entry.has(raw_entry::lasting)))
+        earlier_.push_back(of_descriptor(descriptor, entry));
+    });
+    state_.records.for_each_shard([&](record_shard& shard) {
+      shard.for_each([&](const record& each) {
+        if (each.type == thread_type && each.has(record::in_set_up | record::lasting))
+          earlier_.push_back(of_thread(each));
+        return false;
+      });
+    });
+  }
+
+  check_context& context_;
+  registry& state_;
+  global_reach globals_;
+  bool has_earlier_ = false;
+  page_vector<purpose> earlier_;
+  page_vector<char> line_;
+};
+
+TENURE_DETAIL_CLOSE
