@@ -222,7 +222,7 @@ TEST_CASE("a malformed file fails even a clean report, and names the line") {
       {"\n{\nname\nMemcheck:Leak\nfun:a\n", ":2: this entry has no closing"},
       {"{\nname\nMemcheck:Cond\nfun:a\n{\n", ":5: expected '}'"},
       {"{\nMemcheck:Leak\nfun:a\n}", ":3: expected a tool and a kind"},
-      {"{\nname\nMemcheck:Laek\nfun:a\n}", ":3: expected a kind"},
+      {"{\nname\nMemcheck:Laek\nfun:a\n", ":1: this entry has no closing"},
       {"{\n}", ":2: expected the entry's name"},
       {entry("..."), ":5: expected a 'fun:'"},
       {entry("fun:"), ":4: expected a pattern"},

@@ -7,3 +7,18 @@ tenure_program(suppress_leaks_lsan SOURCES leaks.cpp RUNTIME off LIBS suppress_l
 tenure_program(suppress_mistakes SOURCES mistakes.cpp RUNTIME process)
 tenure_python_test(suppress_rules test_suppressions.py)
 tenure_doctest(suppress_offers SOURCES rules_test.cpp RUNTIME off)
+
+# Each object is linked twice, so that Valgrind and tenure see the same code.
+foreach(place library dlopen)
+  add_library(suppress_in_${place} SHARED leaks_on_load.cpp)
+  target_compile_definitions(suppress_in_${place} PRIVATE PLACE=in_${place})
+  target_compile_options(suppress_in_${place} PRIVATE -gdwarf-4)
+endforeach()
+foreach(level 0 2)
+  set(places suppress_places_O${level})
+  tenure_program(${places}_code OBJECT SOURCES leaks_places.cpp RUNTIME off OPTIONS -O${level} -gdwarf-4)
+  set(libraries ${places}_code -Wl,--no-as-needed suppress_in_library ${CMAKE_DL_LIBS})
+  tenure_program(${places} LIBS ${libraries} RUNTIME process)
+  tenure_program(${places}_plain LIBS ${libraries} RUNTIME off)
+endforeach()
+tenure_python_test(suppress_generated test_generated.py)

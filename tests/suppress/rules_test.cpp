@@ -28,6 +28,17 @@ frame standard(const char* symbol) {
   return made;
 }
 
+frame libc(const char* function) { return in_library(function, "libc.so.6", 1); }
+frame loader(const char* function) { return in_library(function, "ld-linux-x86-64.so.2", 1); }
+
+/// An entry with a fun: line for each word of `names`.
+std::string entry_of(const std::string& kind, std::string names) {
+  detail::replace_all(names, " ", "\nfun:");
+  return "{\nname\n" + kind + "\nfun:" + names + "\n}";
+}
+
+std::string leak_entry(const std::string& names) { return entry_of("Memcheck:Leak", names); }
+
 /// A leak by malloc under `calls`, innermost first.
 finding under(call_stack calls) {
   calls.insert(calls.begin(), intercepted("malloc"));
@@ -88,6 +99,72 @@ TEST_CASE("rules for leaks hide no misuse and no crash, and rules for misuse not
       CHECK(by("CoreError:FdBadClose") == (is_misuse && is_descriptor));
     }
   }
+}
+
+TEST_CASE("an entry matches whichever build of glibc Valgrind saw") {
+  const frame work = call("work"), start = libc("start_thread"), init = loader("_dl_init");
+  for (const char* clone : {"clone", "clone3", "__clone3"}) {
+    const finding found = leak({intercepted("malloc"), work, start, libc(clone)}, {1, 8});
+    CHECK(hides(leak_entry("malloc work start_thread clone"), found));
+    CHECK(hides(leak_entry("malloc work start_thread clone3"), found));
+    CHECK_FALSE(hides(leak_entry("malloc work other start_thread clone"), found));
+    CHECK_FALSE(hides(leak_entry("malloc work __pthread_once_slow"), found));
+  }
+  CHECK_FALSE(hides(leak_entry("malloc clone3"), under({call("clone")})));
+
+  frame inlined = loader("call_init");
+  inlined.inlined = true;
+  for (const call_stack& below :
+       {call_stack{init}, {inlined, init}, {loader("call_init.part.0"), inlined, init}, {loader(""), loader("")}}) {
+    finding found = leak({intercepted("malloc"), work}, {1, 8});
+    found.stack.insert(found.stack.end(), below.begin(), below.end());
+    for (const std::string lines :
+         {"call_init", "call_init call_init", "call_init.part.0", "UnknownInlinedFun call_init"}) {
+      CAPTURE(lines);
+      CHECK(hides(leak_entry("malloc work " + lines + " _dl_init"), found));
+      CHECK_FALSE(hides(leak_entry("malloc other " + lines + " _dl_init"), found));
+    }
+  }
+  CHECK_FALSE(hides(leak_entry("malloc main call_init"), under({call("main")})));
+}
+
+TEST_CASE("a frame of the C library with no name does not stand for one of the program's") {
+  const finding found = under({libc(""), call("format"), call("main")});
+  CHECK(hides(leak_entry("malloc __vasprintf_internal format"), found));
+  for (const char* names :
+       {"malloc format", "malloc xmalloc format", "malloc __alloc_dir", "malloc UnknownInlinedFun"}) {
+    CHECK_FALSE(hides(leak_entry(names), found));
+  }
+}
+
+TEST_CASE("an entry may begin inside the call that made a descriptor or a thread") {
+  const auto from = [](const char* maker, resource_class resource) {
+    finding found = leak({intercepted(maker), call("serve"), call("main")}, {1, 0});
+    found.resource = resource;
+    return found;
+  };
+  const auto open_file = [](const std::string& names) { return entry_of("CoreError:FdNotClosed", names); };
+  const finding accepted = from("accept", resource_class::descriptor);
+  for (const std::string inside : {"__syscall_cancel_arch __internal_syscall_cancel __syscall_cancel",
+                                   "__internal_syscall_cancel __syscall_cancel", "__internal_syscall_cancel"}) {
+    CHECK(hides(open_file(inside + " accept serve main"), accepted));
+    CHECK(hides(open_file(inside + " open serve"), from("open64", resource_class::descriptor)));
+    CHECK_FALSE(hides(open_file(inside + " open serve main"), accepted));
+    CHECK_FALSE(hides(open_file(inside + " accept main"), accepted));
+  }
+  CHECK_FALSE(hides(open_file("socket accept serve"), accepted));
+  CHECK(hides(open_file("open serve"), from("__open64_2", resource_class::descriptor)));
+  CHECK(hides(open_file("open openpty@@GLIBC_2.34 serve"), from("openpty", resource_class::descriptor)));
+
+  const finding thread = from("pthread_create", resource_class::thread);
+  const std::string inside = "calloc allocate_dtv _dl_allocate_tls allocate_stack pthread_create@@GLIBC_2.34";
+  CHECK(hides(leak_entry(inside + " serve"), thread));
+  for (const char* caller : {"", " *", " main"}) CHECK_FALSE(hides(leak_entry(inside + caller), thread));
+}
+
+TEST_CASE("a ready entry does not pass over the C library's frames") {
+  const frame locale = libc("setlocale"), load = call("load"), main = call("main");
+  offered({under({libc("strdup"), locale, load, main}), under({locale, load, main})});
 }
 
 TEST_CASE("misuse is offered an entry of its own kind, and a crash nothing") {

@@ -208,6 +208,15 @@ class Suppressions(unittest.TestCase):
         self.assertEqual(result.returncode, 0)
         self.assertRegex(result.stderr, r"1 +1000 leak:owner \(rules:1\)\n\nSuppressions not used:\n  leak:stale")
 
+    def test_an_unknown_kind_hides_nothing_and_is_listed_as_unused(self):
+        kinds = ["Memcheck:Leek", "CoreError:FdNotClosd", "Memcheck:UnsafeZeroSize", "CoreError:FdBadUse", "DRD:New"]
+        options = "suppressions=" + str(self.file("".join(f"{{\nall\n{kind}\nfun:*\n}}\n" for kind in kinds)))
+        result, found = report("suppress_leaks", "owner", options=options + ":unused_rules=1")
+        self.assertEqual((found["errors"], len(found["findings"]), len(found["suppressions"])), ([], 1, 2))
+        self.assertIn("not used:\n  all, of the unknown kind Memcheck:Leek (rules:1)", result.stderr)
+        fixed = run("suppress_leaks", "fixed", options=options)
+        self.assertEqual((fixed.returncode, fixed.stderr), (0, ""))
+
     def test_distributed_files_load(self):
         for path in ("/usr/libexec/valgrind/default.supp", "/usr/share/glib-2.0/valgrind/glib.supp"):
             _, found = report("suppress_leaks", "owner", options=f"unused_rules=1:suppressions={path}")

@@ -178,15 +178,21 @@ inline bool append_to(const std::string& path, std::string_view text, unsigned t
   return output.is_open() && write_all(output.descriptor(), text, timeout_ms);
 }
 
-/// A reader sees the old content or the new, never a part. A symbolic link stays one.
-inline bool replace_content(std::string path, std::string_view text, unsigned timeout_ms) {
-  if (is_special(path)) return append_to(path, text, timeout_ms);
+/// Without symbolic links, or as given if it cannot be resolved.
+inline std::string resolved(std::string path) {
 #ifndef _WIN32
   if (char* target = realpath(path.c_str(), nullptr)) {
     path = target;
     std::free(target);
   }
 #endif
+  return path;
+}
+
+/// A reader sees the old content or the new, never a part. A symbolic link stays one.
+inline bool replace_content(std::string path, std::string_view text, unsigned timeout_ms) {
+  if (is_special(path)) return append_to(path, text, timeout_ms);
+  path = resolved(path);
   for (unsigned attempt = 0; attempt < 100; ++attempt) {
     const std::string_view folder = std::string_view(path).substr(0, path.size() - base_name(path).size());
     const std::string draft =

@@ -95,8 +95,12 @@ class rule_reader {
     if (!rule.only_open_files && !(memcheck && is_one_of(kind, "Leak Free"))) {
       const bool known = starts_with_one_of(kind,
                                             "Addr Value Cond Param CoreMem Jump Overlap Mempool User FishyValue "
-                                            "ReallocZero BadAlign BadSize SizeMismatch AlignMismatch");
-      return known || !memcheck ? skip_entry() : "expected a kind that Memcheck has, such as 'Memcheck:Leak'";
+                                            "ReallocZero BadAlign BadSize SizeMismatch AlignMismatch UnsafeZeroSize "
+                                            "FdBadUse");
+      // A newer Valgrind's, or a typo. It matches nothing, and so is listed among the unused rules.
+      if (!known && (memcheck || core)) rule.name = join({name, ", of the unknown kind ", line_});
+      rule.states = 0;
+      return skip_entry();
     }
     rule.name = name;
     advance();

@@ -27,6 +27,7 @@ struct named_module {
 
   named_module* next = nullptr;
   std::string path;
+  std::string real_path = host::resolved(path);
   std::uint64_t version;
   symbol_table table;
   lasting_list<named_call> calls[1021];
