@@ -95,6 +95,23 @@ static void dropped_cache() {
   two_blocks();
 }
 
+/// Differs from run to run, in child processes too.
+static bool is_odd_run() {
+  static int* const runs =
+      static_cast<int*>(mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  return ++*runs % 2 != 0 && faulty;
+}
+
+static void read_settings() { std::free(allocate(1)); }
+static void read_cache() { std::free(allocate(1)); }
+
+static void varying_caller() { is_odd_run() ? read_settings() : read_cache(); }
+
+static void varying_length() {
+  read_cache();
+  if (is_odd_run()) close(open("/dev/null", O_RDONLY));
+}
+
 static void always_leaks() {
   void* block = allocate(66);
   two_blocks();
@@ -147,6 +164,8 @@ int main(int argc, char** argv) {
                                                     {"second_attempt", second_attempt},
                                                     {"lazy_set_up", lazy_set_up},
                                                     {"dropped_cache", dropped_cache},
+                                                    {"varying_caller", varying_caller},
+                                                    {"varying_length", varying_length},
                                                     {"always_leaks", always_leaks},
                                                     {"double_free", double_free},
                                                     {"unchecked", unchecked},
@@ -156,6 +175,7 @@ int main(int argc, char** argv) {
                                                     {"stale_pointer", stale_pointer}};
   if (argc < 3) return 2;
   faulty = std::string{argv[2]} == "faulty";
+  is_odd_run();
   tenure::fail_each_options options;
   for (const std::string& word : std::vector<std::string>(argv + 3, argv + argc)) {
     options.isolate |= word == "isolate";

@@ -71,6 +71,21 @@ class Failures(unittest.TestCase):
     def test_a_failure_that_drops_a_cache_does_not_shift_the_numbers(self):
         self.assertEqual([each["replay"] for each in self.found("dropped_cache")], [3])
 
+    def test_a_body_that_varies_is_shown_the_calls_that_differ(self):
+        place = r" \(failures.cpp:\d+\)"
+        allocated = f"called malloc in allocate{place} by way of "
+        for scenario, number, calls in [
+                ("varying_caller", 1, [f"{allocated}read_settings{place}", f"{allocated}read_cache{place}"]),
+                ("varying_length", 2, [f"called open(64)? in varying_length{place}", "had ended"])]:
+            # Without a warm-up, only what comes before a failed call is compared.
+            for mode in [[], ["isolate"]] + [["isolate", "cold"]] * (number == 1):
+                with self.subTest(scenario=scenario, mode=mode):
+                    self.passes(scenario, "fixed", *mode)
+                    self.check(scenario, "faulty", *mode)
+                    [gap] = self.result["gaps"]
+                    either = "|".join(" and a later one ".join(order) for order in (calls, calls[::-1]))
+                    self.assertRegex(gap, f"not repeatable: at acquisition {number}, one run ({either}), so")
+
     def test_a_leak_that_needs_no_failure_is_told_apart(self):
         found = self.found("always_leaks", "isolate")
         self.assertEqual([(each["size"]["bytes"], each["replay"]) for each in found], [(66, 0), (11, 3)])

@@ -131,10 +131,7 @@ class failure_sweep {
 
   void say_not_repeatable() {
     is_repeatable_ = false;
-    internally([&] {
-      found_.add_gap(join({"the body is not repeatable: two runs differ from acquisition ", decimal(notes_.departure),
-                           " on, so some error paths may have been missed, and a replay may fail another call"}));
-    });
+    internally([&] { found_.add_departure(); });
   }
 
   registry& state_;

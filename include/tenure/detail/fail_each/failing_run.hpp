@@ -9,23 +9,54 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+/// An acquisition's stack as addresses, since a child's stack ids mean nothing to its parent.
+struct noted_call {
+  std::uint32_t site;
+  char symbol[64];  // If it is a raw call.
+  last_position from;
+};
+
 struct latest_run {
   std::uint64_t acquisitions;
-  std::uint64_t departure;  // The first acquisition that differed from the reference, or 0.
+  std::uint64_t departure;                   // The first acquisition that differed from the reference, or 0.
+  std::uint32_t expected_site, actual_site;  // At the departure. 0 if that run had ended.
   bool injected, threw;
-  char failed_call[64];  // Its symbol, if it is a raw call.
-  last_position failed_from;
+  noted_call failed_call;
 };
 
 /// What runs learn. It is plain data in shared pages, so that it outlasts a child which dies.
 struct run_notes : latest_run {
   static constexpr std::size_t most_compared = std::size_t{1} << 20;
+  static constexpr std::uint32_t uncompared_site = 1;
   last_position died_at;
 
   // Of the runs in which nothing fails.
   std::uint64_t first_acquisitions, reference_acquisitions, warm_up_runs;
   std::uintptr_t boundary;  // The return address of the frame that calls the body.
   std::uint32_t reference[most_compared];
+  noted_call calls[16384];  // Those of the reference and of each departure, hashed by site.
+
+  /// The entry of `site` or a free one; null if those near its place are all taken.
+  noted_call* entry_for(std::uint32_t site) noexcept {
+    for (std::size_t probe = 0; probe < 16; ++probe) {
+      noted_call& entry = calls[(site + probe) % std::size(calls)];
+      if (entry.site == site || entry.site == 0) return &entry;
+    }
+    return nullptr;
+  }
+
+  /// The site of the reference's acquisition at `index`, or 0 if it had ended.
+  std::uint32_t reference_site(std::uint64_t index) const noexcept {
+    return index >= reference_acquisitions ? 0 : index < most_compared ? reference[index] : uncompared_site;
+  }
+
+  /// Notes how the latest run differs from the reference at `index`, unless it has differed before.
+  void compare(std::uint64_t index, std::uint32_t site) noexcept {
+    if (departure != 0 || site == reference_site(index)) return;
+    departure = index + 1;
+    expected_site = reference_site(index);
+    actual_site = site;
+  }
 
   bool has_draft;
   char draft[std::size_t{32} << 20];
@@ -55,8 +86,7 @@ class failing_run {
       enter_body();
 #endif
     }
-    const bool ended_early = !notes_.injected && notes_.acquisitions < notes_.reference_acquisitions;
-    if (ended_early && notes_.departure == 0) notes_.departure = notes_.acquisitions + 1;
+    if (!notes_.injected) notes_.compare(notes_.acquisitions, 0);
     if (records) notes_.reference_acquisitions = notes_.acquisitions;
   }
 
@@ -138,32 +168,39 @@ class failing_run {
       if (state_.process != process_) return false;
       if (notes_.injected) return and_later_;
       const std::uint64_t index = notes_.acquisitions++;
-      bool differs = index >= notes_.reference_acquisitions;
       if (index < run_notes::most_compared) {
-        // A type's id depends on which process met it first.
-        const type_id type = attempt.type <= key_type ? attempt.type : type_id{0};
-        const auto site =
-            static_cast<std::uint32_t>(site_fingerprint(state_, type, attempt.stack, notes_.boundary) >> 32U);
-        differs = differs || notes_.reference[index] != site;
-        if (records_) notes_.reference[index] = site;
+        compare_with_reference(index, attempt);
+      } else {
+        notes_.compare(index, run_notes::uncompared_site);
       }
-      if (differs && notes_.departure == 0) notes_.departure = index + 1;
       if (index + 1 != number_) return false;
-      note_failed_call(attempt.stack);
+      note(attempt.stack, notes_.failed_call);
       return notes_.injected = true;
     }
 
-    /// As addresses, since a child's stack ids mean nothing to its parent.
-    void note_failed_call(stack_id id) const noexcept {
-      const std::size_t room = std::size(notes_.failed_from.calls);
+    void compare_with_reference(std::uint64_t index, const acquisition& attempt) const noexcept {
+      // A type's id depends on which process met it first.
+      const type_id type = attempt.type <= key_type ? attempt.type : type_id{0};
+      const std::uint64_t fingerprint = site_fingerprint(state_, type, attempt.stack, notes_.boundary);
+      const auto site = std::max(static_cast<std::uint32_t>(fingerprint >> 32U), run_notes::uncompared_site + 1);
+      notes_.compare(index, site);
+      if (records_) notes_.reference[index] = site;
+      noted_call* const entry = records_ || notes_.departure == index + 1 ? notes_.entry_for(site) : nullptr;
+      if (entry == nullptr || entry->site == site) return;
+      entry->site = site;
+      note(attempt.stack, *entry);
+    }
+
+    void note(stack_id id, noted_call& call) const noexcept {
+      const std::size_t room = std::size(call.from.calls);
       const call_node* nodes = state_.stacks.nodes();
       std::size_t depth = 0;
       for (stack_id each = id; nodes[each].callee != 0; each = nodes[each].callee) ++depth;
-      notes_.failed_from.size = std::min(depth, room);
+      call.from.size = std::min(depth, room);
       for (; depth != 0; id = nodes[id].callee) {
-        if (--depth < room) notes_.failed_from.calls[depth] = nodes[id].pc;
+        if (--depth < room) call.from.calls[depth] = nodes[id].pc;
       }
-      std::snprintf(notes_.failed_call, sizeof notes_.failed_call, "%s", id != 0 ? pointer_to<char>(nodes[id].pc) : "");
+      std::snprintf(call.symbol, sizeof call.symbol, "%s", id != 0 ? pointer_to<char>(nodes[id].pc) : "");
     }
 
     registry& state_;

@@ -8,7 +8,7 @@ TENURE_DETAIL_OPEN(detail)
 /// Call through as_internal_work.
 class failure_findings {
  public:
-  failure_findings(registry& state, const run_notes& notes) noexcept : state_(state), notes_(notes) {}
+  failure_findings(registry& state, run_notes& notes) noexcept : state_(state), notes_(notes) {}
 
   /// `number` is the acquisition that the latest run failed, or 0.
   void add(report& draft, std::uint64_t number) {
@@ -36,6 +36,22 @@ class failure_findings {
     // A loop is interrupted at any instruction, and an exit leaves no stack.
     const bool by_cause = number != 0 && (end.how == child_end::way::hung || found.stack.empty());
     add(found, finding_fingerprint(found.detail, by_cause ? failed_call() : found.stack, notes_.boundary), number);
+  }
+
+  /// Says what the reference and the latest run did where they part.
+  void add_departure() {
+    call_stack expected = call_at(notes_.expected_site), actual = call_at(notes_.actual_site);
+    name_stacks({&expected, &actual}, state_.options.symbolizer, state_.options.symbolizer_timeout, gathered_.notes);
+    std::string one = what_a_run_did(notes_.expected_site, expected),
+                other = what_a_run_did(notes_.actual_site, actual);
+    for (std::size_t at = 0; one == other && at < expected.size() && at < actual.size(); ++at) {
+      if (phrase::same_position(expected[at], actual[at])) continue;
+      append(one, {" by way of ", phrase::site(expected[at])});
+      append(other, {" by way of ", phrase::site(actual[at])});
+    }
+    add_gap(join({"the body is not repeatable: at acquisition ", decimal(notes_.departure), ", one run ", one,
+                  " and a later one ", other,
+                  ", so some error paths may have been missed, and a replay may fail another call"}));
   }
 
   void add_gap(std::string_view gap) { add_once(gathered_.gaps, gap); }
@@ -115,9 +131,21 @@ class failure_findings {
     for (finding& each : twin.held) kept.held.push_back(std::move(each));
   }
 
-  call_stack failed_call() const {
-    const std::string label(notes_.failed_call, strnlen(notes_.failed_call, sizeof notes_.failed_call));
-    return stack_at(label.c_str(), notes_.failed_from);
+  std::string what_a_run_did(std::uint32_t site, const call_stack& stack) const {
+    if (stack.empty()) return site == 0 ? "had ended" : "made a call with no recorded stack";
+    const std::size_t lead = lead_of(stack, {{}, state_.options.third_party});
+    return join({lead == 0 ? "acquired" : "called ", phrase::callee(stack, lead), " in ", phrase::site(stack[lead])});
+  }
+
+  call_stack call_at(std::uint32_t site) const {
+    const noted_call* entry = site != 0 ? notes_.entry_for(site) : nullptr;
+    return entry != nullptr && entry->site == site ? stack_at(*entry) : call_stack();
+  }
+
+  call_stack failed_call() const { return stack_at(notes_.failed_call); }
+
+  call_stack stack_at(const noted_call& call) const {
+    return stack_at(std::string(call.symbol, strnlen(call.symbol, sizeof call.symbol)).c_str(), call.from);
   }
 
   /// A child has this process's modules at the same addresses.
@@ -127,7 +155,7 @@ class failure_findings {
   }
 
   registry& state_;
-  const run_notes& notes_;
+  run_notes& notes_;
   report gathered_;
   key_index places_;
   std::vector<repeats> repeats_;  // In the order of the findings.
