@@ -50,7 +50,9 @@ class Cycles(unittest.TestCase):
         self.assertEqual([each["bytes_per_cycle"] for each in found["held"]], [512])
         self.assertTrue(found["chain"][0]["what"].startswith("global cursors"))
         self.assertGreater(self.result["rss_after"], 0)
-        for part in ["+1 block per cycle", "Along with it, +512 bytes and +1 block", "live bytes after each cycle",
+        total = found["bytes_per_cycle"] + 512
+        for part in [f"Growth of +{total} bytes and +2 blocks per cycle", "Of that, +512 bytes and +1 block",
+                     f"{total * 1000} |", "live bytes after each cycle",
                      "rests on 1000 cycles", "RSS, as context only", "raise max_cycles"]:
             self.assertIn(part, self.text)
         self.assertNotIn("\r", self.text)

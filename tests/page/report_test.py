@@ -155,6 +155,19 @@ class FlameGraph(PageCase):
 
 
 class Growth(PageCase):
+    def test_a_finding_grows_with_what_it_holds(self):
+        def growing(size, **more):
+            return finding(stack("remember"), 3, 3 * size, problem="growth", count_per_cycle=1, bytes_per_cycle=size,
+                           series=[samples.amount(cycle, size * cycle) for cycle in (1, 2, 3)], **more)
+
+        held = [growing(100), growing(0, resource="descriptor", name="descriptor")]
+        self.open(samples.report([growing(32, held=held)]), view="growth")
+        self.assertEqual(self.page.text("#growth-cycles tbody"), "remember server.cpp:10 grows +2 +132 B")
+        self.assertEqual(self.plotted("#growth-cycles"), {"remember server.cpp:10": [132, 264, 396]})
+        self.page.click("#growth-cycles button")
+        self.assertIn("+2 blocks, +1 descriptor (+132 B) in every cycle", self.page.text("#finding h2"))
+        self.assertIn("From 2 (132 B) to 6 (396 B).", self.page.text("#finding"))
+
     def test_cycles(self):
         self.open(samples.varied_report(), view="growth")
         self.assertEqual(self.page.text("#growth-cycles tbody"), "remember server.cpp:10 grows +2 +512 B")

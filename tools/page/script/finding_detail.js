@@ -2,7 +2,15 @@
 import { seriesChart } from "./charts.js";
 import { disclosure, element, inBatches } from "./elements.js";
 import { stackView } from "./stack.js";
-import { bytesText, counted, findingCategory, findingTitle, numberText, originText } from "./wording.js";
+import {
+  bytesText,
+  counted,
+  findingCategory,
+  findingTitle,
+  growthWithHeld,
+  numberText,
+  originText,
+} from "./wording.js";
 
 /** @param {Finding} finding */
 export function findingBadge(finding) {
@@ -64,7 +72,7 @@ export function findingDetail(finding) {
   return [
     element("h2", {}, findingBadge(finding), " ", findingTitle(finding)),
     findingFacts(finding),
-    series.length > 0 && part("series", "Live after each cycle", seriesSection(finding)),
+    series.length > 0 && part("series", "Live after each cycle", seriesSection(growthWithHeld(finding))),
     part("own", own, stackView(finding.stack, finding.lead)),
     other.length > 0 && part("other", role || "The other call", stackView(other)),
     held.length > 0 && part("held", "It holds", inBatches(held, heldEntry)),

@@ -2,7 +2,7 @@
 import { lineChart, seriesChart } from "./charts.js";
 import { button, choice, element, fill, table } from "./elements.js";
 import { siteColours } from "./recording.js";
-import { bytesText, changeText, numberText, originText, secondsText } from "./wording.js";
+import { bytesText, changeText, growthWithHeld, numberText, originText, secondsText } from "./wording.js";
 
 /** @typedef {import("./recording.js").Recording} Recorded */
 /** @typedef {{label: string, values: (number | null)[]}} History */
@@ -88,12 +88,13 @@ function recordingCards(recording, measure) {
  */
 function cyclesCard(growing, measure, open) {
   const rate = /** @type {const} */ (`${measure}_per_cycle`);
-  const fastest = [...growing].sort((a, b) => b[rate] - a[rate]).slice(0, 12);
-  const rows = fastest.map((finding) => [
-    button({ class: "link" }, () => open(finding), originText(finding)),
-    finding.problem === "setup" ? "levels off" : "grows",
-    changeText(finding.count_per_cycle, numberText),
-    changeText(finding.bytes_per_cycle, bytesText),
+  const totals = growing.map((finding) => ({ ...growthWithHeld(finding), finding }));
+  const fastest = totals.sort((a, b) => b[rate] - a[rate]).slice(0, 12);
+  const rows = fastest.map((total) => [
+    button({ class: "link" }, () => open(total.finding), originText(total)),
+    total.problem === "setup" ? "levels off" : "grows",
+    changeText(total.count_per_cycle, numberText),
+    changeText(total.bytes_per_cycle, bytesText),
   ]);
   return element(
     "section",

@@ -108,6 +108,29 @@ export function heldAmount(finding) {
 }
 
 /**
+ * The growth of a finding and what it holds together: all their bytes, and how many there are of the kind of `part`.
+ * @param {Finding} finding
+ * @param {Finding} part
+ * @returns {Finding}
+ */
+export function growthWithHeld(finding, part = finding) {
+  const all = [finding, ...finding.held];
+  const alike = all.filter((each) => each.resource === part.resource && each.name === part.name);
+  /** @type {(findings: Finding[], value: (each: Finding) => number | undefined) => number} */
+  const sum = (findings, value) => findings.reduce((total, each) => total + (value(each) ?? 0), 0);
+  return {
+    ...part,
+    held: [],
+    count_per_cycle: sum(alike, (each) => each.count_per_cycle),
+    bytes_per_cycle: sum(all, (each) => each.bytes_per_cycle),
+    series: finding.series.map((_, at) => ({
+      count: sum(alike, (each) => each.series[at]?.count),
+      bytes: sum(all, (each) => each.series[at]?.bytes),
+    })),
+  };
+}
+
+/**
  * A wrapper's name is the user's own, so it gets no plural.
  * @param {Finding} finding
  * @param {number} count
@@ -125,14 +148,21 @@ export function findingTitle(finding) {
 /** @param {Finding} finding */
 function findingSubject(finding) {
   if (finding.problem === "misuse" || finding.problem === "crash") return finding.name;
-  if (finding.problem === "growth") {
-    const bytes = finding.bytes_per_cycle ? ` (${changeText(finding.bytes_per_cycle, bytesText)})` : "";
-    const count = changeText(finding.count_per_cycle, (value) => resourcesText(finding, value));
-    return `${count}${bytes} in every cycle`;
-  }
+  if (finding.problem === "growth") return growthText(finding);
   const bytes = finding.size.bytes ? ` (${bytesText(finding.size.bytes)})` : "";
   const holding = finding.held.length ? `, holding ${heldText(finding)}` : "";
   return resourcesText(finding, finding.size.count) + bytes + holding;
+}
+
+/** @param {Finding} finding */
+function growthText(finding) {
+  const kinds = new Map([finding, ...finding.held].map((each) => [`${each.resource} ${each.name}`, each]));
+  const totals = [...kinds.values()].map((part) => growthWithHeld(finding, part));
+  const counts = totals
+    .filter((each, index) => index === 0 || each.count_per_cycle)
+    .map((each) => changeText(each.count_per_cycle, (value) => resourcesText(each, value)));
+  const bytes = totals[0].bytes_per_cycle;
+  return `${counts.join(", ")}${bytes ? ` (${changeText(bytes, bytesText)})` : ""} in every cycle`;
 }
 
 /** @param {Finding} finding */

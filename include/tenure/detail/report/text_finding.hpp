@@ -64,7 +64,7 @@ class finding_text {
     if (!found.other_stack.empty()) other_stack(found);
     held(found);
     chain(found);
-    if (found.problem == problem::growth) plot(found);
+    if (found.problem == problem::growth) plot(phrase::growth_with_held(found, found));
     const char* const which = starts_with(found.rule, "#") ? "this" : "either of these";
     if (!found.rule.empty()) lines_.add({"  to suppress it, put ", which, " in a suppression file:"});
     for (std::string_view rule = found.rule; !rule.empty();) lines_.add({"    ", take_until(rule, '\n')});
@@ -163,7 +163,7 @@ class finding_text {
   void held(const finding& found) {
     constexpr std::size_t most_sites = 12;
     const bool grows = found.problem == problem::growth;
-    const std::string_view opening = grows ? "  Along with it, " : found.fails ? "  Indirect leak of " : "  Holds ";
+    const std::string_view opening = grows ? "  Of that, " : found.fails ? "  Indirect leak of " : "  Holds ";
     amount same_call, unshown;
     std::size_t sites = 0;
     for (const finding& each : found.held) {

@@ -56,15 +56,41 @@ inline std::string what_is_held(const finding& found) {
   return out;
 }
 
-/// "+280 bytes and +1 block per cycle".
+/// The growth of a finding and what it holds together: all their bytes, and how many there are of the kind of `part`.
+inline finding growth_with_held(const finding& found, const finding& part) {
+  finding sum;
+  sum.resource = part.resource;
+  sum.name = part.name;
+  sum.series.resize(found.series.size());
+  for (std::size_t at = 0; at <= found.held.size(); ++at) {
+    const finding& each = at == 0 ? found : found.held[at - 1];
+    const bool is_alike = each.resource == part.resource && each.name == part.name;
+    sum.bytes_per_cycle += each.bytes_per_cycle;
+    if (is_alike) sum.count_per_cycle += each.count_per_cycle;
+    for (std::size_t point = 0; point < sum.series.size() && point < each.series.size(); ++point) {
+      add_to(sum.series[point], {is_alike ? each.series[point].count : 0, each.series[point].bytes});
+    }
+  }
+  return sum;
+}
+
+/// "+280 bytes, +2 blocks and +1 descriptor per cycle", with what it holds.
 inline std::string rate_of(const finding& found) {
   const auto term = [](double rate) {
     return join({rate < 0 ? "" : "+", fraction(rate, rate < 1 && rate > -1 ? 3 : rate < 100 ? 1 : 0), " "});
   };
-  const std::string bytes = term(found.bytes_per_cycle), count = term(found.count_per_cycle);
-  std::string out = bytes == "+0 " ? "" : join({bytes, bytes == "+1 " ? "byte" : "bytes"});
-  if (count != "+0 " || out.empty()) append(out, {out.empty() ? "" : " and ", count, noun_of(found, count == "+1 ")});
-  return out += " per cycle";
+  const std::string bytes = term(growth_with_held(found, found).bytes_per_cycle);
+  std::string out, last = bytes == "+0 " ? "" : join({bytes, bytes == "+1 " ? "byte" : "bytes"});
+  key_map seen;
+  for (std::size_t at = 0; at <= found.held.size(); ++at) {
+    const finding& each = at == 0 ? found : found.held[at - 1];
+    if (seen[hash_of(each.name) + static_cast<unsigned>(each.resource)]++ != 0) continue;
+    const std::string count = term(growth_with_held(found, each).count_per_cycle);
+    if (count == "+0 " && !last.empty()) continue;
+    append(out, {out.empty() ? "" : ", ", last});
+    last = join({count, noun_of(each, count == "+1 ")});
+  }
+  return join({out, out.empty() ? "" : " and ", last, " per cycle"});
 }
 
 inline std::string module_and_offset(const frame& call) {
