@@ -6,7 +6,7 @@ import subprocess
 from xml.etree import ElementTree
 
 from programs import BIN, run
-from samples import HOSTILE, Case, finding, recording, report, until
+from samples import HOSTILE, Case, call, finding, recording, report, until
 
 
 class Diff(Case):
@@ -91,6 +91,34 @@ class Export(Case):
         self.assertEqual([len(stack["frames"]) for stack in first["stacks"]], [3, 3])
         self.assertIn(r"closed \[twice\]", only["results"][3]["message"]["text"])
         self.assertFalse(only["invocations"][0]["executionSuccessful"])
+
+    def results(self, content):
+        text = self.tenure("export", "-f", "sarif", "--source-root", "/src", self.file("report", content))
+        return json.loads(text)["runs"][0]["results"]
+
+    def test_every_sarif_result_has_a_file_and_a_line(self):
+        generated, bare = {"address": 0x7f00}, {"symbol": "malloc"}
+        for shape, uri, line in [({"stack": [], "lead": 0}, "file:///bin/app", 1),
+                                 ({"stack": [bare], "lead": 0}, "file:///bin/app", 1),
+                                 ({"stack": [bare, generated]}, "file:///bin/app", 1),
+                                 ({"stack": [bare, generated, call("run", line=7)]}, "app.cpp", 7),
+                                 ({"stack": [bare, call("", "", 0, module="/src/a.so")]}, "a.so", 1),
+                                 ({"stack": [bare, call("f", line=0)]}, "app.cpp", 1),
+                                 ({"stack": [bare, call("f", "/src/")]}, "file:///src/", 10),
+                                 ({"stack": [], "lead": 0, "other_stack": [bare, call("f")]}, "app.cpp", 10)]:
+            with self.subTest(shape):
+                place = self.results(report(finding("f", 1, 8, **shape)))[0]["locations"][0]["physicalLocation"]
+                self.assertEqual((place["artifactLocation"]["uri"], place["region"]["startLine"]), (uri, line))
+        nameless, = self.results(report(finding("f", 1, 8, stack=[], lead=0), program=""))
+        self.assertEqual(nameless["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "unknown")
+
+    def test_growth_is_given_with_what_it_holds(self):
+        def growing(size, **more):
+            return finding("f", 9, 9 * size, problem="growth", count_per_cycle=1, bytes_per_cycle=size, **more)
+
+        held = [growing(4096), growing(0, resource="descriptor", name="descriptor")]
+        self.assertRegex(self.results(report(growing(32, held=held)))[0]["message"]["text"],
+                         r"^Growth of \+4128 bytes, \+2 blocks and \+1 descriptor per cycle, from f ")
 
     def test_text_is_what_the_program_printed(self):
         result = run("tenure", "run", "--json", self.folder / "r.json", "--", BIN / "subject", "leak")

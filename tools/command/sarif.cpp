@@ -1,5 +1,6 @@
 #include "sarif.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <tenure/detail/base/json_writer.hpp>
 #include <tenure/detail/report/text_finding.hpp>
@@ -25,6 +26,25 @@ std::string uri_path(const std::string& path) {
     out += plain ? std::string(1, each) : '%' + detail::in_base(static_cast<unsigned char>(each), 16, 2);
   }
   return out;
+}
+
+bool has_a_file(const frame& call) { return !call.file.empty() || !call.module.empty(); }
+
+/// GitHub rejects a whole upload if one result names no file, so the program stands in where no frame has one.
+frame place_of(const finding& found, const report& whole) {
+  for (std::size_t at = 0; at < found.stack.size(); ++at) {
+    const frame& call = found.stack[(found.lead + at) % found.stack.size()];
+    if (has_a_file(call)) return call;
+  }
+  const call_stack& other = found.other_stack;
+  if (!other.empty()) {
+    const frame& call = other[detail::lead_of(other, {whole.program, {}})];
+    if (has_a_file(call)) return call;
+  }
+  frame program;
+  program.file = whole.program.empty() ? "unknown" : whole.program;
+  program.function = base_name(program.file);
+  return program;
 }
 
 class sarif_writer : public detail::json_writer {
@@ -54,6 +74,12 @@ class sarif_writer : public detail::json_writer {
   void holder(const char* name, const char* field, std::string_view value) {
     open(name, "{");
     text(field, value);
+    close("}");
+  }
+
+  void holder(const char* name, const char* field, std::uint64_t value) {
+    open(name, "{");
+    number(field, value);
     close("}");
   }
 
@@ -104,7 +130,7 @@ class sarif_writer : public detail::json_writer {
 
   void artifact(const std::string& given) {
     std::string path = std::filesystem::path(given).lexically_normal();
-    if (detail::starts_with(path, root_)) path.erase(0, root_.size());
+    if (detail::starts_with(path, root_) && path != root_) path.erase(0, root_.size());
     const bool is_outside = detail::starts_with(path, "/");
     open("artifactLocation", "{");
     text("uri", (is_outside ? "file://" : "") + uri_path(path));
@@ -112,16 +138,15 @@ class sarif_writer : public detail::json_writer {
     close("}");
   }
 
-  void location(const char* name, const frame& call) {
+  /// GitHub wants a line in a result's own location, and there 1 stands for an unknown one.
+  void location(const char* name, const frame& call, unsigned least_line = 0) {
     open(name, "{");
-    if (!call.file.empty() || !call.module.empty()) {
+    if (has_a_file(call)) {
       open("physicalLocation", "{");
       artifact(call.file.empty() ? call.module : call.file);
-      if (call.file.empty() || call.line != 0) {
-        open(call.file.empty() ? "address" : "region", "{");
-        number(call.file.empty() ? "relativeAddress" : "startLine", call.file.empty() ? call.offset : call.line);
-        close("}");
-      }
+      if (call.file.empty()) holder("address", "relativeAddress", call.offset);
+      const unsigned line = std::max(call.file.empty() ? 0 : call.line, least_line);
+      if (line != 0) holder("region", "startLine", line);
       close("}");
     }
     open("logicalLocations", "[{");
@@ -159,7 +184,7 @@ class sarif_writer : public detail::json_writer {
     text("level", found.fails ? "error" : "note");
     message(headline(found));
     open("locations", "[");
-    if (!found.stack.empty()) location(nullptr, found.stack[found.lead]);
+    location(nullptr, place_of(found, report_), 1);
     close("]");
     open("stacks", "[");
     unsigned written = 0;
