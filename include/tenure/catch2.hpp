@@ -27,6 +27,7 @@
 #endif
 #endif
 
+#include <cctype>
 #include <memory>
 #include <string>
 #include <tenure/detail/frameworks/test_run.hpp>
@@ -36,11 +37,47 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+#ifdef CATCH_CONFIG_CONSOLE_WIDTH
+constexpr std::size_t catch_message_width = CATCH_CONFIG_CONSOLE_WIDTH - 4;
+#else
+constexpr std::size_t catch_message_width = 80 - 4;
+#endif
+
+inline bool names_a_file(const std::string& word) {
+  const std::size_t mark = word.find_last_of("./");
+  return mark != std::string::npos && std::isalnum(static_cast<unsigned char>(word[mark + 1])) != 0;
+}
+
+// The console wraps at any punctuation, so a file's name that would reach the margin starts a line of its own.
+inline std::string with_whole_file_names(const std::string& text) {
+  std::string out;
+  std::size_t line_start = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t blank = text.find_first_of(" \n", at);
+    std::string word = text.substr(at, blank == at ? 1 : blank - at);
+    at += word.size();
+    if (out.size() - line_start + word.size() > catch_message_width && names_a_file(word)) {
+      // A path that no line can hold is divided before its last part.
+      const std::size_t folder = word.size() > catch_message_width ? word.rfind('/') + 1 : 0;
+      out.append(word, 0, folder);
+      word.erase(0, folder);
+      if (out.find_first_not_of(' ', line_start) != std::string::npos) {
+        out.erase(out.find_last_not_of(' ') + 1);
+        line_start = (out += '\n').size();
+        if (word.size() + 8 <= catch_message_width) out.append(8, ' ');
+      }
+    }
+    out += word;
+    if (word == "\n") line_start = out.size();
+  }
+  return out;
+}
+
 // Passes if `failure` is empty. Under --abort it throws, as CHECK does.
 inline void tell_catch(const std::string& failure, const Catch::SourceLineInfo& place) {
   Catch::AssertionHandler handler("TENURE_CHECK_CLEAN", place, {}, Catch::ResultDisposition::ContinueOnFailure);
   const auto result = failure.empty() ? Catch::ResultWas::Ok : Catch::ResultWas::ExplicitFailure;
-  handler.handleMessage(result, std::string(failure));
+  handler.handleMessage(result, with_whole_file_names(failure));
   handler.complete();
 }
 

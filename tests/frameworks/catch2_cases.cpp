@@ -83,6 +83,17 @@ TEST_CASE("gives_up") {
 #endif
 }
 
+// Hidden. Puts a file's name at every distance from the console's margin.
+TEST_CASE("margins", "[.]") {
+  tenure::report result;
+  result.check = "scope";
+  for (std::size_t width = 1; width <= 160; ++width) {
+    result.errors.push_back(std::string(width, 'x') + " (some-file.test.cpp:12) in /" + std::string(width, 'y') +
+                            "/lib-a.so.1+0x2f");
+  }
+  TENURE_CHECK_CLEAN(result);
+}
+
 TEST_CASE("scenario") { run_scenario(); }
 
 TEST_CASE("last") { const ticket held{take_ticket()}; }

@@ -65,7 +65,10 @@ class TestDoctest(EveryFramework, Doctest, unittest.TestCase):
 
 
 class TestCatch2(EveryFramework, Catch2, unittest.TestCase):
-    pass
+    def test_the_console_keeps_each_file_name_on_one_line(self):
+        self.build = "wrapped"
+        text = self.console("margins").stdout
+        self.assertEqual([text.count(name) for name in ("some-file.test.cpp:12", "lib-a.so.1+0x2f")], [160, 160], text)
 
 
 class TestGoogleTest(EveryFramework, GoogleTest, unittest.TestCase):
