@@ -21,6 +21,7 @@ class Framework:
         # The cases leak on purpose, which a sanitizer's own leak check would also report.
         env = {"SCENARIO": scenario, "ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_thread_leaks=0",
                "LSAN_OPTIONS": "leak_check_at_exit=0", **({"FIXED": "1"} if fixed else {})}
+        more["options"] = "check_at_exit=1:" + more.get("options", "")
         selection = [self.select(cases)] if cases else []
         return run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, **more)
 

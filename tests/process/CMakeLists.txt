@@ -1,9 +1,10 @@
 tenure_doctest(process_test RUNTIME process
                SOURCES heap_test.cpp roots_test.cpp other_threads_test.cpp resources_test.cpp explanations_test.cpp
-                       closing_test.cpp setup.cpp)
+                       closing_test.cpp second_look_test.cpp setup.cpp)
+tenure_program(deep_plugin MODULE RUNTIME off SOURCES deep_plugin.cpp)
 
 tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp
-               endings.cpp surroundings.cpp LIBS rt -Wl,-z,now)
+               endings.cpp surroundings.cpp leftovers.cpp LIBS rt -Wl,-z,now)
 tenure_program(first_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=first_allocate FRAME=840)
 tenure_program(other_plugin MODULE RUNTIME off SOURCES plugin.cpp OPTIONS -O2 DEFINES ALLOCATE=other_allocate FRAME=520)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
@@ -54,3 +55,9 @@ tenure_python_test(process_faults test_faults.py)
 
 tenure_program(process_signalled SOURCES signalled.cpp RUNTIME process)
 tenure_python_test(process_signal test_signal.py)
+
+tenure_program(lasting_library SHARED RUNTIME off SOURCES lasting_library.cpp)
+tenure_program(process_lasting RUNTIME process SOURCES lasting.cpp
+               LIBS lasting_library tenure::doctest tenure_doctest_main ${IF_SANITIZED})
+tenure_python_test(process_lasting test_lasting.py ${IF_SANITIZED})
+tenure_python_test(process_leftovers test_leftovers.py)

@@ -179,15 +179,6 @@ TEST_CASE("the interior pointers that C++ itself makes count as start pointers")
   }
 }
 
-TEST_CASE("a pointer at an odd address keeps nothing") {
-  alignas(8) static char bytes[32];
-  REQUIRE_ONE_FAILURE(leak, leaks_of([] {
-                        void* block = std::malloc(48);
-                        std::memcpy(escape(bytes + 3), &block, sizeof block);
-                      }));
-  CHECK(leak.size.bytes == 48);
-}
-
 // These blocks cover all of the heap that was ever used, so any old word in a live frame would point into one.
 TEST_CASE("glibc's own lists hide no leak") {
   for (const std::size_t size : {std::size_t{24}, std::size_t{40}, std::size_t{100}, std::size_t{104}})

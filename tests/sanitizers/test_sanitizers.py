@@ -52,7 +52,8 @@ class Sanitized(unittest.TestCase):
         scenarios = ("growth", "stale_pointers", "after_a_full_vector")
         for arguments in ([scenario, *twin] for scenario in scenarios for twin in ([], ["fixed"])):
             with self.subTest(arguments):
-                result = run(PROGRAM, *arguments, env={"LSAN_OPTIONS": f"leak_check_at_exit={len(arguments) - 1}"})
+                result = run(PROGRAM, *arguments, options="check_at_exit=1",
+                             env={"LSAN_OPTIONS": f"leak_check_at_exit={len(arguments) - 1}"})
                 self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_fail_each_says_that_it_could_not_fail_malloc(self):

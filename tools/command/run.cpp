@@ -87,7 +87,7 @@ int run_and_wait(launch& plan) {
   const ended_child child =
       run_child([&] { become(plan, &folder); }, detail::host::descriptor_named(plan.request.html));
   run_outcome outcome = folder.outcome();
-  const bool check_is_wanted = settings.check_at_exit && (settings.detect_leaks || settings.strict);
+  const bool check_is_wanted = settings.checks_at_exit() && (settings.detect_leaks || settings.strict);
   if (!check_is_wanted) outcome.gaps.clear();
 
   const bool gaps_fail = settings.strict && !outcome.gaps.empty();

@@ -87,9 +87,6 @@ run_settings settings_for(const run_request& request) {
   add("report_signal", request.report_signal);
   add("exitcode", request.exit_code);
   add("strict", request.strict ? "1" : "");
-  // What is inherited from LeakSanitizer must not pass a strict run unchecked.
-  const char* const theirs = std::getenv("LSAN_OPTIONS");
-  if (request.strict && theirs != nullptr && detail::contains(theirs, "leak_check_at_exit")) add("check_at_exit", "1");
   add("children", request.children ? "1" : "");
   for (const std::string& each : request.settings) add_text(each);
   auto values = std::make_unique<detail::settings>();

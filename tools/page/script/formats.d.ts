@@ -44,6 +44,8 @@ interface Finding extends Origin {
   bytes_per_cycle: number;
   replay: number;
   rule: string;
+  /** Missing from reports of release 0.1. */
+  repeats?: boolean;
 }
 
 interface LeakReport {

@@ -81,7 +81,7 @@ inline int end_without_check(int status, const char* cause) {
     has_failure = has_failure || (each.is_open() && !each.event.is_excused && each.event.epoch >= state->first_epoch);
   });
   // This is the right way for a forked child to end.
-  const bool owes_check = !state->forked && state->options.check_at_exit;
+  const bool owes_check = !state->forked && state->options.checks_at_exit();
   bool fails = false;
   if (has_failure && own != nullptr && !own->busy) {
     report result = unchecked_report(*state, cause);

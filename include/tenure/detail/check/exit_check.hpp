@@ -15,7 +15,7 @@ inline int check_at_end(int status, check_rules rules) {
     return end_without_check(status, "a signal handler called exit during an allocation");
   restart_in_child(*state);
   if (state->process != process_id()) return status;  // A child of vfork shares its parent's registry.
-  const bool wanted = !exchange_atomically(state->exit_check_done, true) && state->options.check_at_exit;
+  const bool wanted = !exchange_atomically(state->exit_check_done, true) && state->options.checks_at_exit();
   const bool fails = wanted
                          ? make_final_check(*state, 0, rules)
                          : load_relaxed(state->failures_delivered) != 0 && give_last_verdict(*state, verdict::failed);
@@ -83,7 +83,7 @@ TENURE_DETAIL_PER_MODULE inline void finish_file() noexcept {
     return;
   }
   // A plugin can leave no handler behind. If nothing else uses tenure it checks now, and leaves the status alone.
-  if (add_atomically(state->modules, -1) == 0 && state->options.check_at_exit)
+  if (add_atomically(state->modules, -1) == 0 && state->options.checks_at_exit())
     make_final_check(*state, 0, check_rules::exit);
   loaded_module own{};
   if (find_module(address_of(&files_running), own) && own.range.contains(load_acquire(state->failure_handler))) {

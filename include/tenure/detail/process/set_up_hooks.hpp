@@ -52,7 +52,14 @@ on_once(hooked_call& call, const origin&, const any_arguments& with) {
   return forward(call, with);
 }
 
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __cxa_guard_acquire, on_guard_acquire)
+#ifdef TENURE_DETAIL_PRELOAD
+// Its private C++ library has the plain name, so the program gets this one by its version: see exports.map.
+#define TENURE_DETAIL_GUARD_HOOK(...) TENURE_DETAIL_NAMED_HOOK("tenure_guard_acquire", __VA_ARGS__)
+__asm__(".symver tenure_guard_acquire, __cxa_guard_acquire@CXXABI_1.3");
+#else
+#define TENURE_DETAIL_GUARD_HOOK TENURE_DETAIL_WEAK_HOOK
+#endif
+TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_GUARD_HOOK, __cxa_guard_acquire, on_guard_acquire)
 TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, call_once, on_once)
 TENURE_DETAIL_MOCKABLE_HOOK(pthread_once, on_once)
 

@@ -36,6 +36,7 @@ constexpr key keys[] = {
     TENURE_DETAIL_KEY(fail_on, choice),
     TENURE_DETAIL_KEY(full_paths, flag),
     TENURE_DETAIL_KEY(json, file),
+    TENURE_DETAIL_KEY(leak_check_at_exit, flag),
     TENURE_DETAIL_KEY(log_path, log),
     TENURE_DETAIL_KEY(max_findings, number, 0, 1000000000),
     TENURE_DETAIL_KEY(print_rules, flag),
@@ -210,7 +211,7 @@ inline bool parse(settings& target, const char* all, const char* source, const c
     if (only != nullptr && !is_one_of(name, only)) continue;
     const key* which = nullptr;
     for (const key& each : keys) {
-      if ((only != nullptr && name == "leak_check_at_exit" ? "check_at_exit" : name) == each.name) which = &each;
+      if (name == each.name) which = &each;
     }
     if (which == nullptr || !well_formed || !set(target, *which, value, adds)) {
       complain(target, source, start.substr(0, start.size() - text.size()), which);
@@ -219,6 +220,8 @@ inline bool parse(settings& target, const char* all, const char* source, const c
       adds = true;
     } else if (which->offset == offsetof(settings, detect_leaks) && !target.detect_leaks) {
       target.strict = false;  // The later one wins. A `strict` that finds checks off fails.
+    } else if (which->offset == offsetof(settings, check_at_exit)) {
+      target.leak_check_at_exit = true;
     }
   }
   return valid;

@@ -15,6 +15,7 @@ struct settings {
 
   bool detect_leaks = true;
   bool check_at_exit = true;
+  bool leak_check_at_exit = true;  // LeakSanitizer's, which may be inherited.
   bool strict = false;
   bool children = false;
   bool print_suppressions = true;
@@ -43,6 +44,9 @@ struct settings {
   path save_baseline = {};
   path symbolizer = {};   // Empty searches PATH; "none" runs nothing.
   path third_party = {};  // Folders, separated by ','; empty is the system's library folders.
+
+  /// What is inherited must not pass a strict run unchecked.
+  bool checks_at_exit() const noexcept { return check_at_exit && (leak_check_at_exit || strict); }
 };
 
 TENURE_DETAIL_CLOSE

@@ -93,13 +93,6 @@ class rule_writer {
                               "CATCH2_INTERNAL_ _GLOBAL__ __static_initialization_ __cxx_global_");
   }
 
-  /// A wrapper such as xmalloc works for every caller, and g++ calls every inlined lambda "operator()".
-  static bool serves_many(const frame& call) {
-    const std::string name = unqualified_name(call.function);
-    return is_plumbing(call) || starts_with(call.function, "operator") || starts_with(name, "operator new") ||
-           contains(name, "malloc") || ends_with(name, "alloc") || ends_with(name, "dup") || name == "allocate";
-  }
-
   /// The innermost function, from the lead outwards in its module, that leads to no other finding; or null.
   const frame* own_function(const finding& found) const {
     for (std::size_t at = found.lead; !is_entry_point(found.stack, at); ++at) {
