@@ -80,10 +80,11 @@ TEST_CASE("findings that look alike are merged, and the rest sorted") {
   const report result = finished(report_of(
       "exit", {listed, leak(malloc_in("a"), {1, 10}), leak(malloc_in("a", 21), {1, 5}), second_call, holder}));
   REQUIRE(result.findings.size() == 4);
-  REQUIRE(result.findings[0].held.size() == 2);
-  CHECK(result.findings[0].held[0].size.bytes == 60);
-  CHECK(result.findings[1].size.count == 3);
-  CHECK(result.findings[1].size.bytes == 30);
+  CHECK(result.findings[0].size.count == 3);
+  CHECK(result.findings[0].size.bytes == 30);
+  CHECK(result.findings[0].repeats);
+  REQUIRE(result.findings[1].held.size() == 2);
+  CHECK(result.findings[1].held[0].size.bytes == 60);
   CHECK(result.findings[2].size.bytes == 5);
   CHECK_FALSE(result.findings[3].fails);
 }

@@ -34,7 +34,7 @@ int entropy_source() {
 int main(int count, char** arguments) {
   const auto asks_for = [&](const char* word) { return count > 1 && std::strcmp(arguments[1], word) == 0; };
   if (asks_for("loop")) run_main_loop();
-  if (asks_for("context")) g_main_context_new();
+  for (volatile int made = 0; asks_for("contexts") && made < 3; made = made + 1) g_main_context_new();
   if (asks_for("static") && entropy_source() < 0) return 1;
   make_object(!asks_for("object"));
   std::printf("%u\n", glib_minor_version);

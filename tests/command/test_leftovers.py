@@ -15,11 +15,12 @@ class Leftovers(Case):
         result = run("tenure", "run", "--json", path, *arguments, cwd=self.folder, **more)
         return result, json.loads(path.read_text())
 
-    def test_glibs_default_context_passes_and_a_lost_one_does_not(self):
+    def test_glibs_default_context_passes_and_lost_ones_do_not(self):
         self.tenure("run", GLIB_USER, "loop")
-        result, found = self.checked(GLIB_USER, "context")
+        result, found = self.checked(GLIB_USER, "contexts")
         self.assertEqual(result.returncode, 23)
-        self.assertIn("descriptor", [each["resource"] for each in found["findings"] if each["fails"]])
+        self.assertEqual([(each["resource"], each["size"]["count"]) for each in found["findings"] if each["fails"]],
+                         [("descriptor", 3)])
 
     def test_a_statics_descriptor_passes(self):
         self.tenure("run", GLIB_USER, "static")

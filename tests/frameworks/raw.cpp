@@ -78,6 +78,12 @@ void run_event_loop() {
   if (uv_loop_close(&loop) != 0) std::abort();
 }
 
+void lose_event_loop(bool cut_short) {
+  uv_loop_t loop;
+  if (uv_loop_init(&loop) != 0) std::abort();
+  if (cut_short) throw std::runtime_error("thrown on purpose");
+}
+
 }  // namespace
 
 void run_scenario() {
@@ -88,4 +94,5 @@ void run_scenario() {
   if (chosen("lazy_statics")) use_lazy_statics();
   if (chosen("runtime_caches")) use_runtime_caches();
   if (chosen("event_loop")) run_event_loop();
+  if (chosen("lost_loop") || chosen("loop_cut_short")) lose_event_loop(chosen("loop_cut_short"));
 }

@@ -29,6 +29,12 @@ class EveryFramework:
             with self.subTest(scenario=scenario):
                 self.assert_passes(self.console("scenario", "last", scenario=scenario))
 
+    def test_a_librarys_descriptors_are_dropped_with_a_test_that_is_cut_short(self):
+        self.assertRegex(self.console("scenario", scenario="lost_loop").stderr, "leak of 1 descriptor.*eventpoll")
+        cut_short = self.console("scenario", scenario="loop_cut_short")
+        self.assertEqual((cut_short.returncode, cut_short.stderr), (1, ""))
+        self.assertNotIn(LEAK, cut_short.stdout)
+
     def test_exempt_and_expected_leaks_pass_at_exit_too(self):
         self.assert_passes(self.console("exempt", "expected", "last"))
 

@@ -52,6 +52,7 @@ inline tenure::finding leak(tenure::call_stack stack, tenure::amount size) {
   found.name = "block";
   found.stack = std::move(stack);
   found.size = size;
+  found.repeats = size.count > 1;
   return found;
 }
 

@@ -81,8 +81,8 @@ inline void finish(report& result, const settings& options, const char* extra_ls
   if (counts_calls) mark_repeated_sites(result.findings, settles);
   save_baseline(result, options);
   apply_baseline(result, options.baseline);
-  if (counts_calls) judge_singles(result, options.fail_on == failing_leaks::repeats);
-  sort_findings(result.findings);
+  if (counts_calls && options.fail_on == failing_leaks::repeats) spare_singles(result.findings);
+  sort_findings(result.findings, counts_calls);
   result.libraries.clear();
   if (options.print_rules) add_ready_rules(result.findings);
   for (const finding& found : result.findings) {

@@ -30,21 +30,13 @@ inline void mark_repeated_sites(std::vector<finding>& findings, bool settles) {
   }
 }
 
-/// With `only_repeats`, the single ones no longer fail. Otherwise a report that has nothing else mentions that setting.
-inline void judge_singles(report& result, bool only_repeats) {
-  bool has_single = false, has_other = false;
-  for (finding& found : result.findings) {
-    has_other = has_other || (found.fails && !is_single(found));
+/// Applies fail_on=repeats.
+inline void spare_singles(std::vector<finding>& findings) {
+  for (finding& found : findings) {
     if (!is_single(found)) continue;
-    has_single = true;
-    if (!only_repeats) continue;
     found.fails = false;
     found.reason = "a single call left it, and fail_on=repeats";
     for (finding& each : found.held) each.fails = false;
-  }
-  if (has_single && !has_other && !only_repeats) {
-    add_once(result.notes,
-             "nothing repeats: fail_on=repeats (--fail-on repeats) only lists what a single call has left");
   }
 }
 

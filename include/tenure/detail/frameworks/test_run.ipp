@@ -35,6 +35,16 @@ class test_check {
     return std::exchange(collected_, {});
   }
 
+  /// A test's check only lists a library's descriptors, and would leave them to fail at exit.
+  void drop_descriptors() const noexcept {
+    registry* const state = the_registry();
+    if (state == nullptr) return;
+    state->descriptors.for_each([&](int descriptor, raw_entry entry) {
+      if (state->cohorts[entry.cohort()].epoch >= first_epoch_)
+        state->descriptors.mark(descriptor, entry, raw_entry::reported);
+    });
+  }
+
   leak_check scope;
 
  private:
@@ -48,6 +58,7 @@ class test_check {
   TENURE_DETAIL_PER_MODULE static inline std::mutex lock;
   TENURE_DETAIL_PER_MODULE static inline test_check* current = nullptr;
 
+  const std::uint64_t first_epoch_ = the_registry() != nullptr ? load_relaxed(the_registry()->epoch) : 0;
   std::vector<report> collected_;
   test_check* outer_ = nullptr;
   bool handles_failures_ = false;
@@ -76,6 +87,7 @@ TENURE_DETAIL_API std::string failure_in(const report& result, const char* test)
 
 TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test) {
   report last = check.scope.settle();
+  if (policy != leak_policy::forbid) check.drop_descriptors();
   const settings& options = current_settings();
   if (last.verdict() == verdict::not_checked && options.strict) {
     return join({"tenure: leaks were not checked, which fails under strict=1: ",
@@ -106,6 +118,7 @@ TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy p
 
 TENURE_DETAIL_API void abandon_test_check(test_check& check) {
   static_cast<void>(check.scope.settle());
+  check.drop_descriptors();
   check.take_collected();
 }
 

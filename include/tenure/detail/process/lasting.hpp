@@ -12,6 +12,9 @@ struct purpose {
   std::uintptr_t site;    // What a thread runs, the call that opened a descriptor, or the guard of set-up.
   std::uintptr_t holder;  // The global.
   std::uint32_t round;    // Which run of that set-up made it. Otherwise 0 if it is from before the check, or else 1.
+  // For a descriptor:
+  std::uintptr_t object = 0;  // The block that has its number.
+  raw_entry entry{};
 };
 
 /// The registry is paused.
@@ -43,11 +46,14 @@ class lasting_resources {
     const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
     // At exit, a program that could close it is told so, unless it is a test suite.
     const bool only_libraries = context_.at_exit && !runtime.has_had_scope;
-    std::uintptr_t holder = by_library || !only_libraries ? holder_of(descriptor, entry, *note) : 0;
+    const std::uintptr_t place = by_library || !only_libraries ? place_of(descriptor, entry, *note) : 0;
+    std::uintptr_t holder = globals_.root_of(place);
     const static_area* area = globals_.area_at(holder);
     const bool is_librarys = by_library && area != nullptr && *area->module != '\0';
     if (only_libraries && !is_librarys) holder = 0;
     purpose found = of_holder(caller.pc, holder, entry.stack(), entry.cohort());
+    found.object = state_.heap.containing(place).address;
+    found.entry = entry;
     if (is_librarys) found.why = excuse::held_by_library;
     return found;
   }
@@ -58,11 +64,19 @@ class lasting_resources {
     for (const purpose& each : earlier_) {
       if (each.site == now.site && each.round < now.round && (each.holder == now.holder || each.why == excuse::none))
         return true;
+      if (context_.at_exit && are_handed_out(each, now)) return true;
     }
     return false;
   }
 
  private:
+  /// A library may list the objects that it hands out, as GLib does its contexts, and so hold those that are lost.
+  static bool are_handed_out(const purpose& other, const purpose& now) noexcept {
+    return now.why == excuse::held_by_library && !now.entry.has(raw_entry::lasting) && other.site == now.site &&
+           other.holder == now.holder && other.object != now.object &&
+           (other.entry.stack() == now.entry.stack() || other.entry.has(raw_entry::lasting));
+  }
+
   /// Set-up in a plugin that has gone serves nothing.
   purpose of_set_up(std::uintptr_t guard, std::uint32_t serial) const noexcept {
     return {is_static(guard) ? excuse::set_up : excuse::none, guard, guard, serial};
@@ -121,14 +135,15 @@ class lasting_resources {
     return take_number(text, 10) == SYS_futex ? take_number(++text, 16) : 0;
   }
 
-  std::uintptr_t holder_of(int descriptor, raw_entry entry, const descriptor_note& note) noexcept {
+  /// The `int` that has its number, in a global or what one holds; or 0.
+  std::uintptr_t place_of(int descriptor, raw_entry entry, const descriptor_note& note) noexcept {
     for (unsigned index = 0; index < note.count && index < std::size(note.objects); ++index) {
       const watched_ints& object = note.objects[index];
       int values[watched_ints::most];
       const std::size_t count = context_.reader.copy(values, object.start, sizeof values) / sizeof(int);
       for (std::size_t i = 0; i < count; ++i) {
         if (!object.was_unset(i) || values[i] != descriptor) continue;  // NOLINT(clang-analyzer-core.*)
-        if (const std::uintptr_t root = globals_.root_of(object.start + i * sizeof(int))) return root;
+        if (const std::uintptr_t place = object.start + i * sizeof(int); globals_.root_of(place) != 0) return place;
       }
     }
     return globals_.variable_with(descriptor, entry.stack());
@@ -137,7 +152,7 @@ class lasting_resources {
   void list_earlier() noexcept {
     state_.descriptors.for_each([&](int descriptor, raw_entry entry) {
       const descriptor_note* note = descriptor_notes::find(descriptor, entry);
-      if (note != nullptr && (note->set_up.guard != 0 || entry.has(raw_entry::lasting)))
+      if (note != nullptr && (context_.at_exit || note->set_up.guard != 0 || entry.has(raw_entry::lasting)))
         earlier_.push_back(of_descriptor(descriptor, entry));
     });
     state_.records.for_each_shard([&](record_shard& shard) {

@@ -151,7 +151,7 @@ class open_resources {
   judgement judge(const purpose& served, excuse otherwise) noexcept {
     if (served.why == excuse::none) return {otherwise, false, false};
     if (lasting_.is_again(served)) return {otherwise, false, otherwise == excuse::none};
-    return {served.why, true, false};
+    return {served.why, !context_.at_exit, false};
   }
 
   check_context& context_;

@@ -85,8 +85,16 @@ inline bool is_single(const finding& found) noexcept {
   return found.fails && found.problem == problem::leak && !found.repeats;
 }
 
-/// Failing ones first, with the single ones last among them; then by bytes and count, with what they hold.
-inline void sort_findings(std::vector<finding>& findings) {
+/// Whether something fails besides what single calls have left.
+inline bool has_worse_than_singles(const report& result) noexcept {
+  for (const finding& each : result.findings) {
+    if (each.fails && !is_single(each)) return true;
+  }
+  return false;
+}
+
+/// Failing ones first, then by bytes and count, with what they hold.
+inline void sort_findings(std::vector<finding>& findings, bool singles_last = false) {
   if (findings.size() < 2) return;
   std::vector<amount> totals(findings.size());
   std::vector<std::uint64_t> order(findings.size());
@@ -95,7 +103,7 @@ inline void sort_findings(std::vector<finding>& findings) {
   for (std::size_t at = 0; at < findings.size(); ++at) add_to(total[order[at] = at] = held_by(all[at]), all[at].size);
   std::sort(order.data(), order.data() + order.size(), [&](std::uint64_t a, std::uint64_t b) {
     if (all[a].fails != all[b].fails) return all[a].fails;
-    if (is_single(all[a]) != is_single(all[b])) return is_single(all[b]);
+    if (singles_last && is_single(all[a]) != is_single(all[b])) return is_single(all[b]);
     if (total[a].bytes != total[b].bytes) return total[a].bytes > total[b].bytes;
     return total[a].count != total[b].count ? total[a].count > total[b].count : a < b;
   });

@@ -26,14 +26,22 @@ class report_text {
     set_up();
     libraries();
     rules();
-    if (!result_.notes.empty()) lines_.blank();
-    for (const std::string& each : result_.notes) lines_.add({"note: ", each});
+    notes();
     summary();
     return lines_.text;
   }
 
  private:
   using style = text_lines::style;
+
+  void notes() {
+    const bool only_singles = ranks_repeats(kind_of(result_)) && !result_.findings.empty() && result_.errors.empty() &&
+                              is_single(result_.findings[0]) && !has_worse_than_singles(result_);
+    if (only_singles || !result_.notes.empty()) lines_.blank();
+    for (const std::string& each : result_.notes) lines_.add({"note: ", each});
+    if (only_singles)
+      lines_.add({"note: nothing repeats, so with fail_on=repeats (--fail-on repeats) this would pass"});
+  }
 
   /// "2 leaks, 1 misuse".
   std::string failures() const {

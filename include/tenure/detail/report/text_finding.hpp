@@ -46,10 +46,10 @@ class text_lines {
 class finding_text {
  public:
   finding_text(text_lines& lines, const report& result, const text_options& options) noexcept
-      : lines_(lines), result_(result), options_(options) {
-    for (const finding& each : result.findings) tells_repeats_ = tells_repeats_ || (each.fails && !is_single(each));
-    tells_repeats_ = tells_repeats_ && ranks_repeats(kind_of(result));
-  }
+      : lines_(lines),
+        result_(result),
+        options_(options),
+        tells_repeats_(ranks_repeats(kind_of(result)) && has_worse_than_singles(result)) {}
 
   void write(const finding& found) {
     lines_.add(found.fails ? style::failure : style::warning, {headline(found)});
@@ -244,7 +244,7 @@ class finding_text {
   text_lines& lines_;
   const report& result_;
   const text_options& options_;
-  bool tells_repeats_ = false;  // If all are single, a note says so.
+  const bool tells_repeats_;  // If all are single, a note says so.
 };
 
 TENURE_DETAIL_CLOSE

@@ -126,7 +126,7 @@ class valgrind_entry {
 
  private:
   // Ordered. What is `perhaps` counts only once a later line names a frame exactly.
-  static constexpr char no = 0, perhaps = 1, yes = 2;
+  TENURE_DETAIL_PER_MODULE static constexpr char no = 0, perhaps = 1, yes = 2;
 
   struct step {
     char stays, moves;  // The line stands for no frame; for this one.
