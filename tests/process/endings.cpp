@@ -41,6 +41,11 @@ SCENARIO(ends) {
   end();
 }
 
+SCENARIO(checks_itself_and_ends) {
+  EXPECT(leaks_of([] { lose_block(true); }).clean());
+  end();
+}
+
 SCENARIO(frees_twice_and_ends) {
   free_twice(fixed);
   end();

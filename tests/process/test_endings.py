@@ -27,6 +27,11 @@ class Endings(VerdictTest):
                 self.assertEqual(run(PROGRAM, "ends", env={"END": way}, options="strict=1").returncode, 23)
         self.assert_silent("ends", "fixed", env={"END": "return"}, options="strict=1")
 
+    def test_a_program_that_has_checked_itself_leaves_in_silence_unless_strict(self):
+        self.assert_silent("checks_itself_and_ends", env={"END": "_Exit"})
+        result = run(PROGRAM, "checks_itself_and_ends", env={"END": "_Exit"}, options="strict=1")
+        self.assertEqual((result.returncode, result.stderr.count("leaks were not checked")), (23, 1))
+
     def test_misuse_is_not_lost(self):
         for scenario, words in (("frees_twice_and_ends", "freed twice"), ("closes_twice_and_ends", "closed twice")):
             for way in ("return", *SUDDEN):

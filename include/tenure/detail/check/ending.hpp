@@ -90,7 +90,8 @@ inline int end_without_check(int status, const char* cause) {
     const bool is_alone = state->tell_run == nullptr;  // Otherwise the command says it, and applies `strict`.
     fails = give_last_verdict(
         *state, has_failure || (is_alone && state->options.strict) ? verdict::failed : verdict::incomplete);
-    if (is_alone && (state->options.strict || checks_are_on(*state)))
+    // A program that has made its own check may well leave this way with the result.
+    if (is_alone && (state->options.strict || (checks_are_on(*state) && !load_relaxed(state->checks_itself))))
       host::write_line(state->options.errors.descriptor(), {"leaks were not checked: ", cause});
   }
   return fails && (status & 0xff) == 0 ? static_cast<int>(state->options.exitcode) : status;

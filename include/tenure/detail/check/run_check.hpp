@@ -133,6 +133,7 @@ report make_check(check_kind kind, Work work) {
   report result;
   thread_state* own = this_thread_state();
   if (own != nullptr && !checks_are_on(*own->home)) return result;
+  if (own != nullptr && kind != check_kind::exit && !only_lists(kind)) store_relaxed(own->home->checks_itself, true);
   result.check = word_for(kind);
   if (own == nullptr || !as_internal_work([&] { work(*own, result); })) give_up_for_memory(result);
   return result;

@@ -45,7 +45,7 @@ class lasting_resources {
     const call_node& caller = first_caller(state_, entry.stack());
     const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
     // At exit, a program that could close it is told so, unless it is a test suite.
-    const bool only_libraries = context_.at_exit && !runtime.has_had_scope;
+    const bool only_libraries = context_.at_exit && !state_.checks_itself;
     const std::uintptr_t place = by_library || !only_libraries ? place_of(descriptor, entry, *note) : 0;
     std::uintptr_t holder = globals_.root_of(place);
     const static_area* area = globals_.area_at(holder);

@@ -15,7 +15,6 @@ struct runtime_layout {
   address_range libc, libpthread, loader_code, loader_data;
   address_range allocator;           // jemalloc's library, or a sanitizer's; empty for glibc's own.
   std::uintptr_t after_initialiser;  // Where the initialisers of the program's globals return to, if known.
-  bool has_had_scope;                // So it is a test suite, or checks itself like one.
   bool sanitizer_has_started;
   unsigned threads_starting;  // That a sanitizer has yet to hand over to the program.
   std::uintptr_t thread_block_size, static_tls_size;

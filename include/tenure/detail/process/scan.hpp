@@ -14,7 +14,6 @@ TENURE_DETAIL_OPEN(detail)
 inline void refresh_descriptors(thread_state& own) noexcept { reconcile_descriptors(section(own)); }
 
 inline void prepare_for_scope(thread_state& own) noexcept {
-  store_relaxed(runtime.has_had_scope, true);
   own.set_up = {};  // An initialiser may run a whole suite.
   refresh_descriptors(own);
   const section inside(own);

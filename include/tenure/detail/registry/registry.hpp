@@ -65,6 +65,7 @@ struct registry {
   std::uint32_t thread_count, sweep_threads_at;
   int open_checks, modules;
   bool has_permanent_module, exit_check_armed, exit_check_done;
+  bool checks_itself;  // The program has made a check of its own, as a test suite does.
   unsigned failures_delivered;
   std::uintptr_t failure_handler;
   std::uint8_t scan_number;
