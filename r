@@ -1,2 +1,0 @@
-{"format": "tenure-report", "format_version": 1, "tenure_version": "0.1.0", "verdict": "incomplete", "check": "exit", "process": 0, "program": "echo", "findings": [], "gaps": [
- "the program ended without a check, or has not ended yet"], "errors": [], "notes": [], "lost": {"count": 0, "bytes": 0}, "indirectly_lost": {"count": 0, "bytes": 0}, "possibly_lost": {"count": 0, "bytes": 0}, "reachable": {"count": 0, "bytes": 0}, "suppressed": {"count": 0, "bytes": 0}, "libraries": [], "suppressions": [], "cycles": 0, "rss_before": 0, "rss_after": 0}
