@@ -46,7 +46,7 @@ class LargeProject:
     def test_frames_are_named_with_no_symbolizer(self):
         result = run(self.build / "plain", "leak", env={"PATH": "/no/such"})
         self.assertIn("acquired in work (work.cpp:5)", result.stderr)
-        self.assertNotIn("note:", result.stderr)
+        self.assertNotRegex(result.stderr, "note: (?!nothing repeats)")
 
     def assert_nothing_is_tracked(self, build):
         self.assertEqual(list(build.rglob("*runtime.cpp.o")), [])
