@@ -9,6 +9,7 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <tenure/keep.hpp>
 #include <thread>
@@ -78,6 +79,29 @@ pthread_t timer_thread;
 sem_t work;
 int log_descriptor = -1, reopened_descriptor = -1;
 int last_number = 0;
+std::optional<source> optional_source;
+
+struct adopted_descriptor {
+  int number;
+};
+adopted_descriptor* adopted = nullptr;
+
+struct services {
+  std::unique_ptr<pool> network, disk;
+};
+services& all_services() {
+  static auto* const all = new services;
+  return *all;
+}
+
+// These go on naming what has been released.
+int closed_descriptor = -1;
+pthread_t joined_thread;
+
+NOINLINE void use_and_close() {
+  closed_descriptor = open("/dev/null", O_RDONLY);
+  close(escape(&closed_descriptor)[0]);
+}
 
 void use_static_pool() { static const pool shared; }
 
@@ -88,6 +112,7 @@ void reopen() {
 
 void add_pool() {
   if (is_fixed()) every_pool.clear();
+  every_pool.reserve(8);
   every_pool.push_back(std::make_unique<pool>());
 }
 
@@ -143,6 +168,13 @@ TEST_CASE("lasting: a thread that waits on a global") {
 }
 TEST_CASE("lasting: a descriptor in what a global holds") { registered_source = std::make_unique<source>(); }
 TEST_CASE("lasting: a descriptor in a global") { log_descriptor = open("/dev/null", O_WRONLY); }
+TEST_CASE("lasting: a descriptor in a std::optional") { escape(&optional_source)->emplace(); }
+TEST_CASE("lasting: a descriptor whose holder comes after it") {
+  const int opened = open("/dev/null", O_RDONLY);
+  *escape(&adopted) = new adopted_descriptor{opened};
+}
+TEST_CASE("lasting: one pool of a singleton") { all_services().network = std::make_unique<pool>(); }
+TEST_CASE("lasting: another pool of that singleton") { all_services().disk = std::make_unique<pool>(); }
 TEST_CASE("lasting: a library's descriptor") { use_default_context(); }
 TEST_CASE("lasting: a library's static descriptor") { use_static_context(); }
 
@@ -184,6 +216,38 @@ TEST_CASE("leaked: descriptor with the number of a kept one") {
   close(tenure::keep(open("/dev/null", O_RDONLY)));
   const int opened = open("/dev/null", O_RDONLY);
   if (is_fixed()) close(opened);
+}
+
+TEST_CASE("leaked: descriptor with the number of a closed global one") {
+  use_and_close();
+  const int opened = open("/dev/null", O_RDONLY);
+  if (is_fixed()) close(opened);
+}
+TEST_CASE("leaked: thread with the id of a joined global one") {
+  const auto brief = [](void* nothing) { return nothing; };
+  REQUIRE(pthread_create(&joined_thread, nullptr, brief, nullptr) == 0);
+  pthread_join(joined_thread, nullptr);
+  pthread_t second;
+  REQUIRE(pthread_create(&second, nullptr, is_fixed() ? +brief : idle_routine, nullptr) == 0);
+  if (is_fixed()) pthread_join(second, nullptr);
+}
+TEST_CASE("leaked: thread that points where a global's block is by now") {
+  static void* volatile later = nullptr;
+  void* const first = escape(std::malloc(700));
+  std::thread worker{[first] {
+    if (escape(first) != nullptr && !is_fixed()) idle();
+  }};
+  is_fixed() ? worker.join() : worker.detach();
+  std::free(first);
+  later = std::malloc(700);
+  CHECK(later != nullptr);
+}
+TEST_CASE("leaked: thread that is stuck on a global mutex") {
+  static std::mutex lock;
+  lock.lock();
+  std::thread worker{[] { const std::lock_guard held(lock); }};
+  if (is_fixed()) lock.unlock();
+  is_fixed() ? worker.join() : worker.detach();
 }
 
 TEST_CASE("restarted: first") { forgetful_scheduler.schedule(is_fixed()); }

@@ -2,6 +2,8 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 
+#include <tenure/keep.hpp>
+
 #include "scenario.hpp"
 
 namespace {
@@ -22,6 +24,12 @@ NOINLINE void lose_large_block() { escape(std::malloc(100000)); }
 
 int own_descriptor = -1;
 
+struct log_file {
+  NOINLINE log_file() : descriptor(open("/dev/null", O_WRONLY)) {}
+  int descriptor;
+};
+log_file* volatile own_log = nullptr;
+
 }  // namespace
 
 SCENARIO(librarys_descriptors) {
@@ -32,6 +40,11 @@ SCENARIO(librarys_descriptors) {
 SCENARIO(descriptor_from_library) {
   own_descriptor = from_library<int()>("open_for_caller")();
   if (fixed) close(own_descriptor);
+}
+
+SCENARIO(descriptor_in_an_object) {
+  own_log = new log_file;
+  if (fixed) tenure::keep(own_log);
 }
 
 SCENARIO(single_leftovers) {

@@ -43,6 +43,19 @@ TEST_CASE("a pointer at an odd address makes a block possibly lost") {
   }
 }
 
+TEST_CASE("so does one that points into the block, unless the heap is in low memory") {
+  alignas(8) static char bytes[32];
+  const hidden sample(std::malloc(56));
+  const bool is_low = reinterpret_cast<std::uintptr_t>(sample.get()) >> 32 == 0;
+  std::free(sample.get());
+  check_doubt(
+      [&](void* block) {
+        const char* const inside = static_cast<char*>(block) + (is_low ? 0 : 24);
+        std::memcpy(escape(bytes + 3), &inside, sizeof inside);
+      },
+      [&] { std::memset(escape(+bytes), 0, 16); });
+}
+
 TEST_CASE("a pointer in System V shared memory makes a block possibly lost") {
   const int segment = shmget(IPC_PRIVATE, 4096, 0600);
   REQUIRE(segment >= 0);
@@ -69,6 +82,13 @@ TEST_CASE("a plugin with RTLD_DEEPBIND may hold and free the program's blocks") 
     hold(std::malloc(5000));
     drop_all(true);
   }));
+  // These are not freed, though their headers are unlike those of ordinary blocks.
+  for (const std::size_t size : {std::size_t{40} << 20, std::size_t{1100} << 20}) {
+    hidden block;
+    const tenure::report found = leaks_of([&] { block = hidden(std::aligned_alloc(4096, size)); });
+    std::free(block.get());
+    CHECK(found.lost.bytes + found.possibly_lost.bytes == size);
+  }
   dlclose(plugin);
 }
 

@@ -37,7 +37,7 @@ class Case(unittest.TestCase):
 
 class Lasting(Case):
     def test_each_passes_alone_and_is_listed(self):
-        self.assertEqual(len(names("lasting:*")), 16)
+        self.assertEqual(len(names("lasting:*")), 20)
         for name in names("lasting:*"):
             with self.subTest(name):
                 self.assert_passes(cases(name))

@@ -16,6 +16,9 @@ class Leftovers(VerdictTest):
     def test_one_that_the_program_could_close_fails(self):
         self.assert_one_leak("descriptor_from_library", "open_for_caller", 0)
 
+    def test_keeping_an_object_keeps_its_descriptor(self):
+        self.assert_one_leak("descriptor_in_an_object", "log_file", 0)
+
     def test_single_leftovers_fail_and_mention_the_setting(self):
         result, found = report(PROGRAM, "single_leftovers")
         self.assertEqual(result.returncode, 23)

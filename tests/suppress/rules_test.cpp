@@ -270,3 +270,12 @@ TEST_CASE("each of 13,000 findings that share their functions gets its own entry
           1);
   }
 }
+
+TEST_CASE("a rule for definite leaks covers a running thread, and no reachable block") {
+  const std::string rule = "{\nname\nMemcheck:Leak\nmatch-leak-kinds: definite\n...\nfun:start\n}";
+  finding found = under({call("start")});
+  found.state = leak_state::reachable;
+  CHECK_FALSE(hides(rule, found));
+  found.resource = resource_class::thread;
+  CHECK(hides(rule, found));
+}

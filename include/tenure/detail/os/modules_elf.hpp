@@ -102,19 +102,42 @@ std::uintptr_t find_note(const dl_phdr_info& info, std::string_view owner, Wante
   return 0;
 }
 
+/// From its first page, so it takes no lock. It has no headers if they are elsewhere.
+inline dl_phdr_info headers_of(const loaded_module& module) noexcept {
+  constexpr std::uintptr_t page = 4096;
+  const auto& header = *pointer_to<ElfW(Ehdr)>(module.range.begin);
+  dl_phdr_info info{};
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return info;
+  if (header.e_phoff + header.e_phnum * sizeof(program_header) > page) return info;
+  info.dlpi_addr = module.bias;
+  info.dlpi_phdr = pointer_to<program_header>(module.range.begin + header.e_phoff);
+  info.dlpi_phnum = header.e_phnum;
+  return info;
+}
+
 /// Where eight bytes of a shared library's build id are, if they are on its first page; else its ELF header.
 inline std::uintptr_t build_stamp_address(const loaded_module& module) noexcept {
   constexpr std::uintptr_t page = 4096;
   const std::uintptr_t start = module.range.begin;
-  const auto& header = *pointer_to<ElfW(Ehdr)>(start);
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return start;
-  if (header.e_phoff + header.e_phnum * sizeof(program_header) > page) return start;
-  dl_phdr_info info{};
-  info.dlpi_addr = module.bias;
-  info.dlpi_phdr = pointer_to<program_header>(start + header.e_phoff);
-  info.dlpi_phnum = header.e_phnum;
+  const dl_phdr_info info = headers_of(module);
+  if (info.dlpi_phnum == 0) return start;
   const std::uintptr_t id = find_note(info, "GNU", [](unsigned type) { return type == NT_GNU_BUILD_ID; });
   return id - start <= page - 8 ? id : start + offsetof(ElfW(Ehdr), e_shoff);
+}
+
+/// Its variables that have an initial value other than 0.
+inline address_range initialised_variables(const loaded_module& module) noexcept {
+  const dl_phdr_info info = headers_of(module);
+  address_range found{}, constants{};
+  for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
+    const program_header& each = info.dlpi_phdr[i];
+    const address_range range = range_of(info, each);
+    if (each.p_type == PT_GNU_RELRO) constants = range;
+    if (each.p_type == PT_LOAD && (each.p_flags & PF_W) != 0 && each.p_filesz != 0)
+      found = {range.begin, range.begin + each.p_filesz};
+  }
+  if (constants.contains(found.begin)) found.begin = constants.end;
+  return found;
 }
 
 /// Lists the segments of the modules that were loaded with the program, which can never be unloaded. They come first in

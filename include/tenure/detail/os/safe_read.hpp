@@ -101,14 +101,16 @@ class memory_reader {
 
 /// The block that glibc's malloc gave out at `address`, judged by the headers around it; empty if it looks like none.
 inline address_range guess_heap_block([[maybe_unused]] const memory_reader& reader,
-                                      [[maybe_unused]] std::uintptr_t address) noexcept {
+                                      [[maybe_unused]] std::uintptr_t address,
+                                      [[maybe_unused]] std::size_t largest = std::size_t{1} << 30) noexcept {
 #ifdef __GLIBC__
   constexpr std::uintptr_t word = sizeof(std::uintptr_t), previous_in_use = 1, mapped = 2;
   if (address % (2 * word) != 0) return {};
   const std::uintptr_t header = reader.word_at(address - word), size = header & ~std::uintptr_t{7};
-  if (size < 4 * word || size % (2 * word) != 0 || size > std::uintptr_t{1} << 30) return {};
+  if (size < 4 * word || size % (2 * word) != 0 || size > largest) return {};
   if ((header & mapped) != 0) {
-    if (address % smallest_page != 2 * word || size % smallest_page != 0) return {};
+    const std::uintptr_t lead = reader.word_at(address - 2 * word);  // What was skipped to align it.
+    if ((address - lead) % smallest_page != 2 * word || (lead + size) % smallest_page != 0) return {};
     return {address, address + size - 2 * word};
   }
   if ((reader.word_at(address + size - word) & previous_in_use) != 0) return {address, address + size - word};

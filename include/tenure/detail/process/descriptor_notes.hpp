@@ -22,6 +22,14 @@ struct descriptor_note {
   unsigned count;
   set_up_run set_up;  // Its guard is 0 outside set-up.
   watched_ints objects[24];
+  // Globals that had its number already, from an earlier descriptor. The call that opened that one may fill them again.
+  std::uintptr_t stale[4], stale_call, call;
+
+  bool is_stale(std::uintptr_t place) const noexcept {
+    bool found = false;
+    for (const std::uintptr_t each : stale) found = found || each == place;
+    return found && call != stale_call;
+  }
 };
 
 /// Takes no lock, since open is legal in a signal handler. Two threads that collide can only spoil a note.
@@ -34,7 +42,11 @@ class descriptor_notes {
     thread_state& own = inside.thread();
     if (inside.nested() || own.internal_depth != 0 || map_once(all) == nullptr || !all->use(stack, 1)) return false;
     descriptor_note& note = all->notes_[static_cast<unsigned>(descriptor) % capacity];
+    const std::uintptr_t stale_before = note.stale[0];
     note.descriptor = descriptor;
+    find_stale_globals(*own.home, stack, note);
+    if (note.stale[0] != stale_before) note.stale_call = note.call;
+    note.call = first_caller(*own.home, stack).pc;
     note.count = 0;
     note.set_up = is_in_set_up(own) ? own.set_up : set_up_run{};
     if (given != nullptr) note.objects[note.count++] = {address_of(given), {1}};
@@ -59,6 +71,32 @@ class descriptor_notes {
     const std::uint32_t seen = load_relaxed(slot), before = seen >> 8 == stack ? seen & 0xff : 0;
     store_relaxed(slot, stack << 8 | (before + cost < most_uses ? before + cost : most_uses));
     return before < most_uses;
+  }
+
+  /// In the modules on `stack`, which cannot be unloaded meanwhile.
+  TENURE_DETAIL_OPTIMISED static void find_stale_globals(registry& state, stack_id stack,
+                                                         descriptor_note& note) noexcept {
+    constexpr std::uintptr_t most_bytes = 1 << 20;
+    const errno_keeper keep_errno;
+    const call_node* nodes = state.stacks.nodes();
+    const auto number = static_cast<std::uint32_t>(note.descriptor);
+    std::size_t count = 0;
+    std::memset(note.stale, 0, sizeof note.stale);
+    for (std::uint64_t done = 0; nodes[stack].callee != 0; stack = nodes[stack].callee) {
+      const known_module& module = state.stacks.modules()[nodes[stack].module];
+      const std::uint64_t bit = std::uint64_t{1} << nodes[stack].module % 64;
+      if ((std::exchange(done, done | bit) & bit) != 0 || module.path == nullptr || is_runtime_module(module.path) ||
+          !is_readable(module.loaded.range.begin))
+        continue;
+      const address_range variables = initialised_variables(module.loaded);
+      const std::uintptr_t first = variables.begin / 8 * 8;
+      for (std::uintptr_t at = first; at < variables.end && at - first < most_bytes; at += 8) {
+        if ((at == first || at % smallest_page == 0) && !is_readable(at)) break;
+        const std::uint64_t pair = stack_word(at);
+        if (pair % (1ULL << 32) == number) note.stale[count++ % std::size(note.stale)] = at;
+        if (pair >> 32 == number) note.stale[count++ % std::size(note.stale)] = at + 4;
+      }
+    }
   }
 
   /// Those that the caller's registers and the nearest frames point at, such as `this`.
@@ -89,12 +127,14 @@ class descriptor_notes {
     int values[watched_ints::most];
     const std::size_t wanted = block ? std::min(sizeof values, block.address + block.size() - word) : sizeof values;
     const std::size_t count = reader.copy(values, word, wanted) / sizeof(int);
-    // An object that has only just been allocated may have anything. In an older one, 0 is too often a count.
+    // An object that has only just been allocated may have anything. In an older one, 0 is too often a count, except at
+    // its start, where an empty std::optional or a flag and a number have it.
     const bool is_new = block && block.cohort() == own.group_id;
     watched_ints object{word, {}};
     std::uint64_t any = 0;
     for (std::size_t i = 0; i < count; ++i) {
-      const bool is_unset = values[i] == -1 || (is_new && static_cast<unsigned>(values[i]) - 1 >= 65535);
+      const bool is_unset =
+          values[i] == -1 || (values[i] == 0 && i < 4) || (is_new && static_cast<unsigned>(values[i]) - 1 >= 65535);
       any |= object.unset[i / 64] |= std::uint64_t{is_unset} << i % 64;
     }
     if (any != 0) note.objects[note.count++ % std::size(note.objects)] = object;

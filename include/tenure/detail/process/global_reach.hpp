@@ -1,8 +1,8 @@
 // What the variables of the program and its libraries hold, apart from every stack. The registry is paused.
 #pragma once
 
-#include <tenure/detail/process/marker.hpp>
-#include <tenure/detail/symbols/origin.hpp>
+#include <tenure/detail/process/descriptor_notes.hpp>
+#include <tenure/detail/process/thread_notes.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -21,36 +21,77 @@ class global_reach {
     return nullptr;
   }
 
-  /// The global that `address` is in, or that leads to it; failing that, the kept block that does; or 0.
-  std::uintptr_t root_of(std::uintptr_t address) noexcept {
+  /// What leads to an address.
+  struct root {
+    std::uintptr_t global;  // Failing that, the kept block that does; or 0.
+    std::uintptr_t holder;  // The same, or the member of a singleton from before the check that the global points at.
+    bool is_kept;           // A block on the way is.
+  };
+
+  root root_of(std::uintptr_t address) noexcept {
+    std::uintptr_t member = 0;
+    bool is_kept = false;
     while (area_at(address) == nullptr) {
       const heap_block block = state_.heap.containing(address);
       const mapping* pages = state_.mappings.containing(address);
-      if (!block && pages == nullptr) return 0;
-      const traced_pointer* link = trace().find(block ? block.address : pages->range.begin);
-      if (link == nullptr || link->source == 0) return link != nullptr ? link->target : 0;
-      address = link->source;
+      const traced_pointer* link =
+          !block && pages == nullptr ? nullptr : trace().find(block ? block.address : pages->range.begin);
+      if (link == nullptr) return {};
+      if (link->source == 0) return {link->target, link->target, true};
+      is_kept = is_kept || (block && block.has(block_bits::kept));
+      member = std::exchange(address, link->source);
     }
     const memory_region* region = context_.reader.map().find(address);
-    return region == nullptr || region->writable ? address : 0;  // Constants share the area.
+    if (region != nullptr && !region->writable) return {};  // Constants share the area.
+    const heap_block first = state_.heap.containing(member);
+    // A vector's elements are no members. Its end comes after its start.
+    const bool is_singleton = first && !context_.covers(first.cohort()) &&
+                              context_.reader.word_at(address + 8) - first.address - 1 >= first.size();
+    return {address, is_singleton ? member : address, is_kept};
   }
 
   /// Where a global, or what one holds, has this thread's id; or 0.
-  std::uintptr_t place_of_handle(std::uintptr_t thread) noexcept {
-    if (handles_.empty()) find_handles();
-    const traced_pointer* found = handles_.find(thread);
-    return found != nullptr ? found->source : 0;
+  std::uintptr_t place_of_handle(const record& thread) noexcept {
+    if (!std::exchange(has_handles_, true)) find_handles();
+    const thread_note* note = thread_notes::find(thread.value.address());
+    for (const traced_pointer& each : handles_) {
+      if (each.target == thread.value.address() &&
+          (note == nullptr || note->is_handle(each.source, thread.has(record::detached))))
+        return each.source;
+    }
+    return 0;
+  }
+
+  /// A small block that has this number, and that the function which opened it allocated next; or 0.
+  std::uintptr_t block_with(int descriptor, raw_entry entry) noexcept {
+    int values[32];
+    for (const traced_pointer& each : trace()) {
+      const heap_block block = state_.heap.find(each.target);
+      if (!block || block.cohort() != entry.cohort() || block.size() > sizeof values ||
+          !is_next_call(entry.stack(), block.stack()))
+        continue;
+      const std::size_t count = context_.reader.copy(values, block.address, block.size()) / sizeof(int);
+      std::size_t found = 0, neighbours = 0;
+      for (std::size_t i = count; i-- != 0;) {
+        if (values[i] == descriptor) found = i + 1;  // NOLINT(clang-analyzer-core.*): the kernel filled them.
+        if (values[i] >= descriptor - 1 && values[i] <= descriptor + 1) ++neighbours;
+      }
+      if (found != 0 && neighbours <= 2)
+        return block.address + (found - 1) * sizeof(int);  // More is a table of numbers.
+    }
+    return 0;
   }
 
   /// A global of a module on `stack` that has this number, and whose initial value was -1; or 0.
-  std::uintptr_t variable_with(int descriptor, stack_id stack) noexcept {
+  std::uintptr_t variable_with(const descriptor_note& note, stack_id stack) noexcept {
     const call_node* nodes = state_.stacks.nodes();
     for (; nodes[stack].callee != 0; stack = nodes[stack].callee) {
       const known_module& module = state_.stacks.modules()[nodes[stack].module];
       if (module.path == nullptr) continue;
       if (!has_read(module)) find_assigned(module);
       for (const traced_pointer& each : assigned_) {
-        if (each.target == static_cast<std::uintptr_t>(descriptor) && area_at(each.source)->bias == module.loaded.bias)
+        if (each.target == static_cast<std::uintptr_t>(note.descriptor) && !note.is_stale(each.source) &&
+            area_at(each.source)->bias == module.loaded.bias)
           return each.source;
       }
     }
@@ -60,6 +101,16 @@ class global_reach {
  private:
   bool is_programs(const static_area& area) const noexcept {
     return !is_runtime_module(area.module) && !runtime.allocator.contains(area.range.begin);
+  }
+
+  /// Whether two stacks part in one function, `second` just after `first`, whose call is at most a frame further in.
+  bool is_next_call(stack_id first, stack_id second) const noexcept {
+    constexpr std::uintptr_t near = 128;
+    const call_node* nodes = state_.stacks.nodes();
+    for (; first != 0 && second != 0 && nodes[first].pc == nodes[second].pc; second = nodes[second].callee)
+      first = nodes[first].callee;
+    if (first == 0 || second == 0 || nodes[second].pc - nodes[first].pc > near) return false;
+    return nodes[nodes[nodes[first].callee].callee].callee == 0;
   }
 
   /// Libraries come first, so what both they and the program hold is theirs.
@@ -79,20 +130,19 @@ class global_reach {
   }
 
   void find_handles() noexcept {
+    pointer_trace threads;
     state_.records.for_each_shard([&](record_shard& shard) {
       shard.for_each([&](const record& each) {
-        if (each.type == thread_type) handles_.push_back({each.value.address(), 0});
+        if (each.type == thread_type) threads.push_back({each.value.address(), 0});
         return false;
       });
     });
-    handles_.sort();
+    threads.sort();
     const auto search = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
-      for (std::size_t i = 0; i < count && !handles_.empty(); ++i) {
+      for (std::size_t i = 0; i < count && !threads.empty(); ++i) {
         const std::uintptr_t word = stack_word(address_of(words + i));
-        if (word < handles_[0].target || word > handles_.end()[-1].target) continue;
-        const traced_pointer* found = handles_.find(word);
-        if (found != nullptr && found->source == 0)
-          handles_[static_cast<std::size_t>(found - handles_.begin())].source = at + i * sizeof *words;
+        if (word >= threads[0].target && word <= threads.end()[-1].target && threads.find(word) != nullptr)
+          handles_.push_back({word, at + i * sizeof *words});
       }
     };
     for (const static_area& area : context_.areas) {
@@ -132,7 +182,7 @@ class global_reach {
 
   check_context& context_;
   registry& state_;
-  bool is_traced_ = false;
+  bool is_traced_ = false, has_handles_ = false;
   pointer_trace trace_, handles_, assigned_;  // The last two give a place for a thread's id, and for a number.
   page_vector<std::uintptr_t> modules_read_;
 };

@@ -1,7 +1,6 @@
 // Decides whether a thread or descriptor serves the whole process, and so is no leak of the test that first needed it.
 #pragma once
 
-#include <tenure/detail/process/descriptor_notes.hpp>
 #include <tenure/detail/process/global_reach.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -10,7 +9,7 @@ TENURE_DETAIL_OPEN(detail)
 struct purpose {
   excuse why;             // None if nothing holds it.
   std::uintptr_t site;    // What a thread runs, the call that opened a descriptor, or the guard of set-up.
-  std::uintptr_t holder;  // The global.
+  std::uintptr_t holder;  // The global, or its member.
   std::uint32_t round;    // Which run of that set-up made it. Otherwise 0 if it is from before the check, or else 1.
   // For a descriptor:
   std::uintptr_t object = 0;  // The block that has its number.
@@ -31,10 +30,10 @@ class lasting_resources {
     const bool has_argument = argument.stack() == thread.number;
     // std::thread runs one routine for all, and its argument's type tells them apart.
     const std::uintptr_t type = has_argument && argument ? type_of(argument) : 0;
-    std::uintptr_t holder = has_argument ? globals_.root_of(thread.holder.address()) : 0;
-    if (holder == 0 && has_argument && argument) holder = root_of_member(argument, type != 0 ? 1 : 0);
-    if (holder == 0) holder = globals_.root_of(globals_.place_of_handle(thread.value.address()));
-    if (holder == 0 && !thread.has(record::ended)) holder = globals_.root_of(awaited_by(thread));
+    std::uintptr_t holder = has_argument ? holder_of(thread.holder.address()) : 0;
+    if (holder == 0 && has_argument && argument) holder = holder_of_member(thread, argument, type != 0 ? 1 : 0);
+    if (holder == 0) holder = holder_of(globals_.place_of_handle(thread));
+    if (holder == 0 && !thread.has(record::ended)) holder = holder_of(awaited_by(thread));
     return of_holder(thread.routine ^ type, holder, thread.stack, thread.cohort);
   }
 
@@ -44,14 +43,13 @@ class lasting_resources {
     if (note->set_up.guard != 0) return of_set_up(note->set_up.guard, note->set_up.serial);
     const call_node& caller = first_caller(state_, entry.stack());
     const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
-    // At exit, a program that could close it is told so, unless it is a test suite.
-    const bool only_libraries = context_.at_exit && !state_.checks_itself;
-    const std::uintptr_t place = by_library || !only_libraries ? place_of(descriptor, entry, *note) : 0;
-    std::uintptr_t holder = globals_.root_of(place);
-    const static_area* area = globals_.area_at(holder);
+    const std::uintptr_t place = place_of(entry, *note);
+    const global_reach::root root = globals_.root_of(place);
+    const static_area* area = globals_.area_at(root.global);
     const bool is_librarys = by_library && area != nullptr && *area->module != '\0';
-    if (only_libraries && !is_librarys) holder = 0;
-    purpose found = of_holder(caller.pc, holder, entry.stack(), entry.cohort());
+    // At exit, a program that could close it is told so, unless it is a test suite.
+    const bool counts = is_librarys || root.is_kept || !context_.at_exit || state_.checks_itself;
+    purpose found = of_holder(caller.pc, counts ? root.holder : 0, entry.stack(), entry.cohort());
     found.object = state_.heap.containing(place).address;
     found.entry = entry;
     if (is_librarys) found.why = excuse::held_by_library;
@@ -116,14 +114,20 @@ class lasting_resources {
     return is_static(table) && code != nullptr && code->executable ? table : 0;
   }
 
-  std::uintptr_t root_of_member(const heap_block& block, std::size_t first) noexcept {
-    std::uintptr_t words[32];
+  std::uintptr_t holder_of(std::uintptr_t address) noexcept { return globals_.root_of(address).holder; }
+
+  std::uintptr_t holder_of_member(const record& thread, const heap_block& argument, std::size_t first) noexcept {
+    const thread_note* note = thread_notes::find(thread.value.address());
+    std::uintptr_t words[thread_note::most_members];
     const std::size_t count =
-        context_.reader.copy(words, block.address, std::min(sizeof words, block.size())) / sizeof *words;
-    std::uintptr_t root = 0;
-    for (std::size_t i = first; i < count && root == 0; ++i)
-      root = globals_.root_of(words[i]);  // NOLINT(clang-analyzer-core.*)
-    return root;
+        context_.reader.copy(words, argument.address, std::min(sizeof words, argument.size())) / sizeof *words;
+    std::uintptr_t holder = 0;
+    for (std::size_t i = first; i < count && holder == 0; ++i) {
+      const std::uintptr_t word = words[i];  // NOLINT(clang-analyzer-core.*): the kernel filled them.
+      if (note == nullptr || note->members[i] == 0 || note->members[i] == state_.heap.containing(word).stack())
+        holder = holder_of(word);
+    }
+    return holder;
   }
 
   /// The condition variable or semaphore on which it waits for work, or 0.
@@ -132,21 +136,25 @@ class lasting_resources {
         find_thread_state(state_.threads_by_key[spread(thread.value.get()) >> 56], thread.value.address());
     if (known == nullptr || !read_blocked_call(known->id, line_)) return 0;
     const char* text = line_.begin();
-    return take_number(text, 10) == SYS_futex ? take_number(++text, 16) : 0;
+    if (take_number(text, 10) != SYS_futex) return 0;
+    const std::uintptr_t place = take_number(++text, 16), operation = take_number(++text, 16);
+    const bool is_mutex = operation % 128 == 0 && take_number(++text, 16) == 2;  // A plain wait while it is contended.
+    return is_mutex ? 0 : place;
   }
 
   /// The `int` that has its number, in a global or what one holds; or 0.
-  std::uintptr_t place_of(int descriptor, raw_entry entry, const descriptor_note& note) noexcept {
+  std::uintptr_t place_of(raw_entry entry, const descriptor_note& note) noexcept {
     for (unsigned index = 0; index < note.count && index < std::size(note.objects); ++index) {
       const watched_ints& object = note.objects[index];
       int values[watched_ints::most];
       const std::size_t count = context_.reader.copy(values, object.start, sizeof values) / sizeof(int);
       for (std::size_t i = 0; i < count; ++i) {
-        if (!object.was_unset(i) || values[i] != descriptor) continue;  // NOLINT(clang-analyzer-core.*)
-        if (const std::uintptr_t place = object.start + i * sizeof(int); globals_.root_of(place) != 0) return place;
+        if (!object.was_unset(i) || values[i] != note.descriptor) continue;  // NOLINT(clang-analyzer-core.*)
+        if (const std::uintptr_t place = object.start + i * sizeof(int); holder_of(place) != 0) return place;
       }
     }
-    return globals_.variable_with(descriptor, entry.stack());
+    const std::uintptr_t variable = globals_.variable_with(note, entry.stack());
+    return variable != 0 ? variable : globals_.block_with(note.descriptor, entry);
   }
 
   void list_earlier() noexcept {

@@ -39,7 +39,7 @@ class unseen_heap {
 
   /// Empty unless glibc has a block in use at `address`.
   address_range block_at(std::uintptr_t address) const noexcept {
-    const address_range found = guess_heap_block(context_.reader, address);
+    const address_range found = guess_heap_block(context_.reader, address, std::size_t{1} << 40);
     const bool is_cached = found.end != 0 && cache_key_ != 0 && context_.reader.word_at(address + 8) == cache_key_;
     return found.end == 0 || is_cached || was_merged_away(context_.state.heap, address) ? address_range{} : found;
   }
@@ -61,8 +61,13 @@ class second_look {
     state_.heap.for_each([&](const heap_block& block, std::uint8_t mark) {
       if (marks_.reach_of(mark) != reach::none) return;
       if (suspects_.begin == 0) suspects_.begin = block.address;
-      suspects_.end = block.address + 1;
+      suspects_.end = block.address + block.size() + 1;
     });
+    for (const mapping& each : state_.mappings) {
+      if (marks_.reach_of(each) != reach::none) continue;
+      if (suspects_.begin - 1 >= each.range.begin) suspects_.begin = each.range.begin;
+      suspects_.end = std::max(suspects_.end, each.range.end);
+    }
     for (const memory_region& region : context_.reader.map().regions()) {
       if (contains(region.line, " /SYSV")) marks_.add_root(region.range);
     }
@@ -107,7 +112,8 @@ class second_look {
                                  });
   }
 
-  /// `before` is the word that comes before these. Only a pointer to the start counts, or numbers would keep blocks.
+  /// `before` is the word that comes before these. In low memory only a pointer to the start counts, or numbers would
+  /// keep blocks.
   TENURE_DETAIL_OPTIMISED void search(std::uintptr_t source, const std::uintptr_t* words, std::size_t bytes,
                                       std::uintptr_t before) noexcept {
     const std::uintptr_t first = suspects_.begin, span = suspects_.end - first;
@@ -115,7 +121,7 @@ class second_look {
       const std::uintptr_t word = stack_word(address_of(words) + at);
       for (std::size_t taken = 1; taken < 8 && at + taken <= bytes && (word | before) != 0; ++taken) {
         const std::uintptr_t value = before >> 8 * taken | word << (64 - 8 * taken);
-        if (TENURE_DETAIL_UNLIKELY(value - first < span) && state_.heap.find(value))
+        if (TENURE_DETAIL_UNLIKELY(value - first < span) && (value >> 32 != 0 || state_.heap.find(value)))
           marks_.add_word(value, source + at);
       }
       if (TENURE_DETAIL_UNLIKELY(unseen_.exists()) && at + 8 <= bytes) follow_unseen(word);

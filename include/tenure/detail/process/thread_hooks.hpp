@@ -4,6 +4,7 @@
 #include <tenure/detail/base/lasting_list.hpp>
 #include <tenure/detail/process/raw_records.hpp>
 #include <tenure/detail/process/set_up_hooks.hpp>
+#include <tenure/detail/process/thread_notes.hpp>
 
 // glibc's other name for pthread_key_create, which needs no look-up.
 extern "C" __attribute__((weak)) int __pthread_key_create(pthread_key_t*, void (*)(void*));
@@ -130,6 +131,7 @@ long creates_thread(hooked_call& call, const origin& from, const any_arguments& 
   }
   {
     const section inside(*own);
+    thread_notes::take(*own, with.pointer<pthread_t>(0), argument);
     add_raw_record(inside, thread_type, *with.pointer<pthread_t>(0), capture_call(inside, call, from),
                    [&](record& fresh) {
                      fresh.holder.set(argument);

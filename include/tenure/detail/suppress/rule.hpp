@@ -59,7 +59,10 @@ inline bool matches(const suppression_rule& rule, const finding& found) {
   // What print_rules=1 wrote has tenure's own frames, and is promised to hide no other finding.
   const bool is_literal = starts_with(rule.name, "tenure-");
   const matching::valgrind_entry entry(rule.frames, found, is_literal);
-  if ((rule.states >> static_cast<unsigned>(found.state) & 1U) != 0 && entry.matches_from(0, 0)) return true;
+  unsigned states = 1U << static_cast<unsigned>(found.state);
+  // Rules that 0.1.0 offered for a running thread say "definite".
+  if (found.resource == resource_class::thread) states |= 1U << static_cast<unsigned>(leak_state::lost);
+  if ((rule.states & states) != 0 && entry.matches_from(0, 0)) return true;
   // The state is that of the C library's block, which says nothing of the stream or thread that it serves.
   const std::size_t inside = is_literal ? 0 : entry.lines_inside_the_call();
   return inside != 0 && entry.matches_from(inside, 1);
