@@ -17,19 +17,28 @@ struct watched_ints {
   bool was_unset(std::size_t index) const noexcept { return (unset[index / 64] >> index % 64 & 1) != 0; }
 };
 
+/// A global that had a descriptor's number already, from an earlier one. The call that opened that may fill it again.
+struct stale_global {
+  std::uintptr_t place, call;
+};
+
 struct descriptor_note {
   int descriptor;
   unsigned count;
   set_up_run set_up;  // Its guard is 0 outside set-up.
   watched_ints objects[24];
-  // Globals that had its number already, from an earlier descriptor. The call that opened that one may fill them again.
-  std::uintptr_t stale[4], stale_call, call;
+  std::uintptr_t call;  // That opened it.
+  stale_global stale[16];
 
-  bool is_stale(std::uintptr_t place) const noexcept {
-    bool found = false;
-    for (const std::uintptr_t each : stale) found = found || each == place;
-    return found && call != stale_call;
+  /// The call whose number `place` has.
+  std::uintptr_t call_behind(std::uintptr_t place) const noexcept {
+    for (const stale_global& each : stale) {
+      if (each.place == place) return each.call;
+    }
+    return call;
   }
+
+  bool is_stale(std::uintptr_t place) const noexcept { return call_behind(place) != call; }
 };
 
 /// Takes no lock, since open is legal in a signal handler. Two threads that collide can only spoil a note.
@@ -42,10 +51,8 @@ class descriptor_notes {
     thread_state& own = inside.thread();
     if (inside.nested() || own.internal_depth != 0 || map_once(all) == nullptr || !all->use(stack, 1)) return false;
     descriptor_note& note = all->notes_[static_cast<unsigned>(descriptor) % capacity];
-    const std::uintptr_t stale_before = note.stale[0];
     note.descriptor = descriptor;
     find_stale_globals(*own.home, stack, note);
-    if (note.stale[0] != stale_before) note.stale_call = note.call;
     note.call = first_caller(*own.home, stack).pc;
     note.count = 0;
     note.set_up = is_in_set_up(own) ? own.set_up : set_up_run{};
@@ -73,7 +80,7 @@ class descriptor_notes {
     return before < most_uses;
   }
 
-  /// In the modules on `stack`, which cannot be unloaded meanwhile.
+  /// In the modules on `stack`, which cannot be unloaded meanwhile. `note` still describes the earlier descriptor.
   TENURE_DETAIL_OPTIMISED static void find_stale_globals(registry& state, stack_id stack,
                                                          descriptor_note& note) noexcept {
     constexpr std::uintptr_t most_bytes = 1 << 20;
@@ -81,7 +88,7 @@ class descriptor_notes {
     const call_node* nodes = state.stacks.nodes();
     const auto number = static_cast<std::uint32_t>(note.descriptor);
     std::size_t count = 0;
-    std::memset(note.stale, 0, sizeof note.stale);
+    decltype(note.stale) found{};
     for (std::uint64_t done = 0; nodes[stack].callee != 0; stack = nodes[stack].callee) {
       const known_module& module = state.stacks.modules()[nodes[stack].module];
       const std::uint64_t bit = std::uint64_t{1} << nodes[stack].module % 64;
@@ -93,10 +100,11 @@ class descriptor_notes {
       for (std::uintptr_t at = first; at < variables.end && at - first < most_bytes; at += 8) {
         if ((at == first || at % smallest_page == 0) && !is_readable(at)) break;
         const std::uint64_t pair = stack_word(at);
-        if (pair % (1ULL << 32) == number) note.stale[count++ % std::size(note.stale)] = at;
-        if (pair >> 32 == number) note.stale[count++ % std::size(note.stale)] = at + 4;
+        if (pair % (1ULL << 32) == number) found[count++ % std::size(found)] = {at, note.call_behind(at)};
+        if (pair >> 32 == number) found[count++ % std::size(found)] = {at + 4, note.call_behind(at + 4)};
       }
     }
+    std::memcpy(note.stale, found, sizeof found);
   }
 
   /// Those that the caller's registers and the nearest frames point at, such as `this`.
