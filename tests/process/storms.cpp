@@ -120,6 +120,23 @@ SCENARIO(scans_among_64_threads) {
   lose_block(fixed, 4242);
 }
 
+SCENARIO(scans_while_threads_start) {
+  tenure::configure("stop_timeout=20000");
+  std::atomic<bool> done{false};
+  std::thread starter([&] {
+    for (int i = 0; i < 2000; ++i) std::thread([] {}).join();
+    done = true;
+  });
+  while (!done) {
+    const tenure::leak_check check(tenure::threads::current);
+    void* block = escape(std::malloc(8));
+    EXPECT(check.report().gaps.empty());
+    std::free(block);
+  }
+  starter.join();
+  lose_block(fixed, 4242);
+}
+
 SCENARIO(short_threads) {
   expect_flat_memory(2500, [] {
     void* blocks[4] = {};

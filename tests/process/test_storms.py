@@ -14,6 +14,9 @@ class Storms(VerdictTest):
         with tempfile.TemporaryDirectory() as folder:
             self.storm("scans_among_64_threads", options=f"record={folder}/heap.jsonl:record_interval=20")
 
+    def test_scans_while_threads_start(self):
+        self.storm("scans_while_threads_start")
+
     def test_ten_thousand_short_threads(self):
         self.storm("short_threads")
 

@@ -63,7 +63,9 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
   const int id = thread_id();
   const sanitizer::looking_away unseen;
   thread_state*& bucket = state->threads_by_key[spread(thread_key()) >> 56];
-  thread_state* own;
+  // First without the lock: finding the stack comes back here, and a pause may hold the lock and wait for this thread.
+  thread_state* own = find_thread_state(load_acquire(bucket), thread_key());
+  if (own != nullptr && own->id == id) return own;
   {
     signals_blocked no_handlers;
     const locked guard(state->threads_lock, no_handlers);
@@ -86,7 +88,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
       own->number = ++state->thread_count;
       own->next = state->threads;
       own->next_in_bucket = bucket;
-      bucket = own;
+      store_release(bucket, own);
       store_release(state->threads, own);
     }
     // A reused state keeps its cohort, so that a run of short threads shares one.
