@@ -51,7 +51,7 @@ struct launch {
 [[noreturn]] void become(launch& plan, const run_folder* folder) {
   const detail::settings& settings = *plan.settings.values;
   void_report(settings, plan.program.path, getpid());
-  const bool loads = plan.program.obstacle == obstacle::none || plan.program.obstacle == obstacle::shared_sanitizer;
+  const bool loads = loads_library(plan.program.obstacle);
   if (folder != nullptr) {
     folder->book().program().describe(getpid(), plan.program.path);
     folder->book().program().set(loads ? ledger::awaited : ledger::unchecked);
@@ -112,11 +112,8 @@ int run(run_request request) {
   check_settings(request, settings, program.path);
   const bool children = settings.values->children;
   if (!program.complaint.empty()) {
-    // Only these hand the library on.
-    const bool reaches_children = program.obstacle == obstacle::none || program.obstacle == obstacle::static_link ||
-                                  program.obstacle == obstacle::shared_sanitizer;
     if (!children) throw failure(program.complaint, cannot_trace);
-    warn(program.complaint + (reaches_children ? "; only its children are checked" : ""));
+    warn(program.complaint + (hands_library_on(program.obstacle) ? "; only its children are checked" : ""));
   }
   const bool waits = children || settings.values->strict || !request.html.empty();
   launch plan{std::move(request), std::move(settings), std::move(program), find_library()};

@@ -99,9 +99,8 @@ class program_environment {
     set(process_variable, run.process);
     set(ledger_variable, run.ledger);
     set(entry_variable, entry);
-    // A static program takes no harm from the library, and passes it on. With the other obstacles the loader would
-    // complain, or the program would not start.
-    if (found != obstacle::none && found != obstacle::static_link && found != obstacle::shared_sanitizer) {
+    // With the library, the loader would complain, or the program would not start.
+    if (!hands_library_on(found)) {
       for (const char* name : {"LD_PRELOAD", "LD_LIBRARY_PATH"}) {
         if (const std::string_view list = value_of(entries_, name); !list.empty()) set(name, list);  // A copy to edit.
       }

@@ -48,7 +48,7 @@ inline obstacle examine(const program_place& place, ledger::entry& shown) noexce
   obstacle found = find_obstacle(path, false);
   if (found == obstacle::no_interpreter) return obstacle::none;  // The call will fail.
   if (access(this_run.variables.library.data(), R_OK) != 0) found = obstacle::library_out_of_reach;
-  if (found != obstacle::none && found != obstacle::shared_sanitizer && !this_run.checks_children()) {
+  if (!loads_library(found) && !this_run.checks_children()) {
     detail::host::write_line(detail::current_settings().errors.descriptor(),
                              {"leaks are not checked in ", path.data, ": it ", words_for(found)});
   }
@@ -72,7 +72,7 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
       if (each.event.epoch >= state->first_epoch) detail::handle_misuse(*state, each);
     });
   });
-  const bool loads = found == obstacle::none || found == obstacle::shared_sanitizer;
+  const bool loads = loads_library(found);
   const ledger::stage stage = loads ? ledger::awaited : ledger::unchecked;
   const int process = spawns ? 0 : detail::process_id();
   const bool goes_on = !spawns && !run.is_forked();

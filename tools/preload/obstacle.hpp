@@ -34,6 +34,14 @@ enum class obstacle : std::uint8_t {
   library_out_of_reach,
 };
 
+/// Whether the library gets into the program.
+inline bool loads_library(obstacle found) noexcept {
+  return found == obstacle::none || found == obstacle::shared_sanitizer;
+}
+
+/// Whether it stays in the environment, for the program's children. A static program takes no harm from it.
+inline bool hands_library_on(obstacle found) noexcept { return loads_library(found) || found == obstacle::static_link; }
+
 /// What follows the program's name in a sentence.
 inline const char* words_for(obstacle found) noexcept {
   switch (found) {

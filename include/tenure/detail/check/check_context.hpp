@@ -93,6 +93,14 @@ struct check_context {
 
   TENURE_DETAIL_INLINED bool covers(cohort_id id) const noexcept { return scope.covers(state.cohorts[id]); }
 
+  /// Null unless `address` is among a module's variables.
+  const static_area* area_at(std::uintptr_t address) const noexcept {
+    for (const static_area& area : areas) {
+      if (area.range.contains(address)) return &area;
+    }
+    return nullptr;
+  }
+
   bool marks_reported(const snapshot_item& item) const noexcept {
     return settles && (item.fails() || state.options.strict);
   }

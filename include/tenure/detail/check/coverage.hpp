@@ -36,9 +36,9 @@ inline void add_coverage_gaps(const registry& state, check_kind kind, report& re
   if (kind == check_kind::misuse) return;
   const process_checks* const process = load_acquire(state.whole_process);
   const bool whole_process = process != nullptr;
-  for (const char* const* each = whole_process ? process->pools(state) : nullptr; each != nullptr && *each != nullptr;
-       ++each)
-    add_once(result.notes, *each);
+  if (whole_process) {
+    for (const char* const* each = process->pools(state); *each != nullptr; ++each) add_once(result.notes, *each);
+  }
   if (!whole_process && state.stood_down != nullptr) {
     add_once(result.gaps, join({"only wrapped resources were checked, because ", state.stood_down}));
   } else if (!whole_process && (kind == check_kind::budget || kind == check_kind::growth)) {

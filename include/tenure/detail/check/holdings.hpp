@@ -139,7 +139,8 @@ class holdings {
     address_range range{};
     if (!state_.intercepting) {
       if (is_writable(word)) range = guess_heap_block(context_.reader, word);
-      if (range.end == 0 && !is_static(word) && !context_.thread.stack.contains(word)) hold_all_in({word, word + 1});
+      if (range.end == 0 && context_.area_at(word) == nullptr && !context_.thread.stack.contains(word))
+        hold_all_in({word, word + 1});
     } else if (const heap_block block = state_.heap.containing(word)) {
       range = {block.address, block.address + block.size()};
     }
@@ -152,11 +153,6 @@ class holdings {
   bool is_writable(std::uintptr_t address) noexcept {
     const memory_region* region = context_.reader.map().find(address);
     return region != nullptr && region->writable && region->anonymous && !context_.thread.stack.contains(address);
-  }
-
-  bool is_static(std::uintptr_t address) const noexcept {
-    const auto has_it = [&](const static_area& area) { return area.range.contains(address); };
-    return std::any_of(context_.areas.begin(), context_.areas.end(), has_it);
   }
 
   void drain() {

@@ -161,9 +161,11 @@ inline void list_permanent_modules(page_vector<address_range>& ranges) noexcept 
     for (unsigned i = 0; i < info.dlpi_phnum; ++i) {
       if (info.dlpi_phdr[i].p_type != PT_LOAD) continue;
       const address_range range = range_of(info, info.dlpi_phdr[i]);
-      const bool is_near = ranges.size() > segments && range.begin - ranges.end()[-1].end <= narrowest_module;
-      if (is_near) ranges.end()[-1].end = range.end;
-      if (!is_near) ranges.push_back(range);
+      if (ranges.size() > segments && range.begin - ranges.end()[-1].end <= narrowest_module) {
+        ranges.end()[-1].end = range.end;
+      } else {
+        ranges.push_back(range);
+      }
     }
     const bool is_needed = cross_off(info);
     // What comes before the first that is needed has been preloaded.

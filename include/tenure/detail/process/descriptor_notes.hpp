@@ -55,7 +55,7 @@ class descriptor_notes {
     find_stale_globals(*own.home, stack, note);
     note.call = first_caller(*own.home, stack).pc;
     note.count = 0;
-    note.set_up = is_in_set_up(own) ? own.set_up : set_up_run{};
+    note.set_up = running_set_up(own);
     if (given != nullptr) note.objects[note.count++] = {address_of(given), {1}};
     if (note.set_up.guard == 0 && has_room(own.stack, room_to_walk)) watch_callers_objects(own, from, note);
     return true;

@@ -15,10 +15,8 @@ class global_reach {
 
   /// Null unless `address` is in a variable outside the C and C++ libraries.
   const static_area* area_at(std::uintptr_t address) const noexcept {
-    for (const static_area& area : context_.areas) {
-      if (area.range.contains(address)) return is_programs(area) ? &area : nullptr;
-    }
-    return nullptr;
+    const static_area* area = context_.area_at(address);
+    return area != nullptr && is_programs(*area) ? area : nullptr;
   }
 
   /// What leads to an address.
@@ -131,11 +129,8 @@ class global_reach {
 
   void find_handles() noexcept {
     pointer_trace threads;
-    state_.records.for_each_shard([&](record_shard& shard) {
-      shard.for_each([&](const record& each) {
-        if (each.type == thread_type) threads.push_back({each.value.address(), 0});
-        return false;
-      });
+    state_.records.for_each_paused([&](const record& each) {
+      if (each.type == thread_type) threads.push_back({each.value.address(), 0});
     });
     threads.sort();
     const auto search = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {

@@ -87,12 +87,7 @@ class lasting_resources {
     return {why, site, holder, context_.covers(cohort) ? 1U : 0U};
   }
 
-  bool is_static(std::uintptr_t address) const noexcept {
-    for (const static_area& area : context_.areas) {
-      if (area.range.contains(address)) return true;
-    }
-    return false;
-  }
+  bool is_static(std::uintptr_t address) const noexcept { return context_.area_at(address) != nullptr; }
 
   /// Whether a module that is still loaded made it as its globals were initialised.
   bool is_from_initialiser(stack_id stack) const noexcept {
@@ -133,7 +128,7 @@ class lasting_resources {
   /// The condition variable or semaphore on which it waits for work, or 0.
   std::uintptr_t awaited_by(const record& thread) noexcept {
     const thread_state* known =
-        find_thread_state(state_.threads_by_key[spread(thread.value.get()) >> 56], thread.value.address());
+        find_thread_state(thread_bucket(state_, thread.value.address()), thread.value.address());
     if (known == nullptr || !read_blocked_call(known->id, line_)) return 0;
     const char* text = line_.begin();
     if (take_number(text, 10) != SYS_futex) return 0;
@@ -163,12 +158,9 @@ class lasting_resources {
       if (note != nullptr && (context_.at_exit || note->set_up.guard != 0 || entry.has(raw_entry::lasting)))
         earlier_.push_back(of_descriptor(descriptor, entry));
     });
-    state_.records.for_each_shard([&](record_shard& shard) {
-      shard.for_each([&](const record& each) {
-        if (each.type == thread_type && each.has(record::in_set_up | record::lasting))
-          earlier_.push_back(of_thread(each));
-        return false;
-      });
+    state_.records.for_each_paused([&](const record& each) {
+      if (each.type == thread_type && each.has(record::in_set_up | record::lasting))
+        earlier_.push_back(of_thread(each));
     });
   }
 

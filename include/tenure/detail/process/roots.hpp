@@ -27,20 +27,17 @@ inline void add_recorded_roots(check_context& context, marker& marks) noexcept {
       marks.add_word(each.entry->value.address());
     }
   }
-  state.records.for_each_shard([&](record_shard& shard) {
-    shard.for_each([&](const record& each) {
-      const std::uintptr_t value = each.value.address();
-      if (each.type == 0 && !each.has(record::has_parent)) {
-        if (each.has(record::kept)) {
-          marks.add_root({value, value + each.bytes});
-        } else {
-          add_region(state, {value, value + each.bytes}, marks);
-        }
+  state.records.for_each_paused([&](const record& each) {
+    const std::uintptr_t value = each.value.address();
+    if (each.type == 0 && !each.has(record::has_parent)) {
+      if (each.has(record::kept)) {
+        marks.add_root({value, value + each.bytes});
+      } else {
+        add_region(state, {value, value + each.bytes}, marks);
       }
-      if (each.type == thread_type && !each.has(record::started)) marks.add_word(each.holder.address());
-      if (each.type == thread_type && each.has(record::ended)) marks.add_root(runtime.thread_block(value));
-      return false;
-    });
+    }
+    if (each.type == thread_type && !each.has(record::started)) marks.add_word(each.holder.address());
+    if (each.type == thread_type && each.has(record::ended)) marks.add_root(runtime.thread_block(value));
   });
 }
 

@@ -8,9 +8,10 @@ TENURE_DETAIL_OPEN(detail)
 
 /// Whether a plugin calls glibc's allocator past the hooks, as one that was opened with RTLD_DEEPBIND does.
 inline bool has_deeply_bound_plugin(check_context& context) noexcept {
+  if (!has_glibc_heap() || sanitizer::is_present()) return false;
   bool found = false;
   for (const static_area& area : context.areas) {
-    if (area.per_thread || !has_glibc_heap() || context.state.stacks.modules().is_permanent(area.range.begin)) continue;
+    if (area.per_thread || context.state.stacks.modules().is_permanent(area.range.begin)) continue;
     const address_range initialised{area.range.begin, area.range.begin + area.file_bytes};
     context.reader.for_each_run(initialised, [&](std::uintptr_t, const std::uintptr_t* words, std::size_t count) {
       for (const std::uintptr_t call : {address_of(real_heap.malloc), address_of(real_heap.calloc),
@@ -19,7 +20,7 @@ inline bool has_deeply_bound_plugin(check_context& context) noexcept {
       }
     });
   }
-  return found && !sanitizer::is_present();
+  return found;
 }
 
 /// The blocks of such a plugin, of which the registry hears nothing.

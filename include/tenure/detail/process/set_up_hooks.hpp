@@ -16,6 +16,11 @@ TENURE_DETAIL_UNINSTRUMENTED inline bool is_in_set_up(const thread_state& own) n
   return own.set_up.is_once && !sanitizer::checks_races() ? word % 4 == 1 : word != 0 && word % 256 == 0;
 }
 
+/// Its guard is 0 outside set-up.
+inline set_up_run running_set_up(const thread_state& own) noexcept {
+  return is_in_set_up(own) ? own.set_up : set_up_run{};
+}
+
 TENURE_DETAIL_PER_MODULE inline std::uint32_t set_ups_begun = 0;
 
 __attribute__((noinline)) inline void begin_set_up(std::uintptr_t guard, bool is_once) noexcept {

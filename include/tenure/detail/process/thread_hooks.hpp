@@ -118,7 +118,7 @@ long creates_thread(hooked_call& call, const origin& from, const any_arguments& 
   start->argument.set(argument);
   // The thread may free its argument, and another block take its place. Their stacks tell them apart.
   const stack_id argument_stack = own->home->heap.containing(argument).stack();
-  const set_up_run set_up = is_in_set_up(*own) ? own->set_up : set_up_run{};
+  const set_up_run set_up = running_set_up(*own);
   sanitizer::look_again();
   with.at[Routine] = kernel_argument(run_thread);
   with.at[Routine + 1] = kernel_argument(start);

@@ -157,7 +157,7 @@ class thread_stopper {
     if ((blocked >> (signal - 1) & 1) != 0)
       return (blocked >> (glibc_signal - 1) & 1) != 0 ? answer::not_yet : answer::refuses;
     // In sigwait the signal looks unblocked, but the program would receive it.
-    if (!read_proc_file(numbered_path("/proc/self/task/", id, "/syscall").data, text_)) return answer::sent;
+    if (!read_blocked_call(id, text_)) return answer::sent;
     const char* call = text_.begin();
     std::uint64_t awaited = 0;
     if (take_number(call, 10) == SYS_rt_sigtimedwait) {

@@ -185,6 +185,17 @@ class record_table {
     });
   }
 
+  /// Calls `visit(record)` and takes no lock, so the registry must be paused.
+  template <class Visit>
+  void for_each_paused(Visit&& visit) {
+    for_each_shard([&](record_shard& part) {
+      part.for_each([&](const record& each) {
+        visit(each);
+        return false;
+      });
+    });
+  }
+
  private:
   static constexpr unsigned shard_bits = 10, shard_count = 1U << shard_bits;
   bool used_[shard_count];

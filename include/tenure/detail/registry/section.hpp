@@ -47,6 +47,10 @@ inline void sweep_threads(registry& state) noexcept {
   state.sweep_threads_at = 2 * alive + 16;
 }
 
+inline thread_state*& thread_bucket(registry& state, std::uintptr_t key) noexcept {
+  return state.threads_by_key[spread(key) >> 56];
+}
+
 inline thread_state* find_thread_state(thread_state* each, std::uintptr_t key) noexcept {
   while (each != nullptr && each->key != key) each = each->next_in_bucket;
   return each;
@@ -62,7 +66,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
   restart_in_child(*state);
   const int id = thread_id();
   const sanitizer::looking_away unseen;
-  thread_state*& bucket = state->threads_by_key[spread(thread_key()) >> 56];
+  thread_state*& bucket = thread_bucket(*state, thread_key());
   // First without the lock: finding the stack comes back here, and a pause may hold the lock and wait for this thread.
   thread_state* own = find_thread_state(load_acquire(bucket), thread_key());
   if (own != nullptr && own->id == id) return own;

@@ -58,10 +58,10 @@ inline void apply_baseline(report& result, const char* path) {
   for (finding& found : result.findings) {
     const std::uint64_t* before = found.fails && read_id(found.id, id) ? allowed->find(id) : nullptr;
     std::uint64_t now = before != nullptr ? totals[id] : 0;
-    const std::uint64_t* at_site =
-        found.fails && is_judged_by_site(result, found) ? allowed->find(~site_id_of(found)) : nullptr;
-    if (at_site != nullptr) {
-      const std::uint64_t sum = count_at_site(site_id_of(found), id, before != nullptr, totals[id]);
+    const bool by_site = found.fails && is_judged_by_site(result, found);
+    const std::uint64_t site = by_site ? site_id_of(found) : 0;
+    if (const std::uint64_t* at_site = by_site ? allowed->find(~site) : nullptr) {
+      const std::uint64_t sum = count_at_site(site, id, before != nullptr, totals[id]);
       if (before == nullptr || sum > *at_site) {
         before = at_site;
         now = sum;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <tenure/detail/base/key_index.hpp>
+#include <tenure/detail/report/merge.hpp>
 #include <tenure/detail/suppress/input_file.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -33,7 +34,7 @@ class baseline_reader {
                                          : "this is not a report: save one with save_baseline=PATH");
       }
       for (const std::uint64_t id : ids_) {
-        const std::uint64_t more = in_report_[id] > allowed_[id] ? in_report_[id] - allowed_[id] : 0;
+        const std::uint64_t more = excess(in_report_[id], allowed_[id]);
         allowed_[id] += more;
         if (const std::uint64_t* site = sites_.find(id)) allowed_[~*site] += more;
       }

@@ -4,6 +4,7 @@
 #include <cxxabi.h>
 #include <cstdlib>
 #include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/os/spare_stack.hpp>
 #include <tenure/detail/os/threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -11,10 +12,7 @@ TENURE_DETAIL_OPEN(detail)
 /// libstdc++'s demangler takes some 72 bytes of stack for each character, and more as it recurses, which for a long
 /// name is more than a small thread has.
 inline bool has_stack_to_demangle(std::size_t length) noexcept {
-  if (length <= 160) return true;
-  const address_range stack = thread_stack();
-  const std::uintptr_t here = address_of(__builtin_frame_address(0));
-  return stack.contains(here) && here - stack.begin > 256 * length;
+  return length <= 160 || has_room(thread_stack(), 256 * length);
 }
 
 /// So that a suppression rule which has one of tenure's types in it outlasts the version.
