@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <tenure/keep.hpp>
 #include <tenure/options.hpp>
 #include <thread>
 
@@ -133,4 +134,28 @@ TEST_CASE("a thread that cannot be stopped makes a suspected leak incomplete, an
   REQUIRE_ONE_FAILURE(leak, check.settle());
   CHECK(leak.size.bytes == 13);
   tenure::configure("stop_signal=URG");
+}
+
+TEST_CASE("what an ended thread left on its stack keeps nothing when the next thread gets that stack") {
+  const auto lose = [](bool frees) {
+    void* volatile copies[256];
+    void* const block = std::malloc(72);
+    for (void* volatile& each : copies) each = block;
+    if (frees) std::free(block);
+  };
+  for (const bool frees : {false, true}) {
+    const tenure::leak_check check;
+    std::thread(lose, frees).join();
+    const tenure::keep_scope still_running;
+    const worker next([](worker& self) {
+      char unset[4096];
+      escape(+unset);
+      self.step = 2;
+      self.await(3);
+    });
+    next.await(2);
+    const tenure::report found = check.settle();
+    CHECK(found.lost.bytes == (frees ? 0 : 72));
+    CHECK(found.clean() == frees);
+  }
 }

@@ -85,8 +85,11 @@ __attribute__((weak, noinline, visibility("hidden"), section("tenure_hooks"))) v
   void* volatile argument = pointer_to(start.argument.address());
   void* volatile result = nullptr;
   take_argument(start.has_argument);
+  // glibc reuses stacks, and an earlier thread's pointers would hide leaks.
+  wipe_own_stack();
   pthread_cleanup_push(end_thread, nullptr);  // Also runs for pthread_exit and cancellation.
   result = start.routine(exchange_atomically(const_cast<void*&>(argument), nullptr));
+  wipe_own_stack();  // For the frames in which the next thread starts.
   pthread_cleanup_pop(1);
   return result;
 }
