@@ -134,6 +134,7 @@ MUTATIONS = [
         "process_lifecycle",
     ),
 ]
+PROGRAMS = {"process_lifecycle": "process_scenarios", "process_test": "process_cases"}
 
 
 def quietly(*command):
@@ -141,7 +142,7 @@ def quietly(*command):
 
 
 def passes(build, test):
-    built = quietly("ninja", "-C", build, "process_scenarios" if test == "process_lifecycle" else test)
+    built = quietly("ninja", "-C", build, PROGRAMS.get(test, test))
     if built.returncode != 0:
         sys.exit(built.stdout)
     return quietly("ctest", "--test-dir", build, "--timeout", "120", "-R", f"^{test}$").returncode == 0

@@ -1,4 +1,4 @@
-tenure_doctest(process_test RUNTIME process
+tenure_program(process_cases RUNTIME process LIBS tenure_doctest_main
                SOURCES heap_test.cpp roots_test.cpp other_threads_test.cpp resources_test.cpp explanations_test.cpp
                        closing_test.cpp second_look_test.cpp setup.cpp)
 tenure_program(deep_plugin MODULE RUNTIME off SOURCES deep_plugin.cpp)
@@ -45,6 +45,7 @@ tenure_program(process_own_new RUNTIME process SOURCES own_new.cpp OPTIONS $<$<C
 tenure_program(process_optimised RUNTIME header_only SOURCES beside_checkers.cpp DEFINES WITH_PROCESS_HEADER _FORTIFY_SOURCE=2 _FILE_OFFSET_BITS=64
                OPTIONS -O2 -fvisibility=hidden -fno-exceptions -fno-rtti -fno-pie LIBS -no-pie -Wl,--gc-sections)
 
+tenure_python_test(process_test test_cases.py)
 tenure_python_test(process_lifecycle test_lifecycle.py)
 tenure_python_test(process_endings test_endings.py)
 tenure_python_test(process_builds test_builds.py)

@@ -2,6 +2,10 @@
 #include <doctest/doctest.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -158,4 +162,41 @@ TEST_CASE("what an ended thread left on its stack keeps nothing when the next th
     CHECK(found.lost.bytes == (frees ? 0 : 72));
     CHECK(found.clean() == frees);
   }
+}
+
+TEST_CASE("a joined thread keeps nothing while the kernel still lists it") {
+  // That is for a moment, or for as long as a debugger leaves it.
+  static std::atomic<long> id;
+  static std::atomic<bool> is_traced;
+  const auto body = [](void*) {
+    id = syscall(SYS_gettid);
+    while (!is_traced) usleep(200);
+    return std::malloc(17);
+  };
+  prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+  for (const bool frees : {false, true})
+    on_clean_stack([&] {
+      id = 0;
+      is_traced = false;
+      const tenure::leak_check check;
+      pthread_t thread{};
+      REQUIRE(pthread_create(&thread, nullptr, body, nullptr) == 0);
+      while (id == 0) usleep(200);
+      const pid_t debugger = fork();
+      if (debugger == 0) _exit(ptrace(PTRACE_SEIZE, id.load(), 0, 0) == 0 ? raise(SIGSTOP) : 1);
+      int status = 0;
+      waitpid(debugger, &status, WUNTRACED);
+      is_traced = true;
+      in_own_frame([&] {
+        void* result = nullptr;
+        pthread_join(thread, frees ? &result : nullptr);
+        std::free(result);
+      });
+      const tenure::report found = check.settle();
+      REQUIRE(WIFSTOPPED(status));
+      kill(debugger, SIGKILL);
+      waitpid(debugger, nullptr, 0);
+      CHECK(found.lost.bytes == (frees ? 0 : 17));
+      CHECK(found.clean() == frees);
+    });
 }

@@ -66,7 +66,11 @@ inline void add_abandoned_roots(check_context& context, marker& marks) noexcept 
 }
 
 inline void add_thread_roots(check_context& context, const thread_view& view, bool guesses, marker& marks) noexcept {
-  if (view.known != nullptr) add_thread_storage(*view.known, marks);
+  if (view.known != nullptr) {
+    // The kernel goes on listing a thread after it is joined. Only the attempt to stop it shows that it has gone.
+    if (!guesses && view.sp == 0 && load_relaxed(view.known->is_ending)) return;
+    add_thread_storage(*view.known, marks);
+  }
   add_stack_roots(context, view.known, view.registers, marks);
   if (view.sp == 0 && !guesses) return;
   marks.add_word(view.sp);  // On a fibre, this leads to its stack.

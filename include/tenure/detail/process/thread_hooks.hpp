@@ -50,6 +50,7 @@ TENURE_DETAIL_PER_MODULE inline std::uint64_t threads_started = 0;
 inline void end_thread(void*) noexcept {
   thread_state* own = tracked_thread();
   if (own == nullptr) return;
+  store_relaxed(own->is_ending, true);
   change_raw_record(section(*own), thread_type, thread_key(), [](record& self) {
     self.set(record::ended);
     return self.has(record::detached);

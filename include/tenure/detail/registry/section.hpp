@@ -97,7 +97,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
     }
     // A reused state keeps its cohort, so that a run of short threads shares one.
     if (own->id != 0 || own->key == 0) {
-      own->background = own->descriptors_apart = own->made_by_program = false;
+      own->background = own->descriptors_apart = own->made_by_program = own->is_ending = false;
       own->keep_depth = own->internal_depth = 0;
       own->watcher = nullptr;
       own->signal_stack = 0;

@@ -74,6 +74,7 @@ struct alignas(64) thread_state {
   bool background;         // tenure's own thread.
   bool descriptors_apart;  // It has a descriptor table of its own, so its numbers are not the program's.
   bool made_by_program;    // And not by the C library or a sanitizer.
+  bool is_ending;          // Its function has returned.
   int keep_depth, internal_depth;
   observer* watcher;
   stack_memo* memo;  // Only a thread that captures often gets one.
