@@ -129,6 +129,7 @@ TEST_CASE("what a wrapper and a hook both see counts once") {
 }
 
 TEST_CASE("why_alive gives the chain from a global or a stack") {
+  tenure::leak_check().dismiss();  // From here on, no block is where a pointer from start-up dangles.
   sessions_by_id[1].resize(500);
   const hidden buffer(sessions_by_id[1].data() + 3);
   const tenure::report from_global = tenure::why_alive(buffer.get());

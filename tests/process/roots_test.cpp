@@ -52,6 +52,19 @@ void* map_pages(std::size_t bytes, int protection = PROT_READ | PROT_WRITE) {
   return mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
+/// Points at, and into, blocks of every small size that were freed before main.
+struct dangling_pointers {
+  static constexpr std::size_t sizes = 80;
+  dangling_pointers() {
+    for (std::size_t i = 0; i < sizes; ++i) {
+      start[i] = static_cast<char*>(std::malloc(16 * i + 16));
+      middle[i] = start[i] + 8 * i;
+    }
+    for (char* each : start) std::free(each);
+  }
+  char *volatile start[sizes], *volatile middle[sizes];
+} left_by_start_up;
+
 struct left {
   virtual ~left() = default;
   long padding = 0;
@@ -189,6 +202,13 @@ TEST_CASE("glibc's own lists hide no leak") {
                           }));
       CHECK(leak.size.count == 200000);
     });
+}
+
+TEST_CASE("pointers that start-up left dangling hide no leak") {
+  REQUIRE_ONE_FAILURE(leak, leaks_of([] {
+                        for (std::size_t i = 0; i < dangling_pointers::sizes; ++i) escape(std::malloc(16 * i + 16));
+                      }));
+  CHECK(leak.size.count == dangling_pointers::sizes);
 }
 
 TEST_CASE("stale words hide no leak") {

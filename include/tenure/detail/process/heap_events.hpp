@@ -1,7 +1,6 @@
 // What allocating and freeing do to the registry.
 #pragma once
 
-#include <tenure/detail/process/bad_free.hpp>
 #include <tenure/detail/process/stale_addresses.hpp>
 
 TENURE_DETAIL_OPEN(detail)

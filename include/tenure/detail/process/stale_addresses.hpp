@@ -2,7 +2,7 @@
 // addresses, it would seem reachable. So when a check begins those addresses are noted, and are not handed out.
 #pragma once
 
-#include <tenure/detail/process/activation.hpp>
+#include <tenure/detail/process/bad_free.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -67,6 +67,20 @@ __attribute__((noinline)) inline void note_stale_addresses_above(const section& 
   }
 }
 
+TENURE_DETAIL_PER_MODULE inline bool has_retired_free_memory = false;
+
+/// Start-up, such as a framework's parsing of its options, leaves such pointers in globals and on the heap too. So the
+/// first check takes what is free in glibc's main heap, for good.
+inline void retire_free_memory() noexcept {
+  constexpr std::size_t largest_cached = 1032, least = 24;
+  if (exchange_atomically(has_retired_free_memory, true) || !has_glibc_heap() || sanitizer::is_present()) return;
+  const std::uintptr_t end = address_of(sbrk(0));
+  std::size_t budget = std::size_t{16} << 20;
+  for (std::size_t size = largest_cached * 64; size >= least; size = size > largest_cached ? size / 2 : size - 16) {
+    while (size <= budget && address_of(real_heap.malloc(size)) - 1 < end) budget -= size;
+  }
+}
+
 __attribute__((noinline)) inline void note_stale_addresses(const section& inside) noexcept {
   __builtin_unwind_init();  // Puts the registers on the stack too.
   thread_state& own = inside.thread();
@@ -74,6 +88,7 @@ __attribute__((noinline)) inline void note_stale_addresses(const section& inside
     own.withheld = *static_cast<void**>(block);
     real_heap.free(block);
   }
+  retire_free_memory();
   own.avoids_stale = false;
   note_stale_addresses_above(inside);
   TENURE_DETAIL_KEEP_FRAME();
