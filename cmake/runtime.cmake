@@ -170,7 +170,7 @@ function(tenure_library_for target source type result)
                           CXX_CLANG_TIDY "" CXX_CPPCHECK "" CXX_INCLUDE_WHAT_YOU_USE "" FOLDER tenure)
   get_property(own_options GLOBAL PROPERTY tenure_own_options)
   if(NOT own_options)
-    set(own_options -w $<$<CONFIG:Debug>:-g1>)  # Lines are all that a report needs of it, and cost a sixth less.
+    set(own_options -w $<$<CONFIG:Debug,RelWithDebInfo>:-g1>)  # Lines are all that a report needs, and cost less.
   endif()
   # With a unique symbol, a plugin could never be unloaded.
   set_property(TARGET ${library} PROPERTY COMPILE_OPTIONS -std=gnu++17 -pthread ${own_options} ${added}

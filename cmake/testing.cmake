@@ -21,8 +21,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT CMAKE_CROSSCOMPILING)
   list(APPEND own_options -gdwarf-4)  # Valgrind 3.19 gives up on clang's DWARF 5.
 endif()
 add_compile_options(${own_options})
+# For what is slow to compile: the runtime and the command. A Debug build has all that a debugger wants.
+set(TENURE_LINES_ONLY $<$<NOT:$<CONFIG:Debug>>:-g1>)
 if(PROJECT_IS_TOP_LEVEL)
-  set_property(GLOBAL PROPERTY tenure_own_options ${own_options})  # The runtime gets them too.
+  set_property(GLOBAL PROPERTY tenure_own_options ${own_options} ${TENURE_LINES_ONLY})  # The runtime gets them too.
 endif()
 
 if(TENURE_COVERAGE)
@@ -64,6 +66,7 @@ function(tenure_program name)
     set(public_targets tenure::tenure tenure::process)
   elseif(arg_RUNTIME STREQUAL "header_only")
     set(public_targets tenure::header_only)
+    list(APPEND arg_OPTIONS ${TENURE_LINES_ONLY})
   else()
     message(FATAL_ERROR "RUNTIME is ${arg_RUNTIME}: write process, header_only or off, or leave it out")
   endif()

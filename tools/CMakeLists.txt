@@ -8,6 +8,7 @@ if(NOT TENURE_CLI11_INCLUDE OR NOT TENURE_JSON_INCLUDE OR NOT CURSES_FOUND)
                       "nlohmann-json3-dev and libncurses-dev. With -DTENURE_BUILD_TOOLS=OFF it is not built.")
 endif()
 
+add_compile_options(${TENURE_LINES_ONLY})
 add_subdirectory(page)
 
 add_library(tenure_preload SHARED preload/preload.cpp)
