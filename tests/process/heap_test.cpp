@@ -21,20 +21,10 @@ struct pairing {
   void (*release)(void*);
 };
 
-/// Not across a multiple of 4 GiB, where an old pointer leads once a small `int` has overwritten its lower half.
-void* allocate_large() {
-  constexpr std::size_t size = 50 << 20;
-  void* const first = std::malloc(size);
-  if (static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(first)) + size < UINT32_MAX) return first;
-  void* const second = std::malloc(size);
-  std::free(first);
-  return second;
-}
-
 const pairing pairings[] = {
     {"malloc", 16, 40, [] { return std::malloc(40); }, std::free},
     {"malloc", 16, 0, [] { return std::malloc(0); }, std::free},
-    {"malloc", 16, 50 << 20, allocate_large, std::free},
+    {"malloc", 16, 50 << 20, [] { return std::malloc(50 << 20); }, std::free},
     {"calloc", 16, 40, [] { return std::calloc(5, 8); }, std::free},
     {"realloc", 16, 5000, [] { return std::realloc(escape(std::malloc(8)), 5000); }, std::free},
     {"reallocarray", 16, 40, [] { return reallocarray(nullptr, 5, 8); }, std::free},

@@ -241,6 +241,20 @@ TEST_CASE("stale words hide no leak") {
                         }));
     CHECK(leak.size.count == 8);
   }
+  SUBCASE("with a small number in their lower half") {
+    constexpr std::uintptr_t stretch = std::uintptr_t{1} << 32, size = stretch + (8 << 20);
+    for (const std::uintptr_t lower : {7U, 70000U})
+      on_clean_stack([&] {
+        hidden block;
+        const tenure::report found = leaks_of([&] {
+          block = hidden(std::malloc(size));
+          const auto last = reinterpret_cast<std::uintptr_t>(block.get()) + size - (1 << 20);
+          zeroed_global = reinterpret_cast<void*>(last / stretch * stretch + lower);
+        });
+        std::free(block.get());
+        CHECK((lower == 7 ? found.lost : found.possibly_lost).bytes == size);
+      });
+  }
   SUBCASE("in a saved sigaction") {
     static struct sigaction saved;
     REQUIRE_ONE_FAILURE(leak, leaks_of([] {

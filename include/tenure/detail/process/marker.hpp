@@ -64,6 +64,12 @@ class weak_pointers {
     return runtime.libc.contains(source) && word % 16 == 0;
   }
 
+  /// An old pointer whose lower half has become a small `int` leads into whatever block lies across a multiple of
+  /// 4 GiB. Near the block's start it may have been aligned on purpose.
+  static bool is_half_overwritten(std::uintptr_t word, const heap_block& block) noexcept {
+    return static_cast<std::uint32_t>(word) < smallest_page && word - block.address > std::size_t{2} << 20;
+  }
+
   record* stream_record(const heap_block& block) const noexcept {
     if (block.claim() != block_claim::wrapped) return nullptr;
     record** link = state_.records.shard(block.address).find(block.address, [&](const record& each) {
@@ -249,6 +255,7 @@ class marker {
     if (const heap_block block = state_.heap.containing(word)) {
       std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[state_.heap.granule_of(block.address)];
       if (reach_of(mark) == reach::certain || weak_pointers::is_chunk_header(word, source)) return;
+      if (weak_pointers::is_half_overwritten(word, block)) return;
       return hit(block, mark, source, stands_for_start(block, word - block.address) ? strength_ : reach::possible);
     }
     const mapping* found = state_.mappings.containing(word);
