@@ -31,6 +31,7 @@ class Findings(PageCase):
         self.open(samples.varied_report())
         self.tab_to("finding-list")
         self.assertEqual(self.page.texts(".own .function"), ["malloc", "load_tree", "serve", "main"])
+        self.assertNotIn("more than one call", self.page.text(".facts"))
         self.assertEqual(self.page.texts(".held summary"),
                          ["4 blocks (1 KiB)↻ in the cyclemake_child server.cpp:10",
                           "9 blocks (1 KiB)copy_label server.cpp:10"])
@@ -50,6 +51,7 @@ class Findings(PageCase):
         self.assertRegex(self.page.text(".other"), "^First adopted .* adopt_first")
         self.page.press("ArrowDown")
         self.assertIn("acquisition 7 fails", self.page.text(".facts"))
+        self.assertIn("more than one call has left one", self.page.text(".facts"))
         self.assertEqual(self.page.text(".rule pre"), "leak:read_hosts")
         self.page.press("End")
         self.assertIn("only listed: kept on purpose", self.page.text(".facts"))

@@ -46,7 +46,7 @@ def varied_report():
         finding(stack("adopt_again"), problem="misuse", resource="wrapped", name="fi_info", detail="adopted twice",
                 other_role="first adopted", other_stack=stack("adopt_first")),
         finding(stack("read_hosts"), resource="descriptor", name="descriptor", detail="/etc/hosts", replay=7,
-                rule="leak:read_hosts"),
+                rule="leak:read_hosts", repeats=True),
         finding(stack("intern"), 100, 12288, state="reachable", fails=False, reason="kept on purpose"),
     ], lost=amount(1, 4096), indirectly_lost=amount(13, 2048), reachable=amount(100, 12288), suppressed=amount(2, 64),
         gaps=["thread 4712 did not stop"], notes=["names come from addr2line"],

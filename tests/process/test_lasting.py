@@ -44,6 +44,7 @@ class Lasting(Case):
                 strict = cases(name, options="strict=1")
                 self.assertEqual(failed(strict), [name.replace("\\", "")])
                 self.assertRegex(strict.stdout, "leak of 1 (thread|descriptor)")
+                self.assertIn("fails only under strict=1", strict.stdout)
 
     def test_all_pass_in_any_order(self):
         for seed in range(1, 5):

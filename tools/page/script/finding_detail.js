@@ -23,6 +23,7 @@ function findingFacts(finding) {
   const members = finding.held.filter((each) => each.cycle).length;
   const facts = [
     ["Verdict", finding.fails ? "fails the check" : ["only listed", finding.reason].filter(Boolean).join(": ")],
+    ["Repeats", finding.repeats ? "more than one call has left one" : ""],
     ["Size", finding.size.bytes >= 1024 ? counted(finding.size.bytes, "byte") : ""],
     ["Cycle", finding.cycle ? `in a cycle with ${members ? counted(members, "other site") : "its own kind"}` : ""],
     ["Replay", finding.replay ? `seen when acquisition ${finding.replay} fails` : ""],

@@ -31,7 +31,9 @@ inline void merge_and_identify(std::vector<finding>& findings, const ownership& 
 inline void apply_strict(report& result) {
   if (only_lists(kind_of(result))) return;
   for (finding& found : result.findings) {
-    if (found.problem != problem::setup) found.fails = true;
+    if (found.problem == problem::setup || found.fails) continue;
+    found.fails = true;
+    if (!found.reason.empty()) found.reason += "; it fails only under strict=1";
   }
   if (!result.gaps.empty()) add_once(result.errors, "the check is incomplete, which fails under strict=1");
 }
