@@ -10,6 +10,7 @@
 #include <tenure/detail/os/pages.hpp>
 #include <tenure/keep.hpp>
 #include <thread>
+#include <utility>
 
 #include "leaking.hpp"
 
@@ -62,7 +63,7 @@ struct dangling_pointers {
     }
     for (char* each : start) std::free(each);
   }
-  char *volatile start[sizes], *volatile middle[sizes];
+  char* volatile start[sizes], * volatile middle[sizes];
 } left_by_start_up;
 
 struct left {
@@ -137,6 +138,17 @@ TEST_CASE("a reachable mapping is a root, however large and however little of it
   check_root([](void* block) { *reinterpret_cast<void**>(pages + size - 4096) = block; });
   munmap(pages, size);
   pages = nullptr;
+}
+
+TEST_CASE("the untouched pages of a large block are not read") {
+  constexpr std::size_t size = 256 << 20, page = 65536;
+  static char* volatile block;
+  block = static_cast<char*>(std::malloc(size));
+  check_root([](void* held) { *reinterpret_cast<void**>(block + size - 8) = held; });
+  unsigned char is_resident = 1;
+  REQUIRE(mincore(block + size / 2 - reinterpret_cast<std::uintptr_t>(block) % page, 1, &is_resident) == 0);
+  CHECK(is_resident % 2 == 0);
+  std::free(std::exchange(block, nullptr));
 }
 
 TEST_CASE("a protected page inside a block is skipped") {
