@@ -207,6 +207,8 @@ class heap_table {
       for (std::size_t page = 0; page < pages; ++page) {
         if (load_relaxed(home.used[page]) == 0) continue;
         for (std::size_t index = page * granules_in_page; index < (page + 1) * granules_in_page; ++index) {
+          // Most words are empty, and an unoptimised build is slow to make a block of each.
+          if ((load_relaxed(home.words[index]) & block_bits::state) != block_bits::live) continue;
           const heap_block block = live_in(&home.words[index], base + (index << granule_bits));
           if (block) visit(block, home.marks[index]);
         }
