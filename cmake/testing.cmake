@@ -96,6 +96,11 @@ function(tenure_doctest name)
   endif()
 endfunction()
 
+set(PYTHON_TEST_SECONDS 900)
+if(CMAKE_CROSSCOMPILING)
+  set(PYTHON_TEST_SECONDS 3600)  # An emulator is up to forty times slower.
+endif()
+
 function(tenure_python_test name file)
   find_package(Python3 REQUIRED COMPONENTS Interpreter QUIET)
   get_filename_component(file ${file} ABSOLUTE)
@@ -110,7 +115,7 @@ function(tenure_python_test name file)
       TENURE_SANITIZER=${SANITIZER}
       PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${folder})
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${module})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT ${PYTHON_TEST_SECONDS})
   if("PORTABLE" IN_LIST ARGN)
     set_tests_properties(${name} PROPERTIES LABELS portable)
   endif()

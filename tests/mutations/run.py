@@ -44,8 +44,8 @@ MUTATIONS = [
     (
         "a suspect is not confirmed",
         "process/scan.hpp",
-        "views.empty() && !changed",
-        "true",
+        "unseen) && views.empty()",
+        "unseen)",
         "process_test",
     ),
     (

@@ -15,6 +15,6 @@ class Cases(unittest.TestCase):
         self.assertIn(f"filters: {len(names)}", lines[-1])
         for name in names:
             with self.subTest(name):
-                result = run("process_cases", "--no-colors", "--test-case=" + name.replace(",", "\\,"), timeout=600)
+                result = run("process_cases", "--no-colors", "--test-case=" + name.replace(",", "?"), timeout=600)
                 self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
                 self.assertRegex(result.stdout, r"test cases: +1 \| +1 passed")
