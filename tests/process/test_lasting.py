@@ -22,7 +22,7 @@ def cases(pattern, *flags, options="", **env):
 
 def names(pattern):
     lines = cases(pattern, "--list-test-cases").stdout.splitlines()
-    return [line.replace(",", "\\,") for line in lines if re.match(r"\w+: ", line)]
+    return [line for line in lines if re.match(r"\w+: ", line)]
 
 
 def failed(result):
@@ -40,9 +40,10 @@ class Lasting(Case):
         self.assertEqual(len(names("lasting:*")), 20)
         for name in names("lasting:*"):
             with self.subTest(name):
-                self.assert_passes(cases(name))
-                strict = cases(name, options="strict=1")
-                self.assertEqual(failed(strict), [name.replace("\\", "")])
+                pattern = name.replace(",", "?")
+                self.assert_passes(cases(pattern))
+                strict = cases(pattern, options="strict=1")
+                self.assertEqual(failed(strict), [name])
                 self.assertRegex(strict.stdout, "leak of 1 (thread|descriptor)")
                 self.assertIn("fails only under strict=1", strict.stdout)
 
