@@ -219,3 +219,15 @@ TEST_CASE("a second free is caught whichever of glibc's lists has the block") {
     }
   }
 }
+
+TEST_CASE("a second free is caught when the first came before any check") {
+  hidden blocks[60];
+  for (std::size_t i = 0; i < std::size(blocks); ++i) blocks[i] = hidden(std::malloc(i < 20 ? 56 : 50 * i));
+  for (const hidden& each : blocks) std::free(each.get());
+  const tenure::report found = leaks_of([&] {
+    for (const hidden& each : blocks) std::free(each.get());
+  });
+  std::size_t mistakes = 0;
+  for (const tenure::finding& each : failures(found)) mistakes += each.detail == "freed twice" ? each.size.count : 0;
+  CHECK(mistakes == std::size(blocks));
+}

@@ -253,20 +253,6 @@ TEST_CASE("stale words hide no leak") {
                         }));
     CHECK(leak.size.count == 8);
   }
-  SUBCASE("with a small number in their lower half") {
-    constexpr std::uintptr_t stretch = std::uintptr_t{1} << 32, size = stretch + (8 << 20);
-    for (const std::uintptr_t lower : {7U, 70000U})
-      on_clean_stack([&] {
-        hidden block;
-        const tenure::report found = leaks_of([&] {
-          block = hidden(std::malloc(size));
-          const auto last = reinterpret_cast<std::uintptr_t>(block.get()) + size - (1 << 20);
-          zeroed_global = reinterpret_cast<void*>(last / stretch * stretch + lower);
-        });
-        std::free(block.get());
-        CHECK((lower == 7 ? found.lost : found.possibly_lost).bytes == size);
-      });
-  }
   SUBCASE("in a saved sigaction") {
     static struct sigaction saved;
     REQUIRE_ONE_FAILURE(leak, leaks_of([] {
@@ -279,6 +265,28 @@ TEST_CASE("stale words hide no leak") {
                         }));
     CHECK(leak.size.bytes == 56);
   }
+}
+
+TEST_CASE("a pointer whose lower half has become a small number does not spare a large block") {
+  constexpr std::uintptr_t stretch = std::uintptr_t{1} << 32, margin = 4 << 20;
+  const auto check = [](std::uintptr_t size, std::uintptr_t lower, bool is_lost) {
+    hidden blocks[8];
+    const tenure::report found = leaks_of([&] {
+      // Each lies below the one before, so one soon lies across a multiple of 4 GiB.
+      for (hidden& each : blocks) {
+        each = hidden(std::malloc(size));
+        const std::uintptr_t multiple = (~each.bits() + size - margin) / stretch * stretch;
+        zeroed_global = reinterpret_cast<void*>(multiple + lower);
+        if (multiple > ~each.bits() + margin) break;
+        tenure::keep(each.get());
+      }
+    });
+    for (const hidden& each : blocks) std::free(each.get());
+    CHECK((is_lost ? found.lost : found.possibly_lost).bytes == size);
+  };
+  for (const std::uintptr_t lower : {0U, 7U, 70000U})
+    on_clean_stack([&] { check(stretch / 2, lower, lower != 70000); });
+  on_clean_stack([&] { check(stretch + 2 * margin, 0, false); });  // It had room to be aligned so.
 }
 
 TEST_CASE("what is kept on purpose is silent, with all that it reaches") {

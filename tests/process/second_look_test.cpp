@@ -36,9 +36,7 @@ void check_doubt(Hold hold, LetGo let_go) {
 TEST_CASE("a pointer at an odd address makes a block possibly lost") {
   alignas(8) static char in_global[32];
   static std::vector<char> in_block(32), in_large_block(1 << 20);
-  // Large blocks are read in runs of 64 KB.
-  char* const run_end = &in_large_block[131072 - reinterpret_cast<std::uintptr_t>(in_large_block.data()) % 65536];
-  for (char* const bytes : {+in_global, in_block.data(), run_end - 8}) {
+  for (char* const bytes : {+in_global, in_block.data(), in_large_block.data() + 65536 - 8}) {
     for (const int offset : {1, 4, 7})
       check_doubt([&](void* block) { std::memcpy(escape(bytes + offset), &block, sizeof block); },
                   [&] { std::memset(escape(bytes), 0, 16); });

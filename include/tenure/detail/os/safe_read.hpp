@@ -44,10 +44,11 @@ class memory_reader {
     constexpr std::uintptr_t word = sizeof(std::uintptr_t);
     if (buffer_.empty() && !buffer_.resize(run_bytes / word)) return;
     for (std::uintptr_t at = (range.begin + word - 1) & ~(word - 1); at < range.end && range.end - at >= word;) {
-      if (range.end - at > sparse_bytes && (at = skip_empty(at, range.end)) >= range.end) return;
-      // A run ends with a page, or reading it would make the next one's first page look touched.
-      const std::size_t wanted =
-          range.end - at < run_bytes ? (range.end - at) & ~(word - 1) : run_bytes - at % run_bytes;
+      const bool is_sparse = range.end - at > sparse_bytes;
+      if (is_sparse && (at = skip_empty(at, range.end)) >= range.end) return;
+      // There a run ends with a page, or reading it would make the next one's first page look touched.
+      const std::size_t most = is_sparse ? run_bytes - at % run_bytes : run_bytes;
+      const std::size_t wanted = range.end - at < most ? (range.end - at) & ~(word - 1) : most;
       const std::size_t got = copy(buffer_.begin(), at, wanted);
       if (got != 0) visit(at, buffer_.begin(), got / word);
       at = got != 0 ? at + got : (at | (smallest_page - 1)) + 1;

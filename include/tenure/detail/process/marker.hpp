@@ -65,9 +65,10 @@ class weak_pointers {
   }
 
   /// An old pointer whose lower half has become a small `int` leads into whatever block lies across a multiple of
-  /// 4 GiB. Near the block's start it may have been aligned on purpose.
+  /// 4 GiB. But a pointer may have been aligned on purpose: to a huge page, or in a block that has room, to 4 GiB.
   static bool is_half_overwritten(std::uintptr_t word, const heap_block& block) noexcept {
-    return static_cast<std::uint32_t>(word) < smallest_page && word - block.address > std::size_t{2} << 20;
+    const auto lower = static_cast<std::uint32_t>(word);
+    return lower < smallest_page && word - block.address > 2U << 20 && (lower != 0 || block.size() >> 32 == 0);
   }
 
   record* stream_record(const heap_block& block) const noexcept {

@@ -70,14 +70,20 @@ __attribute__((noinline)) inline void note_stale_addresses_above(const section& 
 TENURE_DETAIL_PER_MODULE inline bool has_retired_free_memory = false;
 
 /// Start-up, such as a framework's parsing of its options, leaves such pointers in globals and on the heap too. So the
-/// first check takes what is free in glibc's main heap, for good.
-inline void retire_free_memory() noexcept {
+/// main thread's first check takes what is free in glibc's main heap, for good.
+inline void retire_free_memory(const thread_state& own) noexcept {
   constexpr std::size_t largest_cached = 1032, least = 24;
-  if (exchange_atomically(has_retired_free_memory, true) || !has_glibc_heap() || sanitizer::is_present()) return;
-  const std::uintptr_t end = address_of(sbrk(0));
-  std::size_t budget = std::size_t{16} << 20;
+  if (own.id != own.home->process || !has_glibc_heap() || sanitizer::is_present() ||
+      std::exchange(has_retired_free_memory, true))
+    return;
+  const errno_keeper keep_errno;
+  const std::uintptr_t end = address_of(sbrk(0)), key = glibc_cache_key();
   for (std::size_t size = largest_cached * 64; size >= least; size = size > largest_cached ? size / 2 : size - 16) {
-    while (size <= budget && address_of(real_heap.malloc(size)) - 1 < end) budget -= size;
+    for (std::size_t budget = size > largest_cached ? 2 << 20 : 64 << 10; budget >= size; budget -= size) {
+      auto* const block = static_cast<std::uintptr_t*>(real_heap.malloc(size));
+      if (block != nullptr) block[1] = key;  // So that a second free of it is still caught.
+      if (block == nullptr || address_of(block) >= end) break;
+    }
   }
 }
 
@@ -88,7 +94,7 @@ __attribute__((noinline)) inline void note_stale_addresses(const section& inside
     own.withheld = *static_cast<void**>(block);
     real_heap.free(block);
   }
-  retire_free_memory();
+  retire_free_memory(own);
   own.avoids_stale = false;
   note_stale_addresses_above(inside);
   TENURE_DETAIL_KEEP_FRAME();
