@@ -96,9 +96,10 @@ function(tenure_doctest name)
   endif()
 endfunction()
 
-set(PYTHON_TEST_SECONDS 900)
+# How many times longer a test may take before it counts as hung. An emulator is slow.
+set(PATIENCE 1)
 if(CMAKE_CROSSCOMPILING)
-  set(PYTHON_TEST_SECONDS 3600)  # An emulator is up to forty times slower.
+  set(PATIENCE 4)
 endif()
 
 function(tenure_python_test name file)
@@ -111,11 +112,13 @@ function(tenure_python_test name file)
       TENURE_BIN=${PROJECT_BINARY_DIR}/bin
       TENURE_SOURCE=${PROJECT_SOURCE_DIR}
       "TENURE_EMULATOR=${emulator}"
+      TENURE_PATIENCE=${PATIENCE}
       CXX=${CMAKE_CXX_COMPILER}
       TENURE_SANITIZER=${SANITIZER}
       PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${folder})
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest -v ${module})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT ${PYTHON_TEST_SECONDS})
+  math(EXPR seconds "900 * ${PATIENCE}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT ${seconds})
   if("PORTABLE" IN_LIST ARGN)
     set_tests_properties(${name} PROPERTIES LABELS portable)
   endif()

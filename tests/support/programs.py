@@ -9,6 +9,7 @@ from pathlib import Path
 BIN = Path(os.environ["TENURE_BIN"])
 SOURCE = Path(os.environ["TENURE_SOURCE"])
 EMULATOR = os.environ.get("TENURE_EMULATOR", "").split()
+PATIENCE = int(os.environ.get("TENURE_PATIENCE", "1"))
 
 
 def run(name, *args, options="", env=None, timeout=60, **more):
@@ -22,8 +23,8 @@ def run(name, *args, options="", env=None, timeout=60, **more):
         program = program.with_suffix(".exe")
     if "input" not in more:
         more.setdefault("stdin", subprocess.DEVNULL)
-    return subprocess.run([*EMULATOR, program, *map(str, args)], env=environment, timeout=timeout, capture_output=True,
-                          encoding="utf-8", errors="replace", **more)
+    return subprocess.run([*EMULATOR, program, *map(str, args)], env=environment, timeout=timeout * PATIENCE,
+                          capture_output=True, encoding="utf-8", errors="replace", **more)
 
 
 def report(name, *args, options="", **more):
