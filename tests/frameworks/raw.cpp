@@ -84,6 +84,15 @@ void lose_event_loop(bool cut_short) {
   if (cut_short) throw std::runtime_error("thrown on purpose");
 }
 
+void* volatile left_behind;
+
+// The pointer is still there when the test ends, and gone before the check at exit.
+void lose_block_after_the_test() {
+  left_behind = std::malloc(4321);
+  std::atexit([] { left_behind = nullptr; });
+  throw std::runtime_error("thrown on purpose");
+}
+
 }  // namespace
 
 void run_scenario() {
@@ -94,5 +103,6 @@ void run_scenario() {
   if (chosen("lazy_statics")) use_lazy_statics();
   if (chosen("runtime_caches")) use_runtime_caches();
   if (chosen("event_loop")) run_event_loop();
+  if (chosen("block_cut_short")) lose_block_after_the_test();
   if (chosen("lost_loop") || chosen("loop_cut_short")) lose_event_loop(chosen("loop_cut_short"));
 }

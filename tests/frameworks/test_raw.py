@@ -35,6 +35,10 @@ class EveryFramework:
         self.assertEqual((cut_short.returncode, cut_short.stderr), (1, ""))
         self.assertNotIn(LEAK, cut_short.stdout)
 
+    def test_so_are_blocks_that_seem_reachable_then(self):
+        cut_short = self.console("scenario", scenario="block_cut_short")
+        self.assertEqual((cut_short.returncode, cut_short.stderr), (1, ""))
+
     def test_exempt_and_expected_leaks_pass_at_exit_too(self):
         self.assert_passes(self.console("exempt", "expected", "last"))
 

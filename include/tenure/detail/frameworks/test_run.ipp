@@ -45,6 +45,17 @@ class test_check {
     });
   }
 
+  /// The same for its blocks, which a word left by the exception may keep until the check at exit.
+  void drop_blocks() const noexcept {
+    registry* const state = the_registry();
+    if (state == nullptr) return;
+    const sanitizer::looking_away unseen;
+    state->heap.for_each([&](const heap_block& block, std::uint8_t) {
+      if (state->cohorts[block.cohort()].epoch >= first_epoch_)
+        block.change(block_bits::reported, block_bits::reported);
+    });
+  }
+
   leak_check scope;
 
  private:
@@ -119,6 +130,7 @@ TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy p
 TENURE_DETAIL_API void abandon_test_check(test_check& check) {
   static_cast<void>(check.scope.settle());
   check.drop_descriptors();
+  check.drop_blocks();
   check.take_collected();
 }
 
