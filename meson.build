@@ -50,6 +50,9 @@ if may_track and compiler.get_argument_syntax() == 'gcc'
                            dependencies: [tenure_header_only_dep, backtrace])
   tenure_dep = declare_dependency(include_directories: 'src/meson', link_with: runtime,
                                   dependencies: tenure_header_only_dep)
+  if compiler.get_id() == 'clang' and get_option('optimization') == '0' and get_option('b_sanitize') == 'none'
+    arguments += ['-O2', '-U__OPTIMIZE__', '-DTENURE_DETAIL_OPTIMISE_HOT_PATHS']  # See hot_paths.hpp.
+  endif
   process = declare_dependency(link_whole: static_library('tenure_process', 'src/process.cpp', cpp_args: arguments,
                                                           kwargs: private, dependencies: tenure_dep))
 endif

@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 # Among the tests these only show that the benchmarks run, and leak nothing, so there they share the usual runtime.
-if(TENURE_AREAS STREQUAL "benchmarks")
+if(TENURE_AREAS MATCHES "^benchmarks")
   set(as_timed RUNTIME header_only OPTIONS -O2)
 endif()
 tenure_program(acquire_off SOURCES acquire.cpp RUNTIME off OPTIONS -O2 LIBS benchmark::benchmark)
@@ -50,4 +50,6 @@ benchmark_program(workloads_address instrumented_workload_objects -fsanitize=add
 benchmark_program(checks_tenure tracked_check_objects optimised_runtime)
 benchmark_program(checks_leak untracked_check_objects -fsanitize=leak)
 benchmark_program(capture capture_objects)
-add_dependencies(tenure_benchmarks acquire_off acquire_tracked recording)
+add_executable(habits EXCLUDE_FROM_ALL habits.cpp)
+target_compile_options(habits PRIVATE -O1 -fno-omit-frame-pointer)
+add_dependencies(tenure_benchmarks acquire_off acquire_tracked habits recording)

@@ -15,6 +15,8 @@ import time
 from pathlib import Path
 from typing import Callable, Optional
 
+import programs
+
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TENURE_BUILD", SOURCE / "build")) / "bench"
 WORKLOADS = ["churn", "churn2", "json", "sqlite", "xml", "live"]
@@ -23,11 +25,11 @@ Measure = Callable[[], float]
 
 def build() -> None:
     subprocess.run(
-        ["cmake", "-S", SOURCE, "-B", BUILD, "-G", "Ninja", "-DTENURE_AREAS=benchmarks"],
+        ["cmake", "-S", SOURCE, "-B", BUILD, "-G", "Ninja", "-DTENURE_AREAS=benchmarks;tools"],
         check=True,
         stdout=subprocess.DEVNULL,
     )
-    subprocess.run(["ninja", "-C", BUILD, "--quiet", "tenure_benchmarks"], check=True)
+    subprocess.run(["ninja", "-C", BUILD, "--quiet", "tenure_benchmarks", "tenure_preload"], check=True)
 
 
 def program(name: str) -> str:
@@ -146,6 +148,7 @@ def main() -> None:
     build()
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else platform.machine()}, {os.cpu_count()} cores\n")
+    programs.print_tables(program("libtenure-preload.so"), program("habits"), arguments.rounds)
     with tempfile.TemporaryDirectory() as scratch:
         overhead(arguments.rounds, arguments.slow_rounds, scratch)
     print(flush=True)

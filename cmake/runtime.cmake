@@ -190,6 +190,13 @@ function(tenure_library_for target source type result)
     endforeach()
   endif()
   target_compile_options(${library} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=cfi>)  # It would need LTO.
+  # See hot_paths.hpp. To the headers the build still looks unoptimised, which may be why tracking is on.
+  set(in_debug ${traits} ${added} ${inherited})
+  list(FILTER in_debug EXCLUDE REGEX "^\\$<\\$<CONFIG:(Release|RelWithDebInfo|MinSizeRel)>")
+  if(source STREQUAL "process" AND NOT in_debug MATCHES "-O[1-9fgsz]|-fsanitize|coverage")
+    target_compile_options(${library} PRIVATE "$<$<AND:$<CXX_COMPILER_ID:Clang>,$<OR:$<CONFIG:Debug>,$<CONFIG:>>>:\
+-O2;-U__OPTIMIZE__;-DTENURE_DETAIL_OPTIMISE_HOT_PATHS>")
+  endif()
   target_include_directories(${library} BEFORE PRIVATE ${headers})
   if(TARGET Boost::headers)
     target_link_libraries(${library} PRIVATE Boost::headers)

@@ -36,7 +36,7 @@ static backtrace_state* create_state_if_linked(const char* file, int threaded, b
 #include <tenure/detail/base/switches.h>
 
 #if TENURE_TRACK && __has_include(<boost/stacktrace/frame.hpp>)
-#include <tenure/detail/stack/capture.hpp>
+#include <tenure/detail/stack/portable_capture.hpp>
 #include <tenure/detail/symbols/names.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 

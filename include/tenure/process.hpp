@@ -6,6 +6,7 @@
 #include <tenure/detail/check/tracking.hpp>
 
 #if TENURE_TRACK && defined(__GLIBC__) && defined(__LP64__) && (defined(__x86_64__) || defined(__aarch64__))
+#include <tenure/detail/process/hot_paths.hpp>
 #include <tenure/detail/process/report_on_signal.hpp>
 #include <tenure/detail/process/start.hpp>
 #if TENURE_DETAIL_INLINE_RUNTIME && __has_include(<tenure/recorder.hpp>)

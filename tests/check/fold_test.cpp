@@ -8,14 +8,14 @@ namespace {
 using namespace tenure;
 using namespace tenure::detail;
 
-call_stack numbered_stack(stack_id id) {
+call_stack numbered_stack(finding_list& /*unused*/, stack_id id) {
   call_stack stack(1);
   stack[0].line = id;
   return stack;
 }
 
 snapshot_item lost_block(stack_id site, std::uint64_t bytes = 10) {
-  return {0, bytes, "block", site, 0, block_type, resource_class::heap, leak_state::lost, excuse::none};
+  return {0, bytes, "block", site, site, 0, block_type, resource_class::heap, leak_state::lost, excuse::none};
 }
 
 report folded(std::initializer_list<snapshot_item> items, std::initializer_list<snapshot_edge> edges) {
@@ -23,7 +23,10 @@ report folded(std::initializer_list<snapshot_item> items, std::initializer_list<
   for (const snapshot_item& each : items) taken.items.push_back(each);
   for (const snapshot_edge& each : edges) taken.edges.push_back(each);
   report result;
-  REQUIRE(folding(taken, numbered_stack, result).run());
+  finding_list findings;
+  findings.stack_of = numbered_stack;
+  REQUIRE(folding(taken, findings, result).run());
+  findings.unpack(result.findings);
   return result;
 }
 

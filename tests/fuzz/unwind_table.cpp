@@ -8,7 +8,7 @@ namespace {
 // What the walk relies on without checking.
 void check(const tenure::detail::unwind_step& step) {
   using tenure::detail::step_rule;
-  if (step.rule == step_rule::unsure || step.rule == step_rule::outermost) return;
+  if (step.rule >= step_rule::outermost) return;
   if (step.return_slot >= 0 || step.fp_slot > 0) std::abort();
   if (step.rule == step_rule::from_sp && (step.cfa + step.return_slot < 0 || step.cfa + step.fp_slot < 0)) std::abort();
 }

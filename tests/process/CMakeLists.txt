@@ -1,6 +1,6 @@
 tenure_program(process_cases RUNTIME process LIBS tenure_doctest_main
                SOURCES heap_test.cpp roots_test.cpp other_threads_test.cpp resources_test.cpp explanations_test.cpp
-                       closing_test.cpp second_look_test.cpp setup.cpp)
+                       clearing_test.cpp closing_test.cpp second_look_test.cpp setup.cpp)
 tenure_program(deep_plugin MODULE RUNTIME off SOURCES deep_plugin.cpp)
 
 tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp

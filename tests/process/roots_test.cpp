@@ -267,7 +267,7 @@ TEST_CASE("stale words hide no leak") {
   }
 }
 
-TEST_CASE("a pointer whose lower half has become a small number does not spare a large block") {
+TEST_CASE("a pointer whose lower half has become a small number or a text does not spare a large block") {
   constexpr std::uintptr_t stretch = std::uintptr_t{1} << 32, margin = 4 << 20;
   const auto check = [](std::uintptr_t size, std::uintptr_t lower, bool is_lost) {
     hidden blocks[8];
@@ -284,7 +284,7 @@ TEST_CASE("a pointer whose lower half has become a small number does not spare a
     for (const hidden& each : blocks) std::free(each.get());
     CHECK((is_lost ? found.lost : found.possibly_lost).bytes == size);
   };
-  for (const std::uintptr_t lower : {0U, 7U, 70000U})
+  for (const std::uintptr_t lower : {0U, 7U, 0x6c6d78U /* "xml" */, 70000U})
     on_clean_stack([&] { check(stretch / 2, lower, lower != 70000); });
   on_clean_stack([&] { check(stretch + 2 * margin, 0, false); });  // It had room to be aligned so.
 }

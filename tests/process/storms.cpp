@@ -247,21 +247,62 @@ SCENARIO(long_list) {
   if (!fixed) head = nullptr;
 }
 
-SCENARIO(many_distinct_stacks) {
-  struct maze {
-    static NOINLINE void descend(unsigned path, int depth) {  // NOLINT(misc-no-recursion)
-      if (depth == 0) return lose_block(true);
-      if ((path & 1) != 0) {
-        descend(path >> 1, depth - 1);
-        __asm__ volatile("nop");
-      } else {
-        descend(path >> 1, depth - 1);
-      }
-      __asm__ volatile("");
-    }
-  };
-  for (unsigned path = 0; path < 1U << 16; ++path) maze::descend(path, 16);
+// NOLINTBEGIN(misc-no-recursion)
+static void* take_right_turn(unsigned path, int depth);
+
+/// A block whose stack spells `path`, from the lowest bit inwards, and whose size is `path` if that is small.
+static NOINLINE void* enter_maze(unsigned path, int depth = 0) {
+  if (depth == 16) return escape(std::malloc(path % 8192));
+  return escape((path >> depth & 1) != 0 ? take_right_turn(path, depth) : enter_maze(path, depth + 1));
+}
+
+static NOINLINE void* take_right_turn(unsigned path, int depth) { return escape(enter_maze(path, depth + 1)); }
+// NOLINTEND(misc-no-recursion)
+
+static void roam_maze(unsigned first, unsigned count) {
+  for (unsigned i = 0; i < count; ++i) std::free(enter_maze(first + i * 40503));
+}
+
+SCENARIO(many_passing_stacks) {
+  roam_maze(0, 1U << 16);
   lose_block(fixed, 4242);
+}
+
+SCENARIO(many_live_stacks) {
+  static void* volatile blocks[1U << 14];
+  for (unsigned i = 0; i < std::size(blocks); ++i) blocks[i] = enter_maze(i * 40503);
+  lose_block(fixed, 4242);
+}
+
+SCENARIO(stacks_are_collected_under_load) {
+  std::vector<std::thread> threads;
+  threads.reserve(4);
+  for (unsigned number = 0; number < 4; ++number) {
+    threads.emplace_back([number, fixed] {
+      for (unsigned path = 1 + number; path < 8192; path += 100) {
+        void* block = enter_maze(path);
+        roam_maze(path, 1000);
+        if (fixed) std::free(block);
+      }
+    });
+  }
+  for (int round = 0; round < 40; ++round) {
+    const pid_t child = fork();
+    if (child == 0) roam_maze(0, 10000), _exit(0);
+    int status = 1;
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+  }
+  for (std::thread& each : threads) each.join();
+}
+
+SCENARIO(many_leaking_stacks) {
+  auto** const holder = static_cast<void**>(escape(std::calloc(2000, sizeof(void*))));
+  for (unsigned path = 1; path <= 4000; ++path) {
+    void* block = enter_maze(path);
+    if (fixed) std::free(block);
+    if (path % 2 == 0) holder[path / 2 - 1] = block;
+  }
+  if (fixed) std::free(static_cast<void*>(holder));
 }
 
 SCENARIO(exhausts_memory) {

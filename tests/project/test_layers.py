@@ -45,7 +45,7 @@ class Layers(unittest.TestCase):
 
     def test_a_stray_include_is_noticed(self):
         text = "#include <tenure/detail/base/config.hpp>\n#include <tenure/report.hpp>\n#include <tenure/growth.hpp>\n"
-        self.assertEqual(strays("detail/stack/capture.hpp", text), ["report.hpp", "growth.hpp"])
+        self.assertEqual(strays("detail/stack/portable_capture.hpp", text), ["report.hpp", "growth.hpp"])
         self.assertEqual(strays("gtest.hpp", text), ["growth.hpp"])
         self.assertEqual(strays("detail/growth/run.hpp", text), [])
 

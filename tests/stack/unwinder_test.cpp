@@ -10,7 +10,9 @@
 #include <csetjmp>
 #include <csignal>
 #include <map>
+#include <random>
 #include <sstream>
+#include <stdexcept>
 #include <string>
 #include <tenure/detail/registry/section.hpp>
 #include <thread>
@@ -28,30 +30,34 @@ struct tallies {
 tallies tally_so_far;
 unsigned last_depth;
 
-/// Captures its caller's stack with the memo, without it, and with Boost.
+/// Captures its caller's stack from the thread's trail, from an empty one, and with Boost.
 NOINLINE void compare() {
-  constexpr unsigned limit = 48;
   const origin from = TENURE_DETAIL_CALLER();
   thread_state& own = *this_thread_state();
-  call_tree& tree = own.home->stacks;
-  const stack_id id = section(own).capture(own.home->wrapper_root, from);
-  bool same = id == walk_stack(tree, own.home->wrapper_root, from, own.stack, limit, nullptr);
+  own.sees_new_stacks = true;
+  const unsigned limit = depth_limit(own);
+  stack_store& store = own.home->stacks;
+  const stack_id id = section(own).capture(own.home->wrapper_label, from);
+  static thread_local auto* const other = static_cast<stack_trail*>(map_pages(sizeof(stack_trail)));
+  other->forget();
+  other->walk(own, own.home->wrapper_label, from.pc, from.sp, from.fp, limit);
+  bool same = id == other->result(store);
 
-  std::uintptr_t expected[limit + 10] = {};
-  boost::stacktrace::safe_dump_to(expected, sizeof expected);
+  std::uintptr_t expected[deepest_stack + 10] = {};
+  boost::stacktrace::safe_dump_to(expected, (limit + 10) * sizeof *expected);
   unsigned first = 0, count = 0;
   while (first < 8 && expected[first] != from.pc) ++first;
   while (count < limit && expected[first + count] != 0) ++count;
   last_depth = count;
-  bool unsure = !own.stack.contains(from.sp);
-  stack_id at = id;
-  for (; tree.nodes()[at].callee != 0 && count != 0; at = tree.nodes()[at].callee) {
-    same = same && tree.nodes()[at].pc == expected[first + --count];
-    unsure = unsure || (tree.nodes()[at].rule & ~call_node::unloadable) == static_cast<unsigned>(step_rule::unsure);
+  bool unsure = false;
+  const stack_view calls = store[id];
+  for (unsigned i = 0; i < calls.size(); ++i) {
+    same = same && calls[i].pc == expected[first + i];
+    unsure = unsure || calls[i].step.rule == step_rule::unsure;
   }
   ++tally_so_far.captures;
   tally_so_far.frames += last_depth;
-  tally_so_far.differences += same && count == 0 && at == own.home->wrapper_root ? 0 : 1;
+  tally_so_far.differences += same && calls.size() == count ? 0 : 1;
   tally_so_far.fallbacks += unsure ? 1 : 0;
 }
 
@@ -68,7 +74,6 @@ tallies tally_of(Body body) {
   return tally_so_far;
 }
 
-/// Often enough for the memo to exist and be used.
 template <class Body>
 tallies repeatedly(Body body) {
   return tally_of([&] {
@@ -130,6 +135,100 @@ std::jmp_buf way_back;
 }
 
 NOINLINE void ends_in_a_call() { never_returns(); }
+
+NOINLINE void make_fibre(ucontext_t& context, stack_t stack, void (*body)()) {
+  getcontext(&context);
+  context.uc_stack = stack;
+  makecontext(&context, body, 0);
+}
+
+NOINLINE void switch_fibre(ucontext_t& from, ucontext_t& to) { swapcontext(&from, &to); }
+
+/// A random walk up and down the stack, through frames of several kinds. What it leaves behind when it returns is still
+/// there when it comes back by another way.
+class wanderer {
+ public:
+  enum class leap : std::uint8_t { none, long_jump, exception, signal, fibre };
+
+  wanderer(unsigned seed, unsigned deepest, leap kind) : random_(seed), deepest_(deepest), kind_(kind) {}
+
+  void run(long steps) {
+    steps_ = steps;
+    while (steps_ > 0) plain<0>(0);
+  }
+
+  static inline ucontext_t home;
+  ucontext_t context{};
+
+ private:
+  // NOLINTBEGIN(misc-no-recursion)
+  template <int Twin>
+  NOINLINE void plain(unsigned depth) {
+    wander(depth);
+    __asm__ volatile("" : : "r"(Twin));
+  }
+
+  NOINLINE void with_gap(unsigned depth) {
+    __asm__ volatile("" : : "r"(alloca(16 + random_() % 4 * 64)) : "memory");
+    wander(depth);
+    TENURE_DETAIL_KEEP_FRAME();
+  }
+
+  NOINLINE void with_wide_gap(unsigned depth) {
+    alignas(128) char wide[128];
+    __asm__ volatile("" : : "r"(+wide), "r"(alloca(16 + random_() % 2 * 16)) : "memory");
+    wander(depth);
+    __asm__ volatile("" : : "r"(+wide) : "memory");
+  }
+
+  NOINLINE void catching(unsigned depth) {
+    std::jmp_buf here;
+    std::jmp_buf* const outer = std::exchange(catcher_, &here);
+    try {
+      if (setjmp(here) == 0) wander(depth);
+    } catch (const std::runtime_error&) {
+      compare_here();
+    }
+    catcher_ = outer;
+  }
+
+  NOINLINE void leave() {
+    static wanderer* interrupted;
+    if (kind_ == leap::long_jump && catcher_ != nullptr) std::longjmp(*catcher_, 1);
+    if (kind_ == leap::exception && catcher_ != nullptr) throw std::runtime_error("unwinds");
+    if (kind_ == leap::fibre) switch_fibre(context, home);
+    if (kind_ != leap::signal || interrupted != nullptr) return;
+    interrupted = this;
+    std::signal(SIGUSR1, [](int) { interrupted->plain<1>(interrupted->deepest_ - 3); });
+    std::raise(SIGUSR1);
+    interrupted = nullptr;
+  }
+
+  TENURE_DETAIL_INLINED void wander(unsigned depth) {
+    while (steps_-- > 0) {
+      if (random_() % 64 == 0) goal_ = static_cast<unsigned>(random_() % deepest_);
+      if (random_() % 3 == 0) compare_here();
+      if (random_() % 200 == 0) leave();
+      if (depth == deepest_ || random_() % 8 < (depth < goal_ ? 1 : 6)) return;
+      switch (random_() % 16) {
+        case 0: with_gap(depth + 1); break;
+        case 1: with_wide_gap(depth + 1); break;
+        case 2: catching(depth + 1); break;
+        case 3: plain<1>(depth + 1); break;
+        case 4: plain<2>(depth + 1); break;
+        default: plain<0>(depth + 1);
+      }
+    }
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  std::minstd_rand random_;
+  const unsigned deepest_;
+  const leap kind_;
+  unsigned goal_ = 0;
+  long steps_ = 0;
+  std::jmp_buf* catcher_ = nullptr;
+};
 
 }  // namespace
 
@@ -247,7 +346,55 @@ TEST_CASE("recursion, past the depth limit") {
   CHECK(last_depth == 48);
 }
 
-TEST_CASE("a frame too large for a node") {
+TEST_CASE("recursion that unwinds and grows again, at any depth limit") {
+  unsigned& limit = current_settings().depth;
+  const unsigned usual = limit;
+  for (const unsigned depth : {1U, 2U, 5U, 256U, usual}) {
+    limit = depth;
+    for (const unsigned deepest : {6U, 70U, 900U}) {
+      const tallies seen = tally_of([&] { wanderer(depth, deepest, wanderer::leap::none).run(20000); });
+      CHECK(seen.captures > 5000);
+      CHECK(seen.fallbacks == 0);
+    }
+  }
+}
+
+TEST_CASE("recursion that is left by longjmp, an exception or a signal") {
+  for (const auto kind : {wanderer::leap::long_jump, wanderer::leap::exception, wanderer::leap::signal}) {
+    const tallies seen = tally_of([&] { wanderer(1, 60, kind).run(60000); });
+    CHECK(seen.captures > 15000);
+    CHECK((seen.fallbacks != 0) == (kind == wanderer::leap::signal));
+  }
+}
+
+TEST_CASE("fibres that take turns, on stacks that others had before") {
+  static wanderer* starting;
+  static unsigned running;
+  constexpr std::size_t size = 1 << 17;
+  std::vector<char> stacks(3 * size);
+  const tallies seen = tally_of([&] {
+    for (unsigned round = 0; round < 10; ++round) {
+      std::vector<wanderer> fibres;
+      for (running = 0; running < 3; ++running) fibres.emplace_back(round * 3 + running, 60, wanderer::leap::fibre);
+      for (unsigned turn = 0; running != 0; ++turn) {
+        ucontext_t& context = (starting = &fibres[turn % 3])->context;
+        if (turn < 3) {
+          make_fibre(context, {&stacks[turn * size], 0, size - round % 2 * 4096}, [] {
+            wanderer& own = *starting;
+            own.run(3000);
+            for (--running;;) switch_fibre(own.context, wanderer::home);
+          });
+        }
+        switch_fibre(wanderer::home, context);
+        if (turn % 2 == 0) compare_here();
+      }
+    }
+  });
+  CHECK(seen.captures > 25000);
+  CHECK(seen.fallbacks == 0);
+}
+
+TEST_CASE("a frame too large for a step") {
   CHECK(repeatedly([](unsigned) { with_frame<1 << 20>(); }).captures == 1000);
 }
 
@@ -281,7 +428,9 @@ TEST_CASE("a fibre, with nothing readable above its stack") {
         &fibre, [] { recurse(3); }, 0);
     swapcontext(&outer, &fibre);
   };
-  CHECK(repeatedly(once).frames >= 5000);
+  const tallies seen = repeatedly(once);
+  CHECK(seen.frames >= 5000);
+  CHECK(seen.fallbacks == 0);
   munmap(pages, size + guard);
 }
 
@@ -291,7 +440,7 @@ TEST_CASE("a fibre whose stack ends in a made-up address, where Boost would cras
   struct fibre {
     NOINLINE static void capture() {
       thread_state& own = *this_thread_state();
-      captured = section(own).capture(own.home->wrapper_root, TENURE_DETAIL_CALLER());
+      captured = section(own).capture(own.home->wrapper_label, TENURE_DETAIL_CALLER());
     }
     NOINLINE static void body() {
       capture();
@@ -302,8 +451,7 @@ TEST_CASE("a fibre whose stack ends in a made-up address, where Boost would cras
   std::uintptr_t* top = stack + 8000 + (address_of(+stack) % 16 == 0 ? 1 : 0);
   *top = 0xdeaddeaddeaddead;
   if (setjmp(way_back) == 0) __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(fibre::body) : "memory");
-  const call_node* nodes = the_registry()->stacks.nodes();
-  CHECK(nodes[captured].callee == the_registry()->wrapper_root);
+  CHECK(the_registry()->stacks[captured].size() == 1);
 }
 #endif
 
@@ -324,10 +472,10 @@ TEST_CASE("the walk reads nothing above the stack that it is given") {
       // The same caller, as if it ran at the very top of a stack that ends at an unreadable page.
       auto* pages = static_cast<char*>(mmap(nullptr, 2 << 16, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
       mprotect(pages + (1 << 16), 1 << 16, PROT_NONE);
-      const address_range stack{address_of(pages), address_of(pages) + (1 << 16)};
-      const stack_id expected = capture_portably(own.home->stacks, own.home->wrapper_root, from.pc, 48);
-      CHECK(walk_stack(own.home->stacks, own.home->wrapper_root, {from.pc, stack.end - 8, stack.end}, stack, 48,
-                       nullptr) == expected);
+      capture_setting thread{own.store, {address_of(pages), address_of(pages) + (1 << 16)}, nullptr, false};
+      auto& trail = *static_cast<stack_trail*>(map_pages(sizeof(stack_trail)));
+      trail.walk(thread, own.home->wrapper_label, from.pc, thread.stack.end - 8, thread.stack.end, 48);
+      CHECK(trail.result(*own.store) == capture_portably(*own.store, own.home->wrapper_label, from.pc, 48));
       munmap(pages, 2 << 16);
     }
   };

@@ -53,11 +53,11 @@ bool json_splitter::ends_object(char each) {
 
 void json_splitter::check_size() const {
   if (current_.text.size() <= max_line_bytes) return;
-  if (objects_ > 0 ||
-      std::string_view(current_.text).substr(0, 256).find("\"tenure-recording\"") != std::string::npos) {
+  const std::string_view start = std::string_view(current_.text).substr(0, 256);
+  if (objects_ > 0 || detail::contains(start, "\"tenure-recording\""))
     throw failure(on_line(current_.line) + " is longer than 1 MiB, which is the limit");
-  }
-  if (current_.text.size() > max_report_bytes) throw failure("it is larger than 512 MiB, which is the limit");
+  if (current_.text.size() > max_unknown_bytes && !detail::contains(start, "\"tenure-report\""))
+    throw failure("it is larger than 512 MiB, and does not start with the format of a report");
 }
 
 std::vector<json_text> json_splitter::feed(std::string_view bytes) {
@@ -84,7 +84,7 @@ std::vector<json_text> json_splitter::feed(std::string_view bytes) {
       check_size();
       if (objects_++ == 0) one_a_line_ = current_.line == line_;
       complete.push_back({valid_utf8(current_.text), current_.line});
-      current_.text.clear();
+      current_.text = {};
     }
   }
   if (depth_ > 0) current_.text.append(text + from, size - from);

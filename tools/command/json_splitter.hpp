@@ -21,7 +21,7 @@ struct json_text {
 class json_splitter {
  public:
   static constexpr unsigned max_depth = 32;
-  static constexpr std::size_t max_report_bytes = std::size_t{512} << 20U;
+  static constexpr std::size_t max_unknown_bytes = std::size_t{512} << 20U;
   static constexpr std::size_t max_line_bytes = std::size_t{1} << 20U;
 
   /// The objects that these bytes complete. Throws failure for input that is past a limit or is not objects.

@@ -1,9 +1,11 @@
 #include "json_values.hpp"
 
 #include <charconv>
+#include <exception>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <tenure/detail/report/words.hpp>
+#include <utility>
 
 #include "failure.hpp"
 
@@ -109,9 +111,9 @@ class field {
   std::size_t index_ = 0;
 };
 
-json parse(const json_text& object) {
+json parse(const json_text& object, const json::parser_callback_t& keeps = nullptr) {
   try {
-    return json::parse(object.text);
+    return json::parse(object.text, keeps);
   } catch (const json::exception& error) {
     const std::string cause = error.what();
     const std::string which = object.line == 1 ? "" : " in the object on line " + std::to_string(object.line);
@@ -172,12 +174,46 @@ finding read_finding(const field& from) {
   return result;
 }
 
-report read_report(const field& from) {
+/// Takes each finding out of a report while it is parsed, since as a JSON value it takes ten times the memory.
+class finding_taker {
+ public:
+  /// False if `value` is not to be kept.
+  bool keeps(int depth, json::parse_event_t event, const json& value) {
+    constexpr int of_report = 1, of_finding = 3;
+    if (event == json::parse_event_t::key && depth == of_report) is_in_findings_ = value == "findings";
+    if (event == json::parse_event_t::key && depth == of_finding) is_in_held_ = value == "held";
+    const bool is_held = is_in_held_ && depth == of_finding + 1;
+    if (event != json::parse_event_t::object_end || !is_in_findings_ || !(is_held || depth == of_report + 1))
+      return true;
+    const std::string where = "the field findings[" + std::to_string(findings_.size()) + "]." +
+                              (is_held ? "held[" + std::to_string(held_.size()) + "]." : "");
+    try {
+      (is_held ? held_ : findings_).push_back(read_finding({value, where}));
+      if (!is_held) findings_.back().held = std::exchange(held_, {});
+    } catch (const failure&) {
+      if (!error_) error_ = std::current_exception();  // A format that is not known is the better message.
+    }
+    return false;
+  }
+
+  std::vector<finding> take() {
+    if (error_) std::rethrow_exception(error_);
+    return std::move(findings_);
+  }
+
+ private:
+  bool is_in_findings_ = false, is_in_held_ = false;
+  std::vector<finding> findings_, held_;
+  std::exception_ptr error_;
+};
+
+report read_report(const field& from, finding_taker& taker) {
   report result;
   result.check = from.required("check").word();
   result.process = from["process"].number();
   result.program = from["program"].text();
-  result.findings = from.required("findings").list(read_finding);
+  from.required("findings").list(read_finding);  // What is left there is malformed.
+  result.findings = taker.take();
   result.gaps = from["gaps"].list(read_text);
   result.errors = from["errors"].list(read_text);
   result.notes = from["notes"].list(read_text);
@@ -269,7 +305,11 @@ detail::heap_frame read_frame(const field& from) {
 
 std::variant<report, detail::recording_header> parse_first(const json_text& object) {
   const bool may_be_ours = object.text.find("\"tenure-re") != std::string::npos;
-  const json value = may_be_ours ? parse(object) : json::object();
+  finding_taker taker;
+  const auto keeps = [&](int depth, json::parse_event_t event, json& parsed) {
+    return taker.keeps(depth, event, parsed);
+  };
+  const json value = may_be_ours ? parse(object, keeps) : json::object();
   const std::string where = "the field ";
   const field from(value, where);
   const std::string format = from["format"].text();
@@ -282,7 +322,7 @@ std::variant<report, detail::recording_header> parse_first(const json_text& obje
     throw failure("it has format_version " + std::to_string(version) + ", and this tenure reads version " +
                   std::to_string(known_version) + (version > known_version ? "; use a newer tenure" : ""));
   }
-  if (format == "tenure-report") return read_report(from);
+  if (format == "tenure-report") return read_report(from, taker);
   return detail::recording_header{from["process"].number(), from["program"].text(),
                                   read_power_of_two(from.required("page_size")), from["interval_ms"].number(),
                                   from["young_ms"].number()};

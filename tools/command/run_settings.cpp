@@ -63,7 +63,8 @@ void need_sound_inputs(const detail::settings& settings, const std::string& prog
   }
   const bool is_yet_to_be_saved =
       std::string_view(settings.baseline) == settings.save_baseline && !detail::host::exists(settings.baseline);
-  if (!is_yet_to_be_saved) detail::apply_baseline(trial, settings.baseline);
+  detail::finding_list none;
+  if (!is_yet_to_be_saved) detail::apply_baseline(trial, none, settings.baseline);
   if (!trial.errors.empty()) throw failure(trial.errors.front(), cannot_trace);
 }
 

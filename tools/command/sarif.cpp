@@ -173,7 +173,7 @@ class sarif_writer : public detail::json_writer {
   [[nodiscard]] std::string headline(const finding& found) const {
     detail::text_lines lines(false);
     const detail::text_options look;
-    detail::finding_text(lines, report_, look).write(found);
+    detail::finding_text(lines, report_, look, false).write(found);
     return lines.text.substr(0, lines.text.find('\n'));
   }
 

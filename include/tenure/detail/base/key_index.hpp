@@ -13,11 +13,10 @@ class key_map {
  public:
   /// A new key's value is 0.
   std::uint64_t& operator[](std::uint64_t key) {
-    if (2 * size_ >= capacity_) grow();
+    if (4 * size_ >= 3 * capacity_) grow();
     std::uint64_t* slot = slot_for(key);
-    size_ += 1 - slot[used_word];
-    slot[key_word] = key;
-    slot[used_word] = 1;
+    if (slot[key_word] == 0) ++size_;
+    slot[key_word] = key != 0 ? key : 1;
     return slot[value_word];
   }
 
@@ -30,28 +29,32 @@ class key_map {
 
   /// Null if the key is not there.
   const std::uint64_t* find(std::uint64_t key) const noexcept {
-    return size_ != 0 && slot_for(key)[used_word] != 0 ? slot_for(key) + value_word : nullptr;
+    return size_ != 0 && slot_for(key)[key_word] != 0 ? slot_for(key) + value_word : nullptr;
   }
 
   std::size_t size() const noexcept { return size_; }
 
  private:
   // Plain words, since each kind of vector adds a hundred functions to a header-only file.
-  enum : std::size_t { key_word, value_word, used_word, slot_words };
+  enum : std::size_t { key_word, value_word, slot_words };
 
+  /// A free slot has the key 0, so that key has a slot of its own, after the others.
   std::uint64_t* slot_for(std::uint64_t key) const noexcept {
+    if (key == 0) return words_.data() + capacity_ * slot_words;
     for (auto at = static_cast<std::size_t>((key * 0x9e3779b97f4a7c15U) >> 32U);; ++at) {
       std::uint64_t* slot = words_.data() + (at & (capacity_ - 1)) * slot_words;
-      if (slot[used_word] == 0 || slot[key_word] == key) return slot;
+      if (slot[key_word] == 0 || slot[key_word] == key) return slot;
     }
   }
 
   void grow() {
-    std::vector<std::uint64_t> other((capacity_ == 0 ? 64 : 2 * capacity_) * slot_words);
+    const std::size_t before = capacity_;
+    std::vector<std::uint64_t> other(((before == 0 ? 64 : 2 * before) + 1) * slot_words);
     other.swap(words_);
-    capacity_ = words_.size() / slot_words;
-    for (const std::uint64_t* slot = other.data(); slot != other.data() + other.size(); slot += slot_words) {
-      if (slot[used_word] != 0) std::memcpy(slot_for(slot[key_word]), slot, slot_words * sizeof *slot);
+    capacity_ = words_.size() / slot_words - 1;
+    for (std::size_t at = 0; at < other.size() / slot_words; ++at) {
+      const std::uint64_t* slot = other.data() + at * slot_words;
+      if (slot[key_word] != 0) std::memcpy(slot_for(at < before ? slot[key_word] : 0), slot, slot_words * sizeof *slot);
     }
   }
 

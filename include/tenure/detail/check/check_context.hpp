@@ -30,6 +30,7 @@ struct snapshot_item {
   std::uint64_t bytes;
   const char* name;
   stack_id stack;
+  std::uint32_t stack_order;
   std::uint32_t detail;  // Where its text starts in the snapshot's, or 0.
   type_id type;
   resource_class resource;
@@ -111,7 +112,8 @@ struct check_context {
     const leak_state fate = why == excuse::unconfirmed ? leak_state::possibly_lost
                             : in_use                   ? leak_state::reachable
                                                        : leak_state::lost;
-    return {address, bytes, state.types[type].name, stack, 0, type, state.types[type].resource, fate, why};
+    const known_type& kind = state.types[type];
+    return {address, bytes, kind.name, stack, state.stacks.order(stack), 0, type, kind.resource, fate, why};
   }
 };
 

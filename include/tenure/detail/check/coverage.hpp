@@ -68,9 +68,6 @@ inline void add_coverage_gaps(const registry& state, check_kind kind, report& re
     add_once(result.notes,
              "a module was built with another version of tenure, which checks and reports its resources apart");
   }
-  if (state.stacks.shortened() && !result.findings.empty()) {
-    add_once(result.notes, "some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
-  }
 }
 
 TENURE_DETAIL_CLOSE

@@ -26,33 +26,39 @@ inline bool give_last_verdict(registry& state, verdict last) noexcept {
 }
 
 /// The same with the last report, whose JSON also gets what was printed earlier.
-inline bool deliver_last_report(registry& state, report& result, bool prints = true) {
-  const auto print = [&] { deliver_text(result, state.options); };
-  if (result.check.empty() || (prints && !as_internal_work(print))) {
+inline bool deliver_last_report(registry& state, report& result, finding_list& findings, bool prints = true) {
+  const verdict outcome = findings.verdict_of(result);
+  const auto print = [&] {
+    findings.adopt(result.findings);
+    if (prints) deliver_text(result, findings, state.options);
+  };
+  if (result.check.empty() || !as_internal_work(print)) {
     host::write_line(state.options.errors.descriptor(), {"the leak check is incomplete: out of memory"});
-    if (result.verdict() != verdict::failed)
+    if (outcome != verdict::failed)
       return give_last_verdict(state, state.options.strict ? verdict::failed : verdict::incomplete);
   }
-  const bool fails = give_last_verdict(state, result.verdict());
+  const bool fails = give_last_verdict(state, outcome);
   as_internal_work([&] {
     if (printed_earlier.process == process_id() && printed_earlier.lock.try_lock()) {
-      std::vector<finding> all = *printed_earlier.findings;
+      std::vector<finding> earlier = *printed_earlier.findings;
       printed_earlier.lock.unlock();
-      for (finding& each : result.findings) all.push_back(std::move(each));
-      result.findings.swap(all);
+      std::vector<packed_finding> later = std::exchange(findings.all, {});
+      findings.adopt(earlier);
+      for (packed_finding& each : later) findings.all.push_back(std::move(each));
     }
-    if (load_relaxed(state.failures_delivered) != 0 && result.verdict() != verdict::failed)
+    if (load_relaxed(state.failures_delivered) != 0 && findings.verdict_of(result) != verdict::failed)
       add_once(result.errors, "an earlier check in this process failed");
-    deliver_json(result, state.options.json, state.options);
+    deliver_json(result, findings, state.options.json, state.options);
   });
   return fails;
 }
 
 /// True if the status must show a failure.
 inline bool make_final_check(registry& state, std::uintptr_t resume_pc, check_rules rules) {
+  recorded_findings findings;
   if (checks_are_on(state)) {
-    report result = run_check({check_kind::exit, {1, 0}, resume_pc, true, rules});
-    return deliver_last_report(state, result);
+    report result = run_check({check_kind::exit, {1, 0}, resume_pc, true, rules}, &findings);
+    return deliver_last_report(state, result, findings);
   }
   // LeakSanitizer's switch is often set for another reason, so whoever asked for this very check hears of it.
   const char* theirs = host::variable("LSAN_OPTIONS");
@@ -60,7 +66,7 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc, check_ru
   report result = unchecked_report(state, inherited                    ? "LSAN_OPTIONS has detect_leaks=0: remove it"
                                           : state.options.detect_leaks ? "__lsan_is_turned_off says so"
                                                                        : "detect_leaks is 0");
-  return deliver_last_report(state, result, state.options.strict || (state.preloaded && inherited));
+  return deliver_last_report(state, result, findings, state.options.strict || (state.preloaded && inherited));
 }
 
 /// A program that knows nothing of tenure keeps its status, whatever a library of its has found.
@@ -85,7 +91,8 @@ inline int end_without_check(int status, const char* cause) {
   bool fails = false;
   if (has_failure && own != nullptr && !own->busy) {
     report result = unchecked_report(*state, cause);
-    fails = deliver_last_report(*state, result);
+    finding_list findings;
+    fails = deliver_last_report(*state, result, findings);
   } else if (has_failure || owes_check) {
     const bool is_alone = state->tell_run == nullptr;  // Otherwise the command says it, and applies `strict`.
     fails = give_last_verdict(

@@ -2,11 +2,28 @@
 #pragma once
 
 #include <tenure/detail/check/repeats.hpp>
+#include <tenure/detail/registry/census.hpp>
 #include <tenure/detail/suppress/baseline.hpp>
 #include <tenure/detail/suppress/ready_rules.hpp>
 #include <tenure/detail/symbols/names.hpp>
 
 TENURE_DETAIL_OPEN(detail)
+
+/// Findings whose stacks stay in the registry.
+struct recorded_findings : finding_list {
+  recorded_findings() {
+    stack_of = [](finding_list& list, stack_id id) {
+      auto& self = static_cast<recorded_findings&>(list);
+      call_stack stack = unnamed_stack(id);
+      if (self.has_names) naming::rewrite(stack, self.modules);
+      return stack;
+    };
+  }
+
+  naming::module_finder modules;
+  bool has_names = false;
+};
+
 namespace finishing {
 
 inline void collect_stacks(std::vector<finding>& findings, std::vector<call_stack*>& stacks) {
@@ -18,31 +35,45 @@ inline void collect_stacks(std::vector<finding>& findings, std::vector<call_stac
   }
 }
 
-inline void merge_and_identify(std::vector<finding>& findings, const ownership& owner) {
-  merge_alike(findings);
-  for (finding& found : findings) {
-    found.lead = lead_of(found.stack, owner);
-    found.id = id_of(found, owner);
-    merge_and_identify(found.held, owner);
-    sort_findings(found.held);
+/// Adds to `calls` each frame that is not `seen`.
+inline void collect_calls(const std::vector<packed_finding>& findings, key_map& seen, call_stack& calls) {
+  for (const packed_finding& each : findings) {
+    for (frame& call : unnamed_stack(each.stack)) {
+      if (seen[hash_of(call.module) + call.offset]++ == 0) calls.push_back(std::move(call));
+    }
+    collect_calls(each.held, seen, calls);
   }
 }
 
-inline void apply_strict(report& result) {
+/// Names those of `result` too, and moves them to the list.
+inline void name_all(report& result, recorded_findings& findings, const settings& options) {
+  if (findings.all.empty() && result.findings.empty()) return;
+  key_map seen;
+  call_stack calls;
+  collect_calls(findings.all, seen, calls);
+  std::vector<call_stack*> stacks{&calls};
+  collect_stacks(result.findings, stacks);
+  name_stacks(stacks, options.symbolizer, options.symbolizer_timeout, result.notes);
+  findings.has_names = true;
+  findings.adopt(result.findings);
+}
+
+inline void apply_strict(report& result, finding_list& findings) {
   if (only_lists(kind_of(result))) return;
-  for (finding& found : result.findings) {
-    if (found.problem == problem::setup || found.fails) continue;
+  for (packed_finding& found : findings.all) {
+    if (found.form->problem == problem::setup || found.fails) continue;
     found.fails = true;
-    if (!found.reason.empty()) found.reason += "; it fails only under strict=1";
+    if (!found.form->reason.empty())
+      findings.set_text(found, &finding::reason, found.form->reason + "; it fails only under strict=1");
   }
   if (!result.gaps.empty()) add_once(result.errors, "the check is incomplete, which fails under strict=1");
 }
 
-inline void note_missing_lines(report& result, const finding& found) {
+inline void note_missing_lines(report& result, const finding& found, naming::module_finder& modules) {
   if (!found.fails || found.stack.empty()) return;
   const frame& lead = found.stack[found.lead];
   if (lead.line != 0 || lead.module.empty()) return;
-  const symbol_table& table = names_in(lead.module).table;
+  const symbol_table& table = modules(lead.module).table;
   if (table.readable() && !table.has_lines()) {
     add_once(result.notes, join({lead.module, " has no line numbers: build it with -g, or install its debug symbols"}));
   }
@@ -65,33 +96,44 @@ inline void add_to_libraries(std::vector<library_total>& totals, const finding& 
 }  // namespace finishing
 
 /// Names the stacks, applies suppressions, `strict` and the baseline, merges and sorts the findings, and fills in `id`,
-/// `lead`, `rule`, `libraries`, `process` and `program`. `settles` if no later check finds the same. Keeps errno.
-inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr,
-                   bool settles = false) {
+/// `lead`, `rule`, `libraries`, `process` and `program`. The findings of `result` join the others in `findings`.
+/// `settles` if no later check finds the same. Keeps errno.
+inline void finish(report& result, recorded_findings& findings, const settings& options, const char* extra_lsan_rules,
+                   bool settles) {
   const errno_keeper keep_errno;
   result.process = static_cast<unsigned>(process_id());
   result.program = host::program_path();
-  if (!result.findings.empty()) {
-    std::vector<call_stack*> stacks;
-    finishing::collect_stacks(result.findings, stacks);
-    name_stacks(stacks, options.symbolizer, options.symbolizer_timeout, result.notes);
-  }
-  suppressor(result, options, extra_lsan_rules).apply(options.unused_rules && kind_of(result) == check_kind::exit);
-  if (options.strict) finishing::apply_strict(result);
-  finishing::merge_and_identify(result.findings, {result.program, options.third_party});
+  finishing::name_all(result, findings, options);
+  suppressor(result, findings, options, extra_lsan_rules)
+      .apply(options.unused_rules && kind_of(result) == check_kind::exit);
+  if (options.strict) finishing::apply_strict(result, findings);
+  merge_and_identify(findings, findings.all, {result.program, options.third_party});
   const bool counts_calls = ranks_repeats(kind_of(result));
-  if (counts_calls) mark_repeated_sites(result.findings, settles);
-  save_baseline(result, options);
-  apply_baseline(result, options.baseline);
-  if (counts_calls && options.fail_on == failing_leaks::repeats) spare_singles(result.findings);
-  sort_findings(result.findings, counts_calls);
-  result.libraries.clear();
-  if (options.print_rules) add_ready_rules(result.findings);
-  for (const finding& found : result.findings) {
-    finishing::note_missing_lines(result, found);
-    finishing::add_to_libraries(result.libraries, found);
-    for (const finding& each : found.held) finishing::add_to_libraries(result.libraries, each);
+  if (counts_calls) mark_repeated_sites(findings, settles);
+  save_baseline(result, findings, options);
+  apply_baseline(result, findings, options.baseline);
+  if (counts_calls && options.fail_on == failing_leaks::repeats) spare_singles(findings);
+  sort_findings(findings.all, counts_calls);
+  if (options.print_rules) {  // A rule depends on all the other stacks.
+    findings.unpack(result.findings);
+    add_ready_rules(result.findings);
+    findings.adopt(result.findings);
   }
+  result.libraries.clear();
+  for (const packed_finding& packed : findings.all) {
+    const finding found = findings.open(packed);
+    finishing::note_missing_lines(result, found, findings.modules);
+    finishing::add_to_libraries(result.libraries, found);
+    for (const packed_finding& each : packed.held) finishing::add_to_libraries(result.libraries, findings.open(each));
+  }
+}
+
+/// The same for a report that has all its findings, and keeps them.
+inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr,
+                   bool settles = false) {
+  recorded_findings findings;
+  finish(result, findings, options, extra_lsan_rules, settles);
+  findings.unpack(result.findings);
 }
 
 TENURE_DETAIL_CLOSE

@@ -57,7 +57,7 @@ inline bool find_roots(const snapshot& taken, page_vector<folded_item>& folded) 
   // Nothing leads to the last start but its own cycle, or an earlier search would have met it. The same holds for the
   // last one that remains after each round.
   const auto rank = [&](std::uint32_t item) {
-    return std::uint64_t{taken.items[item].resource != resource_class::wrapped} << 32 | taken.items[item].stack;
+    return std::uint64_t{taken.items[item].resource != resource_class::wrapped} << 32 | taken.items[item].stack_order;
   };
   while (!starts.empty()) {
     const std::uint32_t start = starts.pop_back();
@@ -93,11 +93,11 @@ inline const char* reason_for(excuse why) noexcept {
   }
 }
 
-/// Groups a snapshot's items into the findings of a report. Their stacks are not named yet.
+/// Groups a snapshot's items into `findings`, which is empty, and adds them to the totals of `result`.
 class folding {
  public:
-  folding(const snapshot& taken, call_stack (*stack_of)(stack_id), report& result) noexcept
-      : taken_(taken), stack_of_(stack_of), result_(result), first_(result.findings.size()) {}
+  folding(const snapshot& taken, finding_list& findings, report& result) noexcept
+      : taken_(taken), findings_(findings), result_(result) {}
 
   /// False if memory ran out.
   bool run() {
@@ -124,51 +124,56 @@ class folding {
     const std::size_t group =
         roots_.number(site_of(item, in_cycle) | std::uint64_t{static_cast<std::uint8_t>(item.state)} << 40 |
                       std::uint64_t{static_cast<std::uint8_t>(item.why)} << 48 | std::uint64_t{item.is_running} << 56);
-    if (first_ + group == result_.findings.size()) start(result_.findings, item, in_cycle);
-    add(result_.findings[first_ + group], item);
+    if (group == findings_.all.size()) {
+      start(findings_.all, item, item.is_running ? leak_state::reachable : item.state, in_cycle);
+      calls_.push_back(0);
+    }
+    packed_finding& found = findings_.all[group];
+    add(found, item);
     if (item.fails()) add_to(item.is_running ? result_.reachable : result_.lost, {1, item.bytes});
-    if (calls_[2 * group + (item.is_second ? 1 : 0)]++ != 0 || item.is_again)
-      result_.findings[first_ + group].repeats = true;
+    const unsigned call = item.is_second ? 2 : 1;
+    if ((calls_[group] & call) != 0 || item.is_again) found.repeats = true;
+    calls_[group] |= call;
     if (item.state == leak_state::possibly_lost) add_to(result_.possibly_lost, {1, item.bytes});
     return static_cast<std::uint32_t>(group);
   }
 
   void add_held(const snapshot_item& item, bool in_cycle, std::uint32_t group) {
-    std::vector<finding>& held = result_.findings[first_ + group].held;
+    std::vector<packed_finding>& held = findings_.all[group].held;
     const auto place =
         static_cast<std::size_t>(held_.add(site_of(item, in_cycle) | std::uint64_t{group} << 39, held.size()));
-    if (place == held.size()) start(held, item, in_cycle).state = leak_state::indirectly_lost;
+    if (place == held.size()) start(held, item, leak_state::indirectly_lost, in_cycle);
     add(held[place], item);
     add_to(result_.indirectly_lost, {1, item.bytes});
   }
 
-  finding& start(std::vector<finding>& findings, const snapshot_item& item, bool in_cycle) const {
-    finding& found = findings.emplace_back();
-    found.resource = item.resource;
-    found.state = item.is_running ? leak_state::reachable : item.state;
-    found.fails = item.fails();
-    found.name = item.name;
-    found.reason = item.is_again ? "another like it is left from before, so this is no set-up" : reason_for(item.why);
-    found.stack = stack_of_(item.stack);
-    found.cycle = in_cycle;
-    return found;
+  void start(std::vector<packed_finding>& to, const snapshot_item& item, leak_state state, bool in_cycle) const {
+    finding form;
+    form.resource = item.resource;
+    form.state = state;
+    form.fails = item.fails();
+    form.name = item.name;
+    form.reason = item.is_again ? "another like it is left from before, so this is no set-up" : reason_for(item.why);
+    form.cycle = in_cycle;
+    findings_.add_shared(to, form, item.stack);
   }
 
-  void add(finding& found, const snapshot_item& item) const {
+  void add(packed_finding& found, const snapshot_item& item) const {
     constexpr std::size_t enough = 120;
     add_to(found.size, {1, item.bytes});
-    if (item.detail == 0 || ends_with(found.detail, "...") || contains(found.detail, &taken_.text[item.detail])) return;
-    append(found.detail,
-           {found.detail.empty() ? "" : ", ", found.detail.size() < enough ? &taken_.text[item.detail] : "..."});
+    const std::string& detail = found.form->detail;
+    if (item.detail == 0 || ends_with(detail, "...") || contains(detail, &taken_.text[item.detail])) return;
+    findings_.set_text(
+        found, &finding::detail,
+        join({detail, detail.empty() ? "" : ", ", detail.size() < enough ? &taken_.text[item.detail] : "..."}));
   }
 
   const snapshot& taken_;
-  call_stack (*stack_of_)(stack_id);
+  finding_list& findings_;
   report& result_;
-  std::size_t first_;
   key_index roots_;
-  key_map held_;  // Places in what a root holds.
-  key_map calls_;
+  key_map held_;                      // Places in what a root holds.
+  std::vector<std::uint64_t> calls_;  // For each root, whether it has a call's first resource, and its second.
 };
 
 TENURE_DETAIL_CLOSE

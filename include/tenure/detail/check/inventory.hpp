@@ -9,14 +9,11 @@ TENURE_DETAIL_OPEN(detail)
 /// from the one that returns to `boundary` outwards are left out.
 inline std::uint64_t site_fingerprint(const registry& state, type_id type, stack_id id,
                                       std::uintptr_t boundary = 0) noexcept {
-  const call_node* nodes = state.stacks.nodes();
-  std::uint64_t hash = type;
-  for (; id != 0; id = nodes[id].callee) {
-    const call_node& node = nodes[id];
-    const known_module& module = state.stacks.modules()[node.module];
-    const std::uint64_t place = node.callee == 0 ? node.pc : node.pc - module.loaded.bias + address_of(module.path);
-    hash = node.pc == boundary ? type : ((hash ^ hash >> 29U) + place) * 0x9e3779b97f4a7c15U;
-  }
+  const stack_view calls = state.stacks[id];
+  const auto mixed = [](std::uint64_t hash, std::uint64_t part) { return ((hash ^ hash >> 29U) + part) * hash_factor; };
+  std::uint64_t hash = mixed(type, address_of(calls.label()));
+  for (std::size_t i = 0; i < calls.size() && calls[i].pc != boundary; ++i)
+    hash = mixed(hash, calls[i].pc - calls.module(i).loaded.bias + address_of(calls.module(i).path));
   return hash;
 }
 

@@ -15,28 +15,33 @@ inline std::uint64_t site_key(const finding& found) {
 }
 
 /// A site also repeats if it has another finding, or had one in an earlier check that `settles`, such as a test's.
-inline void mark_repeated_sites(std::vector<finding>& findings, bool settles) {
+inline void mark_repeated_sites(finding_list& findings, bool settles) {
+  const auto is_failing_leak = [](const packed_finding& each) {
+    return each.fails && each.form->problem == problem::leak;
+  };
+  std::vector<std::uint64_t> sites;
   key_map in_report;
-  for (const finding& found : findings) {
-    if (found.fails && found.problem == problem::leak) ++in_report[site_key(found)];
+  for (const packed_finding& each : findings.all) {
+    if (is_failing_leak(each)) ++in_report[sites.emplace_back(site_key(findings.open(each)))];
   }
-  if (in_report.size() == 0) return;
+  if (sites.empty()) return;
   process_tally earlier;
-  for (finding& found : findings) {
-    if (!found.fails || found.problem != problem::leak) continue;
-    const std::uint64_t site = site_key(found);
-    found.repeats = found.repeats || in_report[site] + earlier[site] > 1;
-    if (settles) earlier[site] = 1;
+  const std::uint64_t* site = sites.data();
+  for (packed_finding& each : findings.all) {
+    if (!is_failing_leak(each)) continue;
+    each.repeats = each.repeats || in_report[*site] + earlier[*site] > 1;
+    if (settles) earlier[*site] = 1;
+    ++site;
   }
 }
 
 /// Applies fail_on=repeats.
-inline void spare_singles(std::vector<finding>& findings) {
-  for (finding& found : findings) {
+inline void spare_singles(finding_list& findings) {
+  for (packed_finding& found : findings.all) {
     if (!is_single(found)) continue;
     found.fails = false;
-    found.reason = "a single call left it, and fail_on=repeats";
-    for (finding& each : found.held) each.fails = false;
+    findings.set_text(found, &finding::reason, "a single call left it, and fail_on=repeats");
+    for (packed_finding& each : found.held) each.fails = false;
   }
 }
 

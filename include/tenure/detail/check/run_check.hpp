@@ -5,7 +5,6 @@
 #include <tenure/detail/check/finish.hpp>
 #include <tenure/detail/check/fold.hpp>
 #include <tenure/detail/check/take_snapshot.hpp>
-#include <tenure/detail/registry/census.hpp>
 #include <tenure/detail/report/deliver.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -92,8 +91,10 @@ inline void add_snapshot_gaps(const snapshot& taken, report& result) {
   }
 }
 
-/// A report whose stacks have no names yet, and to which no suppression has been applied.
-inline void draft_check(thread_state& own, const check_request& request, report& result) {
+/// A report whose stacks have no names yet, and to which no suppression has been applied. Its leaks go into `leaks`, if
+/// that is not null.
+inline void draft_check(thread_state& own, const check_request& request, report& result,
+                        recorded_findings* leaks = nullptr) {
   registry& state = *own.home;
   check_context context(own);
   context.scope = request.scope;
@@ -108,16 +109,26 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   }
   snapshot taken;
   take_snapshot(context, request.resume_pc, taken);
-  if (!folding(taken, unnamed_stack, result).run()) taken.out_of_memory = true;
+  recorded_findings own_list;
+  if (!folding(taken, leaks != nullptr ? *leaks : own_list, result).run()) taken.out_of_memory = true;
+  own_list.unpack(result.findings);
   add_open_misuse(state, context.scope, request.settles, result);
   add_snapshot_gaps(taken, result);
 }
 
 /// Every check ends here, so none can be clean without having covered what it was asked to.
-inline void finish_check(const registry& state, report& result, bool settles = false) {
+inline void finish_check(const registry& state, report& result, recorded_findings& findings, bool settles) {
   add_coverage_gaps(state, kind_of(result), result);
-  finish(result, state.options, state.default_suppressions != nullptr ? state.default_suppressions() : nullptr,
-         settles);
+  if (state.stacks.shortened() && !(result.findings.empty() && findings.all.empty()))
+    add_once(result.notes, "some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
+  finish(result, findings, state.options,
+         state.default_suppressions != nullptr ? state.default_suppressions() : nullptr, settles);
+}
+
+inline void finish_check(const registry& state, report& result) {
+  recorded_findings findings;
+  finish_check(state, result, findings, false);
+  findings.unpack(result.findings);
 }
 
 /// Short enough to need no allocation, so the verdict is `incomplete` whenever one small one is possible.
@@ -139,12 +150,20 @@ report make_check(check_kind kind, Work work) {
   return result;
 }
 
-inline report run_check(const check_request& request) {
-  return make_check(request.kind, [&](thread_state& own, report& result) {
+/// With `packed`, the findings are there and not in the report.
+inline report run_check(const check_request& request, recorded_findings* packed = nullptr) {
+  bool is_done = false;
+  report checked = make_check(request.kind, [&](thread_state& own, report& result) {
     if (request.scope.first_epoch == 0) return give_up_for_memory(result);
-    draft_check(own, request, result);
-    finish_check(*own.home, result, request.settles);
+    recorded_findings own_list;
+    recorded_findings& findings = packed != nullptr ? *packed : own_list;
+    draft_check(own, request, result, &findings);
+    finish_check(*own.home, result, findings, request.settles);
+    own_list.unpack(result.findings);
+    is_done = true;
   });
+  if (!is_done && packed != nullptr) packed->all.clear();
+  return checked;
 }
 
 TENURE_DETAIL_CLOSE

@@ -30,7 +30,7 @@ __attribute__((noinline)) inline void defer(const section& inside, wrapper_event
     return;
   }
   if (own.deferred_count == std::size(own.deferred)) return inside.state().note_gap(lost_release);
-  if (event.stack == 0) event.stack = inside.capture(inside.state().wrapper_root, from);
+  if (event.stack == 0) event.stack = inside.capture(inside.state().wrapper_label, from);
   deferred_event& later = own.deferred[own.deferred_count++];
   later = {event, *event.subject};
   later.event.subject = &later.subject;
@@ -49,7 +49,7 @@ TENURE_DETAIL_INLINED void send(wrapper_event& event, const origin& from) noexce
     const resource& subject = *event.subject;
     if (TENURE_DETAIL_UNLIKELY((event.type = id_of(state, *subject.type)) == 0)) return;
     if (subject.parent_type != nullptr) event.parent_type = id_of(state, *subject.parent_type);
-    if (event.what == verb::acquire) event.stack = inside.capture(state.wrapper_root, from);
+    if (event.what == verb::acquire) event.stack = inside.capture(state.wrapper_label, from);
     if (event.text != nullptr) event.text = state.intern(event.text);
     if (TENURE_DETAIL_UNLIKELY(inside.nested() && load_relaxed(own->holds_locks))) return defer(inside, event, from);
     record_access access(inside, &from);
@@ -86,7 +86,7 @@ TENURE_DETAIL_ENTRY bool should_fail(resource_type& type) noexcept {
   if (TENURE_DETAIL_LIKELY(own == nullptr || own->watcher == nullptr)) return false;
   const section inside(*own);
   const type_id id = id_of(inside.state(), type);
-  return id != 0 && inside.should_fail(id, 0, inside.capture(inside.state().wrapper_root, TENURE_DETAIL_CALLER()));
+  return id != 0 && inside.should_fail(id, 0, inside.capture(inside.state().wrapper_label, TENURE_DETAIL_CALLER()));
 }
 
 TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size) noexcept {

@@ -192,15 +192,10 @@ class failing_run {
     }
 
     void note(stack_id id, noted_call& call) const noexcept {
-      const std::size_t room = std::size(call.from.calls);
-      const call_node* nodes = state_.stacks.nodes();
-      std::size_t depth = 0;
-      for (stack_id each = id; nodes[each].callee != 0; each = nodes[each].callee) ++depth;
-      call.from.size = std::min(depth, room);
-      for (; depth != 0; id = nodes[id].callee) {
-        if (--depth < room) call.from.calls[depth] = nodes[id].pc;
-      }
-      std::snprintf(call.symbol, sizeof call.symbol, "%s", id != 0 ? pointer_to<char>(nodes[id].pc) : "");
+      const stack_view calls = state_.stacks[id];
+      call.from.size = std::min(calls.size(), std::size(call.from.calls));
+      for (std::size_t i = 0; i < call.from.size; ++i) call.from.calls[i] = calls[i].pc;
+      std::snprintf(call.symbol, sizeof call.symbol, "%s", calls.label());
     }
 
     registry& state_;

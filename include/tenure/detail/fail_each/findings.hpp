@@ -151,7 +151,11 @@ class failure_findings {
   /// A child has this process's modules at the same addresses.
   call_stack stack_at(const char* label, const last_position& position) const {
     const std::size_t depth = std::min(position.size, std::size(position.calls));
-    return unnamed_stack(stack_of(state_.stacks, state_.stacks.root(label), position.calls, depth));
+    stack_store& stacks = state_.stacks;
+    thread_state* const own = this_thread_state();
+    if (own == nullptr) return {};
+    const section inside(*own);  // No collection comes between adding the stack and reading it.
+    return unnamed_stack(stack_of(stacks, stacks.label(label), position.calls, depth));
   }
 
   registry& state_;

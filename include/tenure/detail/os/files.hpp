@@ -156,6 +156,56 @@ inline bool write_all(int descriptor, std::string_view text, unsigned timeout_ms
 
 #endif
 
+/// Takes a text in pieces. After a failure it takes the rest in silence.
+class text_sink {
+ public:
+  text_sink(int descriptor, unsigned timeout_ms) noexcept : descriptor_(descriptor), timeout_ms_(timeout_ms) {}
+
+  /// Writes and clears `text` once it is long. So a report of usual length is one write, and does not mix with others.
+  void take_if_long(std::string& text) noexcept {
+    if (text.size() < 1U << 20) return;
+    take(text);
+    text.clear();
+  }
+  void take(std::string_view text) noexcept {
+    if (error_ == 0 && !write_all(descriptor_, text, timeout_ms_)) error_ = errno;
+  }
+
+  /// False, with errno set, if something was not written.
+  bool has_written_all() const noexcept {
+    if (error_ != 0) errno = error_;
+    return error_ == 0;
+  }
+
+ private:
+  int descriptor_, error_ = 0;
+  unsigned timeout_ms_;
+};
+
+/// Refers to a text, or to a function that gives one to a text_sink.
+class content {
+ public:
+  template <class Source>
+  content(const Source& source) noexcept
+      : source_(&source), give_([](const void* given, text_sink& sink) {
+          if constexpr (std::is_invocable_v<Source, text_sink&>) {
+            (*static_cast<const Source*>(given))(sink);
+          } else {
+            sink.take(*static_cast<const Source*>(given));
+          }
+        }) {}
+
+  bool write(int descriptor, unsigned timeout_ms) const {
+    text_sink sink(descriptor, timeout_ms);
+    give_(source_, sink);
+    return sink.has_written_all();
+  }
+
+ private:
+  const void* source_;
+  void (*give_)(const void*, text_sink&);
+};
+
 /// The descriptor that a path such as /dev/stdout stands for, or -1. Opening it again would lose its position.
 inline int descriptor_named(std::string_view path) noexcept {
   if (path == "/dev/stdout") return 1;
@@ -172,10 +222,10 @@ inline bool is_special(const std::string& path) noexcept {
          (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-inline bool append_to(const std::string& path, std::string_view text, unsigned timeout_ms) {
-  if (const int named = descriptor_named(path); named >= 0) return write_all(named, text, timeout_ms);
+inline bool append_to(const std::string& path, content text, unsigned timeout_ms) {
+  if (const int named = descriptor_named(path); named >= 0) return text.write(named, timeout_ms);
   const file output(path, O_WRONLY | O_CREAT | O_APPEND);
-  return output.is_open() && write_all(output.descriptor(), text, timeout_ms);
+  return output.is_open() && text.write(output.descriptor(), timeout_ms);
 }
 
 /// Without symbolic links, or as given if it cannot be resolved.
@@ -190,7 +240,7 @@ inline std::string resolved(std::string path) {
 }
 
 /// A reader sees the old content or the new, never a part. A symbolic link stays one.
-inline bool replace_content(std::string path, std::string_view text, unsigned timeout_ms) {
+inline bool replace_content(std::string path, content text, unsigned timeout_ms) {
   if (is_special(path)) return append_to(path, text, timeout_ms);
   path = resolved(path);
   for (unsigned attempt = 0; attempt < 100; ++attempt) {
@@ -202,7 +252,7 @@ inline bool replace_content(std::string path, std::string_view text, unsigned ti
       const file output(draft, O_WRONLY | O_CREAT | O_EXCL);
       if (!output.is_open() && errno == EEXIST) continue;
       if (!output.is_open()) return false;
-      written = write_all(output.descriptor(), text, timeout_ms);
+      written = text.write(output.descriptor(), timeout_ms);
     }
 #ifdef _WIN32
     if (written) unlink(path.c_str());  // Its rename does not replace.

@@ -150,7 +150,9 @@ __attribute__((noinline)) inline thread_state* start_hooks() noexcept {
   }
   for (unsigned round = 0; load_acquire(hooks_stage) == starting;) back_off(round);
   if (load_acquire(hooks_stage) != tracking) return nullptr;
-  return sanitizer::is_present() ? this_thread_state() : hooked_thread = attach_thread();
+  if (sanitizer::is_present()) return this_thread_state();
+  if ((hooked_thread = attach_thread()) != nullptr) hooked_thread->sees_new_stacks = true;
+  return hooked_thread;
 }
 
 /// Whether a call may come from the program's own malloc while that starts. Such a call must not lead to dlsym, which
@@ -186,10 +188,14 @@ inline thread_state* tracked_thread_for(const origin& from) noexcept {
   return load_relaxed(*own->clock) == 0 || own->home->process == process_id() ? own : nullptr;
 }
 
+TENURE_DETAIL_INLINED site_id label_of(const section& inside, hooked_call& call) noexcept {
+  site_id label = load_acquire(call.label);
+  if (TENURE_DETAIL_UNLIKELY(label == 0)) store_release(call.label, label = inside.state().stacks.label(call.name));
+  return label;
+}
+
 TENURE_DETAIL_INLINED stack_id capture_call(const section& inside, hooked_call& call, const origin& from) noexcept {
-  stack_id root = load_acquire(call.root);
-  if (TENURE_DETAIL_UNLIKELY(root == 0)) store_release(call.root, root = inside.state().stacks.root(call.name));
-  return inside.capture(root, from, !runtime.is_own_caller(from.pc));  // So a remembered stack is never one of those.
+  return inside.capture(label_of(inside, call), from);
 }
 
 /// Whether fail_each wants this call to fail.
@@ -210,15 +216,14 @@ struct misuse_to_report {
   }
 };
 
-/// The first caller outside the C and C++ libraries, or a node with nothing in it.
-inline const call_node& first_caller(const registry& state, stack_id id) noexcept {
-  const call_node* nodes = state.stacks.nodes();
-  stack_id innermost = 0;
-  for (; nodes[id].callee != 0; id = nodes[id].callee) {
-    const char* path = state.stacks.modules()[nodes[id].module].path;
-    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(nodes[id].pc)) innermost = id;
+/// The first caller outside the C and C++ libraries, or a site with nothing in it.
+inline const call_site& first_caller(const registry& state, stack_id id) noexcept {
+  const stack_view calls = state.stacks[id];
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const char* path = calls.module(i).path;
+    if (path != nullptr && !is_runtime_module(path) && !state.hook_code.contains(calls[i].pc)) return calls[i];
   }
-  return nodes[innermost];
+  return state.stacks.site(0);
 }
 
 /// Its module, or an empty text.

@@ -98,7 +98,7 @@ __attribute__((noinline)) inline bool refuses_bad_free(const section& inside, ho
   const errno_keeper keep_errno;
   const auto report = [&](const char* what, const heap_block& block) {
     mistake.entry = inside.log_misuse(what, block_type, block ? block.size() : 0, capture_call(inside, call, from),
-                                      "allocated", block ? block.stack() : 0);
+                                      "allocated", block.stack(state.stacks));
     return true;
   };
   if (const heap_block around = state.heap.containing(pointer)) {
@@ -138,7 +138,7 @@ __attribute__((noinline)) inline misuse_log::entry* check_pairing(const section&
               freers[static_cast<int>(family)]});
   }
   return inside.log_misuse(what.data, block_type, block.size(), capture_call(inside, call, from), "allocated",
-                           block.stack());
+                           block.stack(inside.state().stacks));
 }
 
 TENURE_DETAIL_CLOSE

@@ -85,13 +85,14 @@ class descriptor_notes {
                                                          descriptor_note& note) noexcept {
     constexpr std::uintptr_t most_bytes = 1 << 20;
     const errno_keeper keep_errno;
-    const call_node* nodes = state.stacks.nodes();
+    const stack_view calls = state.stacks[stack];
     const auto number = static_cast<std::uint32_t>(note.descriptor);
     std::size_t count = 0;
     decltype(note.stale) found{};
-    for (std::uint64_t done = 0; nodes[stack].callee != 0; stack = nodes[stack].callee) {
-      const known_module& module = state.stacks.modules()[nodes[stack].module];
-      const std::uint64_t bit = std::uint64_t{1} << nodes[stack].module % 64;
+    std::uint64_t done = 0;
+    for (std::size_t i = calls.size(); i-- != 0;) {
+      const known_module& module = calls.module(i);
+      const std::uint64_t bit = std::uint64_t{1} << calls[i].module % 64;
       if ((std::exchange(done, done | bit) & bit) != 0 || module.path == nullptr || is_runtime_module(module.path) ||
           !is_readable(module.loaded.range.begin))
         continue;

@@ -66,7 +66,7 @@ class global_reach {
     for (const traced_pointer& each : trace()) {
       const heap_block block = state_.heap.find(each.target);
       if (!block || block.cohort() != entry.cohort() || block.size() > sizeof values ||
-          !is_next_call(entry.stack(), block.stack()))
+          !is_next_call(entry.stack(), block.stack(state_.stacks)))
         continue;
       const std::size_t count = context_.reader.copy(values, block.address, block.size()) / sizeof(int);
       std::size_t found = 0, neighbours = 0;
@@ -82,9 +82,9 @@ class global_reach {
 
   /// A global of a module on `stack` that has this number, and whose initial value was -1; or 0.
   std::uintptr_t variable_with(const descriptor_note& note, stack_id stack) noexcept {
-    const call_node* nodes = state_.stacks.nodes();
-    for (; nodes[stack].callee != 0; stack = nodes[stack].callee) {
-      const known_module& module = state_.stacks.modules()[nodes[stack].module];
+    const stack_view calls = state_.stacks[stack];
+    for (std::size_t i = calls.size(); i-- != 0;) {
+      const known_module& module = calls.module(i);
       if (module.path == nullptr) continue;
       if (!has_read(module)) find_assigned(module);
       for (const traced_pointer& each : assigned_) {
@@ -104,11 +104,10 @@ class global_reach {
   /// Whether two stacks part in one function, `second` just after `first`, whose call is at most a frame further in.
   bool is_next_call(stack_id first, stack_id second) const noexcept {
     constexpr std::uintptr_t near = 128;
-    const call_node* nodes = state_.stacks.nodes();
-    for (; first != 0 && second != 0 && nodes[first].pc == nodes[second].pc; second = nodes[second].callee)
-      first = nodes[first].callee;
-    if (first == 0 || second == 0 || nodes[second].pc - nodes[first].pc > near) return false;
-    return nodes[nodes[nodes[first].callee].callee].callee == 0;
+    const stack_view before = state_.stacks[first], after = state_.stacks[second];
+    std::size_t i = before.size(), j = after.size();
+    for (; i != 0 && j != 0 && before[i - 1].pc == after[j - 1].pc; --j) --i;
+    return i != 0 && j != 0 && i <= 2 && after[j - 1].pc - before[i - 1].pc <= near;
   }
 
   /// Libraries come first, so what both they and the program hold is theirs.

@@ -1,11 +1,11 @@
 // What allocating and freeing do to the registry.
 #pragma once
 
+#include <tenure/detail/process/clearing.hpp>
 #include <tenure/detail/process/stale_addresses.hpp>
+#include <tenure/detail/registry/stack_collection.hpp>
 
 TENURE_DETAIL_OPEN(detail)
-
-constexpr std::size_t fresh_pages_size = std::size_t{128} * 1024;  // From here on, calloc often need clear nothing.
 
 /// Serves the few blocks that dlsym may ask for before the real allocator is known.
 class early_heap {
@@ -28,29 +28,18 @@ class early_heap {
 };
 TENURE_DETAIL_PER_MODULE inline early_heap early_blocks{};
 
-/// Recycled memory holds old pointers, which would hide leaks. Whole pages of a large range are dropped, not touched.
-TENURE_DETAIL_INLINED void clear_block(void* block, std::size_t size) noexcept {
-  constexpr std::uintptr_t step = 65536;  // A multiple of every page size.
-  const std::uintptr_t begin = address_of(block), end = begin + size;
-  if (TENURE_DETAIL_UNLIKELY(size >= 16 * step)) {
-    const std::uintptr_t first = (begin + step - 1) & ~(step - 1), last = end & ~(step - 1);
-    if (system_call(SYS_madvise, first, last - first, MADV_DONTNEED) == 0) {
-      std::memset(block, 0, first - begin);
-      std::memset(pointer_to(last), 0, end - last);
-      return;
-    }
-  }
-  std::memset(block, 0, size);
-}
-
 /// An allocation from the moment before the real call to its record.
 class allocation {
  public:
   TENURE_DETAIL_INLINED allocation(thread_state& own, hooked_call& call, const origin& from) noexcept : inside_(own) {
     flags_ = runtime.is_own_caller(from.pc) || own.keep_depth > 0 ? block_bits::kept : 0;
+    if (TENURE_DETAIL_UNLIKELY(runtime.loader_code.contains(from.pc)) && !sanitizer::is_present())
+      own.store->note_loaders_allocation();
     if (TENURE_DETAIL_UNLIKELY(inside_.nested() || own.internal_depth != 0)) return;
+    if (TENURE_DETAIL_UNLIKELY(own.store->wants_collection())) collect_stacks(own);
     cohort_ = own.group_id;
-    stack_ = capture_call(inside_, call, from);
+    stack_ = inside_.capture_briefly(label_of(inside_, call), from);
+    if (TENURE_DETAIL_UNLIKELY(own.watcher != nullptr)) own.store->pin(stack_);
   }
 
   TENURE_DETAIL_INLINED bool refused(std::size_t size) const noexcept {
@@ -102,10 +91,9 @@ __attribute__((noinline)) inline void* allocate_block(hooked_call& call, const o
     return real_heap.malloc != nullptr ? real_heap.malloc(size) : early_blocks.allocate(size);
   const allocation event(*own, call, from);
   if (event.refused(size)) return nullptr;
-  void* block = event.obtain(
-      [&] { return size < fresh_pages_size ? real_heap.malloc(padded(size)) : real_heap.calloc(size, 1); });
+  void* block = event.obtain([&] { return real_heap.malloc(padded(size)); });
   if (TENURE_DETAIL_UNLIKELY(block == nullptr)) return nullptr;
-  if (size < fresh_pages_size) std::memset(block, 0, size);
+  clear_new_block(own->home->heap, block, size);
   event.record(block, size, family);
   return block;
 }
@@ -119,7 +107,7 @@ void* allocate_with(hooked_call& call, const origin& from, std::size_t size, blo
   const allocation event(*own, call, from);
   void* block = event.refused(size) ? nullptr : event.obtain([&] { return real(padded(size)); });
   if (block == nullptr) return nullptr;
-  if (!clears) clear_block(block, size);
+  if (!clears) clear_new_block(own->home->heap, block, size);
   event.record(block, size, family);
   return block;
 }
@@ -172,8 +160,9 @@ TENURE_DETAIL_INLINED void mark_freed(const heap_block& block) noexcept {
 
 TENURE_DETAIL_INLINED void count_freed(const section& inside, const heap_block& block, std::size_t size) noexcept {
   if (TENURE_DETAIL_UNLIKELY(inside.thread().watcher != nullptr) && block.cohort() != own_cohort) {
+    registry& state = inside.state();
     inside.tell(&observer::released,
-                {block_type, block.address, size, block.stack(), inside.state().cohorts[block.cohort()].epoch});
+                {block_type, block.address, size, block.stack(state.stacks), state.cohorts[block.cohort()].epoch});
   }
   inside.count(block.cohort(), block_tally, -1);
 }
@@ -238,6 +227,8 @@ inline void* resize_block(hooked_call& call, const origin& from, void* pointer, 
   const std::size_t in_use = has_slack ? real_heap.usable_size(pointer) : old_size;
   if (old && !has_slack && old.family() != block_family::malloc)
     mistake.entry = check_pairing(inside, call, from, old, block_family::malloc, any_size);
+  // Pages that glibc maps are zeroed, but it copies into them all that the old block had room for.
+  const std::size_t old_room = size > small_block ? real_heap.usable_size(pointer) : 0;
   if (old) mark_freed(old);
 
   const std::size_t asked = size != 0 ? padded(size) : 0;
@@ -253,7 +244,8 @@ inline void* resize_block(hooked_call& call, const origin& from, void* pointer, 
   if (old) count_freed(inside, old, old_size);
   if (block == nullptr) return nullptr;
   if (sanitizer::checks_leaks() && runtime.loader_code.contains(from.pc)) sanitizer::ignore_object(block);
-  if (size > in_use) clear_block(static_cast<char*>(block) + in_use, size - in_use);
+  const std::size_t dirty = size > small_block && old_room < size && has_own_pages(block) ? old_room : size;
+  if (dirty > in_use) clear_block(inside.state().heap, block, dirty, in_use);
   const bool in_place = block == pointer;
   event.record(
       block, size, has_slack ? block_family::malloc_with_slack : block_family::malloc,

@@ -7,7 +7,7 @@
 TENURE_DETAIL_OPEN(detail)
 
 // Unoptimised, clang gives these a frame that a small fibre has no room for.
-#if defined(__clang__) && !defined(__OPTIMIZE__)
+#if defined(__clang__) && !defined(__OPTIMIZE__) && !defined(TENURE_DETAIL_OPTIMISE_HOT_PATHS)
 constexpr bool has_shortcuts = false;
 #else
 constexpr bool has_shortcuts = true;
@@ -32,21 +32,13 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
   if (!has_shortcuts) return allocate_block(call, {pc, sp, fp}, size, family);
   constexpr std::size_t least_usable = 24;
   thread_state* const own = hooked_thread;
-  if (TENURE_DETAIL_UNLIKELY(own == nullptr || size >= fresh_pages_size ||
-                             (own->keep_depth | own->internal_depth) != 0 || own->memo == nullptr ||
-                             !enter_quickly(own))) {
+  const site_id label = load_acquire(call.label);
+  if (TENURE_DETAIL_UNLIKELY(own == nullptr || size > small_block || label == 0 || sp == 0 ||
+                             (own->keep_depth | own->internal_depth) != 0 || own->trail == nullptr ||
+                             runtime.is_own_caller(pc) || own->store->wants_collection() || !enter_quickly(own))) {
     return allocate_block(call, {pc, sp, fp}, size, family);
   }
-  stack_id stack = own->memo->first_guess({pc, sp, fp, load_relaxed(call.root)});
-  if (TENURE_DETAIL_UNLIKELY(stack == 0)) {
-    const stack_id root = load_acquire(call.root);
-    if (root == 0 || runtime.is_own_caller(pc)) {
-      store_release(own->busy, false);
-      return allocate_block(call, {pc, sp, fp}, size, family);
-    }
-    stack = capture_unexpected(*own, own->memo, root, pc, sp, fp);
-  }
-  const std::uint64_t word = block_word(family, stack, own->group_id);
+  own->trail->walk(*own, label, pc, sp, fp, depth_limit(*own));
   void* block = real_heap.malloc(padded(size));
   while (TENURE_DETAIL_UNLIKELY(own->avoids_stale) && block != nullptr && withholds(*own, block))
     block = real_heap.malloc(padded(size));
@@ -56,6 +48,7 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
     } else {
       std::memset(block, 0, size);
     }
+    const std::uint64_t word = block_word(family, own->trail->result(*own->store), own->group_id);
     if (TENURE_DETAIL_LIKELY(own->home->heap.insert(address_of(block), size, word))) {
       count_own_block(*own, 1);
     } else {

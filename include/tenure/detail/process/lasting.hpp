@@ -27,7 +27,7 @@ class lasting_resources {
   purpose of_thread(const record& thread) noexcept {
     if (thread.has(record::in_set_up)) return of_set_up(thread.routine, thread.number);
     const heap_block argument = state_.heap.containing(thread.holder.address());
-    const bool has_argument = argument.stack() == thread.number;
+    const bool has_argument = argument.stack(state_.stacks) == thread.number;
     // std::thread runs one routine for all, and its argument's type tells them apart.
     const std::uintptr_t type = has_argument && argument ? type_of(argument) : 0;
     std::uintptr_t holder = has_argument ? holder_of(thread.holder.address()) : 0;
@@ -41,7 +41,7 @@ class lasting_resources {
     const descriptor_note* note = descriptor_notes::find(descriptor, entry);
     if (note == nullptr) return {};
     if (note->set_up.guard != 0) return of_set_up(note->set_up.guard, note->set_up.serial);
-    const call_node& caller = first_caller(state_, entry.stack());
+    const call_site& caller = first_caller(state_, entry.stack());
     const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
     const std::uintptr_t place = place_of(entry, *note);
     const global_reach::root root = globals_.root_of(place);
@@ -91,10 +91,10 @@ class lasting_resources {
 
   /// Whether a module that is still loaded made it as its globals were initialised.
   bool is_from_initialiser(stack_id stack) const noexcept {
-    const call_node* nodes = state_.stacks.nodes();
-    for (stack_id id = stack; nodes[id].callee != 0; id = nodes[id].callee) {
-      if (nodes[id].pc != runtime.after_initialiser && !runtime.loader_code.contains(nodes[id].pc)) continue;
-      const known_module& module = state_.stacks.modules()[nodes[nodes[id].callee].module];
+    const stack_view calls = state_.stacks[stack];
+    for (std::size_t i = 1; i < calls.size(); ++i) {
+      if (calls[i].pc != runtime.after_initialiser && !runtime.loader_code.contains(calls[i].pc)) continue;
+      const known_module& module = calls.module(i - 1);
       for (const static_area& area : context_.areas) {
         if (module.path != nullptr && !is_runtime_module(module.path) && area.bias == module.loaded.bias) return true;
       }
@@ -119,7 +119,8 @@ class lasting_resources {
     std::uintptr_t holder = 0;
     for (std::size_t i = first; i < count && holder == 0; ++i) {
       const std::uintptr_t word = words[i];  // NOLINT(clang-analyzer-core.*): the kernel filled them.
-      if (note == nullptr || note->members[i] == 0 || note->members[i] == state_.heap.containing(word).stack())
+      if (note == nullptr || note->members[i] == 0 ||
+          note->members[i] == state_.heap.containing(word).stack(state_.stacks))
         holder = holder_of(word);
     }
     return holder;

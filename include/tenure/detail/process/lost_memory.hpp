@@ -111,8 +111,9 @@ class lost_memory {
   void add_block(const heap_block& block, reach reached) noexcept {
     if (!is_open(block)) return;
     const record* stream = weak_.stream_record(block);
-    snapshot_item item = context_.item_for(stream != nullptr ? stream->type : type_id{block_type}, block.address,
-                                           block.size(), stream != nullptr ? stream->stack : block.stack());
+    snapshot_item item =
+        context_.item_for(stream != nullptr ? stream->type : type_id{block_type}, block.address, block.size(),
+                          stream != nullptr ? stream->stack : block.stack(state_.stacks));
     if (stream != nullptr) item.detail = taken_.add_text(descriptor_name(static_cast<int>(stream->number)).data);
     if (add(item, reached)) block.change(block_bits::reported, block_bits::reported);
   }

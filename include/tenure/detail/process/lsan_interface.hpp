@@ -76,9 +76,10 @@ inline long on_leak_check(hooked_call& call, const origin& from, const any_argum
 inline long on_recoverable_leak_check(hooked_call& call, const origin& from, const any_arguments& with) {
   if (sanitizer::checks_leaks()) return tell_sanitizer(call, with);
   return annotate([&](thread_state& own) {
-    const report result = run_check({check_kind::exit, {1, 0}, from.pc, false, check_rules::running});
-    if (!result.check.empty()) as_internal_work([&] { deliver_text(result, own.home->options); });
-    return result.verdict() == verdict::failed ? 1 : 0;
+    recorded_findings findings;
+    const report result = run_check({check_kind::exit, {1, 0}, from.pc, false, check_rules::running}, &findings);
+    if (!result.check.empty()) as_internal_work([&] { deliver_text(result, findings, own.home->options); });
+    return findings.verdict_of(result) == verdict::failed ? 1 : 0;
   });
 }
 

@@ -64,11 +64,14 @@ class weak_pointers {
     return runtime.libc.contains(source) && word % 16 == 0;
   }
 
-  /// An old pointer whose lower half has become a small `int` leads into whatever block lies across a multiple of
-  /// 4 GiB. But a pointer may have been aligned on purpose: to a huge page, or in a block that has room, to 4 GiB.
+  /// An old pointer whose lower half has become a small `int` or a short text leads into whatever block lies across a
+  /// multiple of 4 GiB. But one may have been aligned on purpose: to a huge page, or in a block with room, to 4 GiB.
   static bool is_half_overwritten(std::uintptr_t word, const heap_block& block) noexcept {
     const auto lower = static_cast<std::uint32_t>(word);
-    return lower < smallest_page && word - block.address > 2U << 20 && (lower != 0 || block.size() >> 32 == 0);
+    std::uint32_t rest = lower;
+    while (lower >> 24 == 0 && rest % 256 > ' ' && rest % 256 <= '~') rest /= 256;
+    return (lower < smallest_page || rest == 0) && word - block.address > 2U << 20 &&
+           (lower != 0 || block.size() >> 32 == 0);
   }
 
   record* stream_record(const heap_block& block) const noexcept {
@@ -115,6 +118,9 @@ class marker {
     for (const mapping& each : state_.mappings) wanted_ += context.covers(each.entry.cohort()) ? 1 : 0;
     wanted_ += context.left.count[block_tally];
     if (trace != nullptr) wanted_ = INT64_MAX;
+    if (state_.mappings.begin() != state_.mappings.end())
+      lowest_ = std::min(lowest_, state_.mappings.begin()->range.begin);
+    lowest_ = std::max(lowest_, smallest_page);
   }
 
   /// Whether all that the check is about has been reached, so that the scan can stop.
@@ -221,12 +227,17 @@ class marker {
   }
 
   TENURE_DETAIL_OPTIMISED void scan(std::uintptr_t source, const std::uintptr_t* words, std::size_t count) noexcept {
+    const std::uintptr_t lowest = lowest_;
     for (std::size_t i = 0; i < count; ++i) {
       const std::uintptr_t word = untagged(stack_word(address_of(words + i)));
-      if (word < smallest_page) continue;
+      if (word < lowest) continue;
+      const address_range& settled = settled_[word / smallest_page % std::size(settled_)];
+      if (settled.contains(word)) continue;
       if (heap_table::leaf* home = state_.heap.leaf_at(word)) {
         const std::size_t index = state_.heap.granule_of(word);
-        const heap_block block{&home->words[index], load_relaxed(home->words[index]), word};
+        // The table is untouched where a large block lies, and reading it there would fault.
+        const bool has_starts = home->used[index / heap_table::granules_in_page] != 0;
+        const heap_block block{&home->words[index], has_starts ? load_relaxed(home->words[index]) : 0, word};
         if ((block.word & block_bits::identity) == block_bits::live_at(word) && word % 8 == 0) {
           if (home->marks[index] == (base_ | 2) || (scoped_ && ends_older_vector(block, words, i, count))) continue;
           hit(block, home->marks[index], source + i * sizeof *words, strength_);
@@ -252,10 +263,15 @@ class marker {
            (is_size || at(i - 1) - begin <= before.size());
   }
 
-  __attribute__((noinline)) void scan_inner(std::uintptr_t word, std::uintptr_t source) noexcept {
+  __attribute__((noinline)) TENURE_DETAIL_OPTIMISED void scan_inner(std::uintptr_t word,
+                                                                    std::uintptr_t source) noexcept {
     if (const heap_block block = state_.heap.containing(word)) {
       std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[state_.heap.granule_of(block.address)];
-      if (reach_of(mark) == reach::certain || weak_pointers::is_chunk_header(word, source)) return;
+      if (reach_of(mark) == reach::certain) {
+        settled_[word / smallest_page % std::size(settled_)] = {block.address, block.address + block.size()};
+        return;
+      }
+      if (weak_pointers::is_chunk_header(word, source)) return;
       if (weak_pointers::is_half_overwritten(word, block)) return;
       return hit(block, mark, source, stands_for_start(block, word - block.address) ? strength_ : reach::possible);
     }
@@ -278,7 +294,8 @@ class marker {
     const bool plain = is_plain(block.address, size);
     if (!plain && offset != 8 && offset != 24 && block.family() != block_family::new_object) return false;
     const auto at = [&](std::size_t where) {
-      return plain ? stack_word(block.address + where) : context_.reader.word_at(block.address + where);
+      const bool shares_page = plain || (block.address - 1) % smallest_page + where + 8 < smallest_page;
+      return shares_page ? stack_word(block.address + where) : context_.reader.word_at(block.address + where);
     };
     const std::uintptr_t first = at(0);
     if (offset == 8 && first != 0 && first < size && (size - 8) % first == 0) return true;
@@ -329,6 +346,7 @@ class marker {
   pointer_trace* trace_;
   const std::uint8_t base_;
   const bool scoped_;
+  std::uintptr_t lowest_ = state_.heap.lowest();  // Most numbers are too small to be pointers.
   reach strength_ = reach::certain;
   std::int64_t wanted_ = 0;
   amount reachable_;
@@ -336,6 +354,7 @@ class marker {
   page_vector<std::uintptr_t> urgent_, later_, doubtful_;
   page_vector<address_range> roots_;
   page_vector<reach> mapping_marks_;
+  address_range settled_[256] = {};  // Marked blocks, by page. Pointers into one, such as an arena's, come in crowds.
 };
 
 TENURE_DETAIL_CLOSE

@@ -108,7 +108,7 @@ inline void* find_real_call(const char* name) noexcept {
 struct alignas(32) hooked_call {
   const char* name;
   void* real = nullptr;
-  std::uint32_t root = 0;  // Of its stacks in the call tree.
+  std::uint32_t label = 0;  // Of its stacks.
   bool looked_up = false;
 
   /// Null if this C library lacks it.

@@ -27,7 +27,8 @@ inline void write_numbered_report(registry& state, std::uint64_t number) {
   const bool written = as_internal_work([&] {
     const bool is_stream = options.json[0] != '\0' && host::is_special(options.json);
     const std::string path = is_stream ? options.json : numbered_report_path(options.json, state.forked, number);
-    deliver_json(listed, path.c_str(), options);
+    finding_list findings(listed.findings);
+    deliver_json(listed, findings, path.c_str(), options);
   });
   if (!written) host::write_line(options.errors.descriptor(), {"no report was written for the signal: out of memory"});
 }

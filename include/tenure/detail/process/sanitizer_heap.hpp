@@ -15,14 +15,12 @@ TENURE_DETAIL_IF_LINKED(int, tag_in, "_ZNK6__lsan12LsanMetadata3tagEv", void**);
 
 /// Whether the first caller beyond the sanitizer and the hooks is the loader.
 inline bool is_loaders_stack(const registry& state, stack_id id) noexcept {
-  const call_node* nodes = state.stacks.nodes();
-  bool found = false;
-  for (; nodes[id].callee != 0; id = nodes[id].callee) {
-    const std::uintptr_t pc = nodes[id].pc;
-    const bool is_own = state.stacks.modules()[nodes[id].module].loaded.range.contains(state.hook_code.begin);
-    if (!is_own && !runtime.allocator.contains(pc)) found = runtime.loader_code.contains(pc);
+  const stack_view calls = state.stacks[id];
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const bool is_own = calls.module(i).loaded.range.contains(state.hook_code.begin);
+    if (!is_own && !runtime.allocator.contains(calls[i].pc)) return runtime.loader_code.contains(calls[i].pc);
   }
-  return found;
+  return false;
 }
 
 /// Null also where tenure has made the call, and so knows of it.
@@ -39,7 +37,7 @@ inline void on_sanitizers_block(hooked_call& call, const origin& from, std::uint
   const allocation event(*own, call, from);
   if (const heap_block missed = own->home->heap.find(address)) forget_block(event.inside(), missed);
   // AddressSanitizer fills a block itself. It is also the only one whose realloc comes here.
-  if (!sanitizer::checks_addresses()) clear_block(pointer_to(address), size);
+  if (!sanitizer::checks_addresses()) clear_new_block(own->home->heap, pointer_to(address), size);
   // So small a block may be an empty array, which is known by the address of its end.
   event.record(pointer_to(address), size, size <= 16 ? block_family::new_array : block_family::malloc,
                is_loaders_stack(*own->home, event.stack()) ? block_bits::kept : 0);

@@ -120,7 +120,7 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
       if (found == nullptr) break;
       const mapping* pages = state.mappings.containing(found->source);
       if (const heap_block block = state.heap.containing(found->source)) {
-        steps.push_back({index, chain_step::place::block, nullptr, block.size(), block.stack()});
+        steps.push_back({index, chain_step::place::block, nullptr, block.size(), block.stack(context.state.stacks)});
         target = block.address;
         continue;
       }

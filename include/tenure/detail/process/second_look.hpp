@@ -113,17 +113,21 @@ class second_look {
                                  });
   }
 
-  /// `before` is the word that comes before these. In low memory only a pointer to the start counts, or numbers would
-  /// keep blocks.
+  /// In low memory only a pointer to the start counts, or numbers would keep blocks.
+  __attribute__((noinline)) void add_unaligned(std::uintptr_t value, std::uintptr_t source) noexcept {
+    if (value >> 32 != 0 || state_.heap.find(value)) marks_.add_word(value, source);
+  }
+
+  /// `before` is the word that comes before these.
   TENURE_DETAIL_OPTIMISED void search(std::uintptr_t source, const std::uintptr_t* words, std::size_t bytes,
                                       std::uintptr_t before) noexcept {
     const std::uintptr_t first = suspects_.begin, span = suspects_.end - first;
     for (std::size_t at = 0; at < bytes; at += 8) {
       const std::uintptr_t word = stack_word(address_of(words) + at);
-      for (std::size_t taken = 1; taken < 8 && at + taken <= bytes && (word | before) != 0; ++taken) {
+#pragma GCC unroll 7
+      for (std::size_t taken = 1; taken < 8; ++taken) {
         const std::uintptr_t value = before >> 8 * taken | word << (64 - 8 * taken);
-        if (TENURE_DETAIL_UNLIKELY(value - first < span) && (value >> 32 != 0 || state_.heap.find(value)))
-          marks_.add_word(value, source + at);
+        if (TENURE_DETAIL_UNLIKELY(value - first < span) && at + taken <= bytes) add_unaligned(value, source + at);
       }
       if (TENURE_DETAIL_UNLIKELY(unseen_.exists()) && at + 8 <= bytes) follow_unseen(word);
       before = word;

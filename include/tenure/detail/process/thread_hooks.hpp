@@ -121,7 +121,7 @@ long creates_thread(hooked_call& call, const origin& from, const any_arguments& 
             false};
   start->argument.set(argument);
   // The thread may free its argument, and another block take its place. Their stacks tell them apart.
-  const stack_id argument_stack = own->home->heap.containing(argument).stack();
+  const stack_id argument_stack = own->home->heap.containing(argument).stack(*own->store);
   const set_up_run set_up = running_set_up(*own);
   sanitizer::look_again();
   with.at[Routine] = kernel_argument(run_thread);

@@ -39,7 +39,7 @@ class thread_notes {
     const heap_block block = own.home->heap.containing(argument);
     const std::size_t words = block && is_plain(block.address, block.size()) ? block.size() / 8 : 0;
     for (std::size_t i = 0; i < thread_note::most_members; ++i)
-      note.members[i] = i < words ? own.home->heap.containing(stack_word(block.address + i * 8)).stack() : 0;
+      note.members[i] = i < words ? own.home->heap.containing(stack_word(block.address + i * 8)).stack(*own.store) : 0;
   }
 
   /// Null if it has none.

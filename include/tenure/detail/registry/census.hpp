@@ -34,7 +34,7 @@ void for_each_live(Visit&& visit) {
 
   state.heap.for_each([&](const heap_block& block, std::uint8_t) {
     if (block.claim() != block_claim::wrapped)
-      emit(block_type, block.address, block.size(), block.stack(), block.cohort());
+      emit(block_type, block.address, block.size(), block.stack(state.stacks), block.cohort());
   });
   state.descriptors.for_each([&](int open_number, raw_entry entry) {
     emit(descriptor_type, static_cast<std::uintptr_t>(open_number), 0, entry.stack(), entry.cohort());
@@ -59,20 +59,16 @@ void for_each_live(Visit&& visit) {
 inline call_stack unnamed_stack(stack_id id) {
   const registry* state = the_registry();
   if (state == nullptr || id == 0) return {};
-  const call_node* nodes = state->stacks.nodes();
-  const auto shown = [&](stack_id each) { return !state->hook_code.contains(nodes[each].pc); };
-  std::size_t depth = 0;
-  stack_id root = id;
-  for (; nodes[root].callee != 0; root = nodes[root].callee) depth += shown(root) ? 1U : 0U;
-  const char* label = pointer_to<const char>(nodes[root].pc);
-  call_stack frames(depth + (label[0] != '\0' ? 1 : 0));
-  if (label[0] != '\0') frames[0].symbol = label;
-  for (std::size_t index = frames.size(); id != root; id = nodes[id].callee) {
-    if (!shown(id)) continue;
-    const known_module& module = state->stacks.modules()[nodes[id].module];
-    frame& call = frames[--index];
-    call.address = nodes[id].pc;
-    call.offset = nodes[id].pc - 1 - module.loaded.bias;
+  const stack_view calls = state->stacks[id];
+  call_stack frames;
+  frames.reserve(calls.size() + 1);
+  if (*calls.label() != '\0') frames.emplace_back().symbol = calls.label();
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    if (state->hook_code.contains(calls[i].pc)) continue;
+    const known_module& module = calls.module(i);
+    frame& call = frames.emplace_back();
+    call.address = calls[i].pc;
+    call.offset = calls[i].pc - 1 - module.loaded.bias;
     if (module.path != nullptr) call.module = module.path;
   }
   return frames;

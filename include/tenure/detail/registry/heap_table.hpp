@@ -3,7 +3,7 @@
 #pragma once
 
 #include <tenure/detail/registry/cohort_table.hpp>
-#include <tenure/detail/stack/call_tree.hpp>
+#include <tenure/detail/stack/stack_store.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -28,6 +28,7 @@ constexpr std::size_t large = 1023;  // From here on the size is in the next wor
 
 /// The low bits of the word for a live block at `address`.
 TENURE_DETAIL_INLINED std::uint64_t live_at(std::uintptr_t address) noexcept { return live | (address >> 1 & 12); }
+TENURE_DETAIL_INLINED stack_id stack_in(std::uint64_t word) noexcept { return word >> stack_shift & 0xffffff; }
 }  // namespace block_bits
 
 /// The part of a block's word that says how it was acquired.
@@ -47,7 +48,10 @@ struct heap_block {
     const auto small = static_cast<std::size_t>(word >> block_bits::size_shift & block_bits::large);
     return small != block_bits::large ? small : static_cast<std::size_t>(load_relaxed(slot[1]) >> 2);
   }
-  TENURE_DETAIL_INLINED stack_id stack() const noexcept { return word >> block_bits::stack_shift & 0xffffff; }
+  /// Pins it, since the caller may keep it for longer than the block lives.
+  TENURE_DETAIL_INLINED stack_id stack(const stack_store& store) const noexcept {
+    return store.pin(block_bits::stack_in(word));
+  }
   TENURE_DETAIL_INLINED cohort_id cohort() const noexcept {
     return static_cast<cohort_id>(word >> block_bits::cohort_shift);
   }
@@ -145,24 +149,43 @@ class heap_table {
     return found != nullptr && load_relaxed(found->covers) != nullptr;
   }
 
+  /// False if no block has ever reached into the page at `address`.
+  TENURE_DETAIL_INLINED bool has_had_block(std::uintptr_t address) const noexcept {
+    if (stretch_ != 0) return true;
+    const twig* found = twig_at(address);
+    if (found == nullptr) return false;
+    const leaf* home = load_acquire(found->blocks);
+    const cover_list* back = load_acquire(found->covers);
+    const std::size_t page = address >> page_bits & (pages - 1);
+    return (back != nullptr && load_relaxed(back->granules[page]) != 0) ||
+           (home != nullptr && load_relaxed(home->used[page]) != 0);
+  }
+
   /// The live block that `address` points into.
-  heap_block containing(std::uintptr_t address) const noexcept {
+  TENURE_DETAIL_OPTIMISED heap_block containing(std::uintptr_t address) const noexcept {
     const std::uintptr_t place = place_of(address);
     const twig* at = twig_at(place);
     if (at == nullptr) return {};
-    if (const cover_list* back = load_acquire(at->covers)) {
-      const std::uint32_t distance = load_relaxed(back->granules[place >> page_bits & (pages - 1)]);
-      const std::uintptr_t start = (place >> page_bits << page_bits) - (std::uintptr_t{distance} << granule_bits);
+    // A block that crosses from the page before, or into the next, needs no search.
+    const cover_list* const back = load_acquire(at->covers);
+    for (std::uintptr_t page = place >> page_bits; back != nullptr; ++page) {
+      const std::uint32_t distance = load_relaxed(back->granules[page % pages]);
+      const std::uintptr_t start = (page << page_bits) - (std::uintptr_t{distance} << granule_bits);
       const heap_block block = distance != 0 ? live_in(word_at(start >> stretch_).slot, start) : heap_block{};
       if (block && block.contains(address)) return block;
+      if (page != place >> page_bits || (page + 1) % pages == 0) break;
     }
     leaf* home = load_acquire(at->blocks);
-    std::size_t index = granule_of(address);
+    const std::size_t index = granule_of(address);
     if (home == nullptr || load_relaxed(home->used[index / granules_in_page]) == 0) return {};
-    for (std::uintptr_t start = place >> granule_bits << granule_bits;; --index, start -= 1U << granule_bits) {
-      const heap_block block = live_in(&home->words[index], start);
+    // A large block leaves many words empty, so this loop only looks for the next candidate.
+    const std::uint64_t* const first = &home->words[index - index % granules_in_page];
+    for (std::uint64_t* slot = &home->words[index];; --slot) {
+      while (slot != first && (load_relaxed(*slot) & block_bits::state) != block_bits::live) --slot;
+      const std::uintptr_t granule = static_cast<std::uintptr_t>(slot - first) << granule_bits;
+      const heap_block block = live_in(slot, place >> page_bits << page_bits | granule);
       if (block && block.address <= address) return block.contains(address) ? block : heap_block{};
-      if (index % granules_in_page == 0) return {};
+      if (slot == first) return {};
     }
   }
 
@@ -186,6 +209,12 @@ class heap_table {
       }
     }
     return {};
+  }
+
+  /// No block lies below this.
+  std::uintptr_t lowest() const noexcept {
+    return static_cast<std::uintptr_t>(std::uint64_t{load_relaxed(lowest_inverted_) ^ (branches - 1)} << branch_bits) >>
+           stretch_;
   }
 
   /// Calls `visit(leaf, place)` for each leaf, in order.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenure/detail/registry/type_table.hpp>
-#include <tenure/detail/stack/call_tree.hpp>
+#include <tenure/detail/stack/stack_store.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 

@@ -3,7 +3,7 @@
 
 #include <new>
 #include <tenure/detail/registry/cohort_table.hpp>
-#include <tenure/detail/stack/call_tree.hpp>
+#include <tenure/detail/stack/stack_store.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 

@@ -77,8 +77,8 @@ struct registry {
   cohort_table cohorts;
   record_table records;
   heap_table heap;
-  call_tree stacks;
-  stack_id wrapper_root;
+  stack_store stacks;
+  site_id wrapper_label;
   type_table types;
   misuse_log misuses;
 
@@ -103,7 +103,7 @@ inline void start_registry(registry& state, const page_vector<address_range>& pe
   state.cohorts.start();
   state.stacks.start(state.options.stack_memory);
   state.stacks.modules().set_permanent(permanent);
-  state.wrapper_root = state.stacks.root("");
+  state.wrapper_label = state.stacks.label("");
   state.types.start([&](const char* name) { return state.intern(name); });
 }
 

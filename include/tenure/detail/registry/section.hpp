@@ -1,9 +1,7 @@
 // How a thread enters the registry, and how a check keeps threads out of it.
 #pragma once
 
-#include <tenure/detail/os/spare_stack.hpp>
 #include <tenure/detail/registry/registry.hpp>
-#include <tenure/detail/stack/capture.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -27,6 +25,7 @@ __attribute__((noinline)) inline void restart_in_child(registry& state) noexcept
     if (each->key != thread_key()) each->busy = each->holds_locks = false;
   }
   state.cohorts.restart_in_child();
+  state.stacks.restart_in_child();
   state.records.for_each_shard([](record_shard& shard) { shard.restart_in_child(); });
   if (!state.mappings.restart_in_child()) state.note_gap(lost_blocks);
   // The child may be on a tiny stack, as GoogleTest's is.
@@ -88,6 +87,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
       own->clock = state->clock;
       own->epoch = ~std::uint64_t{0};
       own->home = state;
+      own->store = &state->stacks;
       own->group = &state->cohorts[own->group_id = ageless_cohort];
       own->number = ++state->thread_count;
       own->next = state->threads;
@@ -108,8 +108,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
     own->id = id;
     own->stack = {};
     own->fake_stack = sanitizer::own_fake_stack != nullptr ? sanitizer::own_fake_stack() : nullptr;
-    if (own->memo != nullptr) unmap_pages(exchange_atomically(own->memo, nullptr), sizeof(stack_memo));
-    own->captures = 0;
+    if (own->trail != nullptr) own->trail->forget();
     own->busy = true;  // Finding the stack allocates.
   }
   attached_thread = own;
@@ -158,51 +157,9 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
-constexpr std::uintptr_t room_to_walk = 16384;
-
 TENURE_DETAIL_INLINED unsigned depth_limit(const thread_state& own) noexcept {
   const unsigned depth = own.home->options.depth;
   return depth - 1 < deepest_stack ? depth : deepest_stack;
-}
-
-/// A walk may have to read unwind tables, or call another unwinder, for which a fibre may have no room.
-__attribute__((noinline)) inline stack_id walk_on_spare_stack(thread_state& own, stack_id root,
-                                                              const origin& from) noexcept {
-  stack_id id = 0;
-  on_spare_stack(own.spare_stack,
-                 [&] { id = walk_stack(own.home->stacks, root, from, own.stack, depth_limit(own), nullptr); });
-  return id;
-}
-
-/// Captures a stack that was not the memo's first guess. `memo` is null if there is none, or it is not to be used. The
-/// registers come apart so that they stay in registers.
-__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_unexpected(thread_state& own,
-                                                                                     stack_memo* memo, stack_id root,
-                                                                                     std::uintptr_t pc,
-                                                                                     std::uintptr_t sp,
-                                                                                     std::uintptr_t fp) noexcept {
-  constexpr unsigned often = 500;
-  const walk_start start{pc, sp, fp, root};
-  const unsigned limit = depth_limit(own);
-  if (TENURE_DETAIL_UNLIKELY(!has_room(own.stack, room_to_walk))) return walk_on_spare_stack(own, root, {pc, sp, fp});
-  if (memo == nullptr || !own.stack.contains(sp)) {
-    if (has_fast_unwinder && own.memo == nullptr && ++own.captures == often)
-      own.memo = static_cast<stack_memo*>(map_pages(sizeof(stack_memo)));
-    return walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, nullptr);
-  }
-  if (const stack_id known = memo->second_guess(start)) return known;
-  const stack_id id =
-      walk_stack(own.home->stacks, root, {pc, sp, fp}, own.stack, limit, memo->begin_walk(start, limit));
-  memo->end_walk(start);
-  return id;
-}
-
-__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline stack_id capture_stack(thread_state& own, stack_memo* memo,
-                                                                                stack_id root, std::uintptr_t pc,
-                                                                                std::uintptr_t sp,
-                                                                                std::uintptr_t fp) noexcept {
-  const stack_id known = TENURE_DETAIL_LIKELY(memo != nullptr) ? memo->first_guess({pc, sp, fp, root}) : 0;
-  return TENURE_DETAIL_LIKELY(known != 0) ? known : capture_unexpected(own, memo, root, pc, sp, fp);
 }
 
 /// The registry is changed only inside a section. One is nested when a signal handler, or something that tenure has
@@ -236,9 +193,16 @@ class section {
     }
   }
 
-  TENURE_DETAIL_INLINED stack_id capture(stack_id root, const origin& from, bool remembers = true) const noexcept {
-    if (TENURE_DETAIL_UNLIKELY(!has_room(own_.stack, room_to_walk))) return walk_on_spare_stack(own_, root, from);
-    return capture_stack(own_, nested_ || !remembers ? nullptr : own_.memo, root, from.pc, from.sp, from.fp);
+  /// The id lasts only until a collection, unless it goes into a block's word within this section.
+  TENURE_DETAIL_INLINED stack_id capture_briefly(site_id label, const origin& from) const noexcept {
+    // A nested section may have interrupted the trail's own work.
+    const bool walks = has_fast_unwinder && from.sp != 0 && !nested_ && (own_.trail != nullptr || map_once(own_.trail));
+    if (TENURE_DETAIL_UNLIKELY(!walks)) return own_.capture_portably(label, from.pc, depth_limit(own_));
+    own_.trail->walk(own_, label, from.pc, from.sp, from.fp, depth_limit(own_));
+    return own_.trail->result(*own_.store);
+  }
+  TENURE_DETAIL_INLINED stack_id capture(site_id label, const origin& from) const noexcept {
+    return own_.store->pin(capture_briefly(label, from));
   }
 
   /// Whether an observer wants this call to fail.
@@ -283,15 +247,21 @@ inline std::uint64_t begin_epoch() noexcept {
 /// interrupted. Its thread must take no lock that they may hold, such as the loader's or stdio's.
 class registry_pause {
  public:
-  explicit registry_pause(thread_state& own) noexcept : own_(own), was_busy_(own.busy) {
+  /// With `patience_ms` it waits no longer than that for a thread, and not at all for another pause.
+  explicit registry_pause(thread_state& own, unsigned patience_ms = 0) noexcept : own_(own), was_busy_(own.busy) {
     registry& state = *own.home;
     restart_in_child(state);
-    no_handlers_.take(state.threads_lock);
+    if (patience_ms == 0) {
+      no_handlers_.take(state.threads_lock);
+    } else if (!state.threads_lock.try_lock()) {
+      complete_ = has_begun_ = false;
+      return;
+    }
     own.busy = true;
     own.id = thread_id();
     __atomic_fetch_or(state.clock, registry::paused, __ATOMIC_SEQ_CST);
     if (state.thread_count > 1) flush_other_threads();
-    const std::uint64_t deadline = milliseconds_now() + state.options.stop_timeout;
+    const std::uint64_t deadline = milliseconds_now() + (patience_ms != 0 ? patience_ms : state.options.stop_timeout);
     for (thread_state* each = state.threads; each != nullptr; each = each->next) {
       for (unsigned round = 0; each != &own && each->key != 0 && load_acquire(each->busy);) {
         back_off(round);
@@ -304,6 +274,7 @@ class registry_pause {
   registry_pause(const registry_pause&) = delete;
   registry_pause& operator=(const registry_pause&) = delete;
   ~registry_pause() {
+    if (!has_begun_) return;
     __atomic_fetch_and(own_.home->clock, ~registry::paused, __ATOMIC_RELEASE);
     wake_waiting_threads(*own_.home);
     own_.busy = was_busy_;
@@ -318,7 +289,7 @@ class registry_pause {
   signals_blocked no_handlers_;
   thread_state& own_;
   const bool was_busy_;
-  bool complete_ = true;
+  bool complete_ = true, has_begun_ = true;
 };
 
 TENURE_DETAIL_CLOSE

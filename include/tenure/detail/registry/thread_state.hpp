@@ -3,7 +3,7 @@
 
 #include <tenure/detail/registry/cohort_table.hpp>
 #include <tenure/detail/registry/misuse_log.hpp>
-#include <tenure/detail/stack/stack_memo.hpp>
+#include <tenure/detail/stack/trail.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -62,12 +62,11 @@ struct set_up_run {
   bool is_once;
 };
 
-struct alignas(64) thread_state {
+struct alignas(64) thread_state : capture_setting {
   const std::uint64_t* clock;  // The registry's. While it equals `epoch`, this thread may go on.
   std::uint64_t epoch;
   registry* home;
   cohort* group;
-  address_range stack;
   cohort_id group_id;
   bool busy;               // Inside the registry or the real allocator.
   bool holds_locks;        // A signal handler must not wait for one.
@@ -77,13 +76,11 @@ struct alignas(64) thread_state {
   bool is_ending;          // Its function has returned.
   int keep_depth, internal_depth;
   observer* watcher;
-  stack_memo* memo;  // Only a thread that captures often gets one.
-  unsigned captures;
+  stack_trail* trail;
   bool avoids_stale;  // See stale_addresses.hpp.
   void* withheld;
   std::uintptr_t signal_stack;  // Only the kernel may have this pointer.
   void* fake_stack;             // Where AddressSanitizer puts its locals, if not on the stack.
-  void* spare_stack;
   closing_run closes;
   set_up_run set_up;
 

@@ -100,7 +100,7 @@ class record_access {
   __attribute__((noinline)) void complain(const wrapper_event& event, const char* what, const char* role,
                                           stack_id other, const char* advice = "") noexcept {
     const stack_id stack =
-        event.stack == 0 && from_ != nullptr ? inside_.capture(state_.wrapper_root, *from_) : event.stack;
+        event.stack == 0 && from_ != nullptr ? inside_.capture(state_.wrapper_label, *from_) : event.stack;
     misuse_ = inside_.log_misuse(what, event.type, event.subject->bytes, stack, role, other, advice);
   }
 

@@ -80,7 +80,7 @@ inline std::uint64_t site_id_of(const finding& found) {
   return hash.value();
 }
 
-inline std::string id_of(const finding& found, const ownership& owner) {
+inline std::uint64_t id_of(const finding& found, const ownership& owner) {
   text_hash hash;
   hash.add(static_cast<std::uint64_t>(found.problem));
   hash.add(static_cast<std::uint64_t>(found.resource));
@@ -105,7 +105,7 @@ inline std::string id_of(const finding& found, const ownership& owner) {
     previous.swap(name);
     if (++names == most_names) break;
   }
-  return in_base(hash.value(), 16, 16);
+  return hash.value();
 }
 
 TENURE_DETAIL_CLOSE

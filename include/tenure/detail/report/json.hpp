@@ -2,6 +2,8 @@
 #pragma once
 
 #include <tenure/detail/base/json_writer.hpp>
+#include <tenure/detail/os/files.hpp>
+#include <tenure/detail/report/finding_list.hpp>
 #include <tenure/detail/report/words.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -9,7 +11,8 @@ TENURE_DETAIL_OPEN(detail)
 /// Writes one finding or frame to a line, so that saved reports can be compared as text.
 class report_json : public json_writer {
  public:
-  report_json() noexcept : json_writer(spacing::airy) {}
+  /// Without `sink`, all stays in `out`.
+  explicit report_json(host::text_sink* sink = nullptr) noexcept : json_writer(spacing::airy), sink_(sink) {}
 
   void open_report() {
     open(nullptr, "{");
@@ -17,14 +20,15 @@ class report_json : public json_writer {
     number("format_version", 1);
   }
 
-  void write(const report& result) {
+  /// `findings` stand in for those of `result`.
+  void write(const report& result, finding_list& findings) {
     open_report();
     text("tenure_version", TENURE_VERSION);
-    text("verdict", word_for(result.verdict()));
+    text("verdict", word_for(findings.verdict_of(result)));
     text("check", result.check);
     number("process", result.process);
     text("program", result.program);
-    objects("findings", result.findings, " ");
+    list("findings", findings, findings.all, " ");
     texts("gaps", result.gaps);
     texts("errors", result.errors);
     texts("notes", result.notes);
@@ -39,6 +43,7 @@ class report_json : public json_writer {
     number("rss_before", result.rss_before);
     number("rss_after", result.rss_after);
     close("}\n");
+    if (sink_ != nullptr) sink_->take(out);
   }
 
  private:
@@ -65,6 +70,17 @@ class report_json : public json_writer {
       open_line(indent);
       fields(each);
       close("}");
+    }
+    close("]");
+  }
+
+  void list(const char* name, finding_list& findings, const std::vector<packed_finding>& all, const char* indent) {
+    open(name, "[");
+    for (const packed_finding& each : all) {
+      open_line(indent);
+      fields(findings, each);
+      close("}");
+      if (sink_ != nullptr) sink_->take_if_long(out);
     }
     close("]");
   }
@@ -97,7 +113,8 @@ class report_json : public json_writer {
     flag("start_up", call.start_up);
   }
 
-  void fields(const finding& found) {
+  void fields(finding_list& findings, const packed_finding& packed) {
+    const finding found = findings.open(packed);
     text("id", found.id);
     text("problem", word_for(found.problem));
     text("resource", word_for(found.resource));
@@ -111,7 +128,7 @@ class report_json : public json_writer {
     number("lead", found.lead);
     text("other_role", found.other_role);
     objects("other_stack", found.other_stack);
-    objects("held", found.held, "  ");
+    list("held", findings, packed.held, "  ");
     flag("cycle", found.cycle);
     objects("chain", found.chain, "  ");
     open("series", "[");
@@ -123,11 +140,14 @@ class report_json : public json_writer {
     text("rule", found.rule);
     flag("repeats", found.repeats);
   }
+
+  host::text_sink* sink_;
 };
 
 inline std::string as_json(const report& result) {
   report_json json;
-  json.write(result);
+  finding_list findings(result.findings);
+  json.write(result, findings);
   return std::move(json.out);
 }
 

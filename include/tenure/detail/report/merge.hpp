@@ -2,103 +2,43 @@
 #pragma once
 
 #include <algorithm>
-#include <tenure/detail/base/key_index.hpp>
-#include <tenure/detail/report/value.hpp>
-#include <tenure/detail/symbols/origin.hpp>
+#include <tenure/detail/report/finding_list.hpp>
+#include <tenure/detail/report/identity.hpp>
 #include <utility>
 
 TENURE_DETAIL_OPEN(detail)
 
-inline void add_to(amount& total, const amount& part) noexcept {
-  total.count += part.count;
-  total.bytes += part.bytes;
-}
-
-inline bool is_nothing(const amount& size) noexcept { return (size.count | size.bytes) == 0; }
-
-inline amount held_by(const finding& found) noexcept {
-  amount total;
-  for (const finding& each : found.held) add_to(total, each.size);
-  return total;
-}
-
-/// Two calls on one line look the same; without a line, the offset tells them apart.
-inline void add_position(text_hash& hash, const frame& call) noexcept {
-  hash.add(call.function);
-  hash.add(call.module);
-  hash.add(call.file);
-  hash.add(call.line != 0 ? call.line : call.offset);
-}
-
-inline std::uint64_t excess(std::uint64_t value, std::uint64_t over) noexcept {
-  return value > over ? value - over : 0;
-}
-
-/// By how much `after` is more than `before`.
-inline amount rise_from(const amount& before, const amount& after) noexcept {
-  return {excess(after.count, before.count), excess(after.bytes, before.bytes)};
-}
-
-inline std::uint64_t appearance_of(const finding& found) noexcept {
-  text_hash hash;
-  hash.add(static_cast<std::uint64_t>(found.problem));
-  hash.add(static_cast<std::uint64_t>(found.resource));
-  hash.add(static_cast<std::uint64_t>(found.state));
-  hash.add((found.fails ? 1U : 0U) | (found.cycle ? 2U : 0U));
-  hash.add(found.replay);
-  hash.add(found.series.size());
-  for (const std::string* text : {&found.name, &found.detail, &found.reason, &found.other_role}) hash.add(*text);
-  for (const call_stack* stack : {&found.stack, &found.other_stack}) {
-    const std::size_t size = visible_size(*stack);
-    hash.add(size);
-    for (std::size_t i = 0; i < size; ++i) add_position(hash, (*stack)[i]);
-  }
-  return hash.value();
-}
-
-inline void merge_alike(std::vector<finding>& findings) {
-  if (findings.size() < 2) return;
-  std::vector<finding> distinct;
-  key_index places;
-  for (finding& twin : findings) {
-    const std::size_t place = places.number(appearance_of(twin));
-    if (place == distinct.size()) {
-      distinct.push_back(std::move(twin));
-      continue;
-    }
-    finding& kept = distinct[place];
-    add_to(kept.size, twin.size);
-    kept.repeats = kept.problem == problem::leak;
-    kept.count_per_cycle += twin.count_per_cycle;
-    kept.bytes_per_cycle += twin.bytes_per_cycle;
-    for (std::size_t at = 0; at < kept.series.size() && at < twin.series.size(); ++at) {
-      add_to(kept.series[at], twin.series[at]);
-    }
-    for (finding& each : twin.held) kept.held.push_back(std::move(each));
-    if (kept.chain.empty()) kept.chain.swap(twin.chain);
-  }
-  findings.swap(distinct);
+inline void merge_into(packed_finding& kept, packed_finding& twin) {
+  add_to(kept.size, twin.size);
+  for (packed_finding& each : twin.held) kept.held.push_back(std::move(each));
+  finding &form = *kept.form, &other = *twin.form;
+  kept.repeats = form.problem == problem::leak;
+  form.count_per_cycle += other.count_per_cycle;
+  form.bytes_per_cycle += other.bytes_per_cycle;
+  for (std::size_t at = 0; at < form.series.size() && at < other.series.size(); ++at)
+    add_to(form.series[at], other.series[at]);
+  if (form.chain.empty() && !kept.is_shared) form.chain.swap(other.chain);
 }
 
 /// Whether it fails for what a single call has left, which is often harmless.
-inline bool is_single(const finding& found) noexcept {
-  return found.fails && found.problem == problem::leak && !found.repeats;
+inline bool is_single(const packed_finding& found) noexcept {
+  return found.fails && found.form->problem == problem::leak && !found.repeats;
 }
 
 /// Whether something fails besides what single calls have left.
-inline bool has_worse_than_singles(const report& result) noexcept {
-  for (const finding& each : result.findings) {
+inline bool has_worse_than_singles(const finding_list& findings) noexcept {
+  for (const packed_finding& each : findings.all) {
     if (each.fails && !is_single(each)) return true;
   }
   return false;
 }
 
 /// Failing ones first, then by bytes and count, with what they hold.
-inline void sort_findings(std::vector<finding>& findings, bool singles_last = false) {
+inline void sort_findings(std::vector<packed_finding>& findings, bool singles_last = false) {
   if (findings.size() < 2) return;
   std::vector<amount> totals(findings.size());
   std::vector<std::uint64_t> order(findings.size());
-  const finding* const all = findings.data();
+  packed_finding* const all = findings.data();
   amount* const total = totals.data();
   for (std::size_t at = 0; at < findings.size(); ++at) add_to(total[order[at] = at] = held_by(all[at]), all[at].size);
   std::sort(order.data(), order.data() + order.size(), [&](std::uint64_t a, std::uint64_t b) {
@@ -107,10 +47,32 @@ inline void sort_findings(std::vector<finding>& findings, bool singles_last = fa
     if (total[a].bytes != total[b].bytes) return total[a].bytes > total[b].bytes;
     return total[a].count != total[b].count ? total[a].count > total[b].count : a < b;
   });
-  std::vector<finding> sorted;
-  sorted.reserve(order.size());
-  for (const std::uint64_t at : order) sorted.push_back(std::move(findings[static_cast<std::size_t>(at)]));
-  findings.swap(sorted);
+  // In place, one cycle of the order at a time.
+  for (std::size_t first = 0; first < order.size(); ++first) {
+    for (std::size_t at = first, from; (from = static_cast<std::size_t>(std::exchange(order[at], at))) != first;
+         at = from) {
+      if (from == at) break;
+      std::swap(all[at], all[from]);
+    }
+  }
+}
+
+/// Fills in `lead` and `id` too, and sorts what each holds.
+inline void merge_and_identify(finding_list& list, std::vector<packed_finding>& findings, const ownership& owner) {
+  key_index places;
+  remove_where(findings, [&](packed_finding& each) {
+    const finding found = list.open(each);
+    const std::size_t distinct = places.size(), place = findings.size() > 1 ? places.number(appearance_of(found)) : 0;
+    if (place != distinct) return merge_into(findings[place], each), true;
+    each.lead = lead_of(found.stack, owner) & 0xfffffff;
+    each.id = id_of(found, owner);
+    each.has_id = true;
+    return false;
+  });
+  for (packed_finding& each : findings) {
+    merge_and_identify(list, each.held, owner);
+    sort_findings(each.held);
+  }
 }
 
 TENURE_DETAIL_CLOSE

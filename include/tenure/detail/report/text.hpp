@@ -1,42 +1,45 @@
 // A report as text.
 #pragma once
 
+#include <tenure/detail/os/files.hpp>
 #include <tenure/detail/report/text_finding.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
 /// The lowest `show` that prints it.
-inline show_level level_of(const finding& found, const report& result) noexcept {
-  if (found.fails || found.problem != problem::leak || only_lists(kind_of(result))) {
-    return show_level::failing;
-  }
-  return found.state == leak_state::reachable && found.reason.empty() ? show_level::reachable : show_level::listed;
+inline show_level level_of(const packed_finding& packed, const report& result) noexcept {
+  const finding& form = *packed.form;
+  if (packed.fails || form.problem != problem::leak || only_lists(kind_of(result))) return show_level::failing;
+  return form.state == leak_state::reachable && form.reason.empty() ? show_level::reachable : show_level::listed;
 }
 
 class report_text {
  public:
-  report_text(const report& result, const text_options& options) noexcept
-      : result_(result), options_(options), lines_(options.colour) {}
+  /// `findings` stand in for those of `result`.
+  report_text(const report& result, finding_list& findings, const text_options& options) noexcept
+      : result_(result), findings_(findings), options_(options), lines_(options.colour) {}
 
-  std::string write() {
+  /// Returns the text, or gives it to `sink`.
+  std::string write(host::text_sink* sink = nullptr) {
     title();
     for (const std::string& each : result_.errors) lines_.add(style::failure, {"error: ", each});
     for (const std::string& each : result_.gaps) lines_.add(style::warning, {"not checked: ", each});
-    findings();
+    findings(sink);
     set_up();
     libraries();
     rules();
     notes();
     summary();
-    return lines_.text;
+    if (sink != nullptr) sink->take(lines_.text);
+    return std::move(lines_.text);
   }
 
  private:
   using style = text_lines::style;
 
   void notes() {
-    const bool only_singles = ranks_repeats(kind_of(result_)) && !result_.findings.empty() && result_.errors.empty() &&
-                              is_single(result_.findings[0]) && !has_worse_than_singles(result_);
+    const bool only_singles = ranks_repeats(kind_of(result_)) && !findings_.all.empty() && result_.errors.empty() &&
+                              is_single(findings_.all[0]) && !has_worse_than_singles(findings_);
     if (only_singles || !result_.notes.empty()) lines_.blank();
     for (const std::string& each : result_.notes) lines_.add({"note: ", each});
     if (only_singles)
@@ -57,7 +60,7 @@ class report_text {
                  {problem::crash, "crash", "crashes"}};
     for (const auto& noun : nouns) {
       std::uint64_t count = 0;
-      for (const finding& each : result_.findings) count += each.fails && each.problem == noun.kind;
+      for (const packed_finding& each : findings_.all) count += each.fails && each.form->problem == noun.kind;
       if (count != 0) append(out, {out.empty() ? "" : ", ", decimal(count), " ", count == 1 ? noun.one : noun.many});
     }
     if (!result_.errors.empty())
@@ -68,7 +71,7 @@ class report_text {
   void title() {
     const std::string process = result_.process != 0 ? join({"==", decimal(result_.process), "=="}) : "";
     const check_kind check = kind_of(result_);
-    switch (result_.verdict()) {
+    switch (findings_.verdict_of(result_)) {
       case verdict::failed: lines_.add(style::failure, {process, "ERROR: tenure: ", failures()}); break;
       case verdict::incomplete:
         lines_.add(style::warning, {process, "WARNING: tenure: nothing fails, but the check is incomplete"});
@@ -88,11 +91,12 @@ class report_text {
     }
   }
 
-  void findings() {
-    finding_text writer(lines_, result_, options_);
+  void findings(host::text_sink* sink) {
+    finding_text writer(lines_, result_, options_,
+                        ranks_repeats(kind_of(result_)) && has_worse_than_singles(findings_));
     std::uint64_t printed = 0, over_limit = 0, only_listed = 0;
-    for (const finding& each : result_.findings) {
-      if (each.problem == problem::setup) continue;
+    for (const packed_finding& each : findings_.all) {
+      if (each.form->problem == problem::setup) continue;
       const show_level level = level_of(each, result_);
       if (level > options_.show) {
         only_listed += level == show_level::listed;
@@ -101,7 +105,8 @@ class report_text {
       } else {
         ++printed;
         lines_.blank();
-        writer.write(each);
+        writer.write(findings_, each);
+        if (sink != nullptr) sink->take_if_long(lines_.text);
       }
     }
     if (over_limit + only_listed != 0) lines_.blank();
@@ -118,10 +123,12 @@ class report_text {
     constexpr std::uint64_t most_sites = 10;
     std::uint64_t sites = 0;
     std::string_view heading = "Set-up, which levelled off and does not fail:";
-    for (const finding& each : result_.findings) {
-      if (each.problem != problem::setup) continue;
+    for (const packed_finding& each : findings_.all) {
+      if (each.form->problem != problem::setup) continue;
       begin_section(heading);
-      if (++sites <= most_sites) lines_.add({"  ", phrase::what_is(each), ", from ", finding_text::origin(each)});
+      if (++sites > most_sites) continue;
+      const finding found = findings_.open(each);
+      lines_.add({"  ", phrase::what_is(found), ", from ", finding_text::origin(found)});
     }
     if (sites > most_sites) lines_.add({"  and ", phrase::counted(sites - most_sites, "smaller site")});
   }
@@ -176,8 +183,9 @@ class report_text {
 
   std::string leak_totals() const {
     std::string_view noun = "block";
-    for (const finding& each : result_.findings) {
-      if (each.problem == problem::leak && each.state == leak_state::lost && each.size.bytes == 0) noun = "resource";
+    for (const packed_finding& each : findings_.all) {
+      if (each.form->problem == problem::leak && each.form->state == leak_state::lost && each.size.bytes == 0)
+        noun = "resource";
     }
     return join({"lost ", result_.lost.count == 0 ? "0" : phrase::bytes_in(result_.lost, noun), ", indirectly lost ",
                  total(result_.indirectly_lost), ", possibly lost ", total(result_.possibly_lost), ", still reachable ",
@@ -199,12 +207,12 @@ class report_text {
       line = leak_totals();
     } else if (check == check_kind::budget || check == check_kind::snapshot || check == check_kind::difference) {
       amount sum;
-      for (const finding& each : result_.findings) {
+      for (const packed_finding& each : findings_.all) {
         add_to(sum, each.size);
         add_to(sum, held_by(each));
       }
       if (!is_nothing(sum)) {
-        line = join({phrase::bytes_in(sum, "resource"), " from ", phrase::counted(result_.findings.size(), "site")});
+        line = join({phrase::bytes_in(sum, "resource"), " from ", phrase::counted(findings_.all.size(), "site")});
       }
     }
     if (line.empty()) return;
@@ -220,12 +228,14 @@ class report_text {
   }
 
   const report& result_;
+  finding_list& findings_;
   const text_options& options_;
   text_lines lines_;
 };
 
 inline std::string to_text(const report& result, const text_options& options = {}) {
-  return report_text(result, options).write();
+  finding_list findings(result.findings);
+  return report_text(result, findings, options).write();
 }
 
 TENURE_DETAIL_CLOSE

@@ -45,11 +45,8 @@ class text_lines {
 
 class finding_text {
  public:
-  finding_text(text_lines& lines, const report& result, const text_options& options) noexcept
-      : lines_(lines),
-        result_(result),
-        options_(options),
-        tells_repeats_(ranks_repeats(kind_of(result)) && has_worse_than_singles(result)) {}
+  finding_text(text_lines& lines, const report& result, const text_options& options, bool tells_repeats) noexcept
+      : lines_(lines), result_(result), options_(options), tells_repeats_(tells_repeats) {}
 
   void write(const finding& found) {
     lines_.add(found.fails ? style::failure : style::warning, {headline(found)});
@@ -70,6 +67,28 @@ class finding_text {
     for (std::string_view rule = found.rule; !rule.empty();) lines_.add({"    ", take_until(rule, '\n')});
   }
 
+  /// The same, for one that may hold very many. What would only be summed is summed first.
+  void write(finding_list& findings, const packed_finding& packed) {
+    constexpr std::size_t most_members = 100;
+    finding found = findings.open(packed);
+    key_map sums;
+    for (const packed_finding& each : packed.held) {
+      finding part = findings.open(each);
+      part.cycle = part.cycle && found.held.size() < most_members;
+      const bool is_same_call = comes_from_same_call(part, found);
+      const bool is_late = found.held.size() > most_sites && !part.cycle && found.problem != problem::growth;
+      const std::uint64_t sum = is_same_call ? 0 : hash_of(part.name) + static_cast<unsigned>(part.resource);
+      const std::size_t place =
+          is_same_call || is_late ? static_cast<std::size_t>(sums.add(sum, found.held.size())) : found.held.size();
+      if (place == found.held.size()) {
+        found.held.push_back(std::move(part));
+      } else {
+        add_to(found.held[place].size, part.size);
+      }
+    }
+    write(found);
+  }
+
   /// "fi_enable, called at client.cpp:40".
   static std::string origin(const finding& found) {
     if (found.lead >= found.stack.size()) return "an unknown place";
@@ -80,6 +99,12 @@ class finding_text {
 
  private:
   using style = text_lines::style;
+  static constexpr std::size_t most_sites = 12;  // Of what a finding holds.
+
+  static bool comes_from_same_call(const finding& part, const finding& whole) {
+    return whole.problem != problem::growth && !part.cycle && part.resource == resource_class::heap &&
+           phrase::from_same_call(part, whole);
+  }
 
   /// CTest counts each "Direct leak of" and "Indirect leak of" as a defect, so only what fails may say them.
   std::string headline(const finding& found) const {
@@ -161,13 +186,12 @@ class finding_text {
   }
 
   void held(const finding& found) {
-    constexpr std::size_t most_sites = 12;
     const bool grows = found.problem == problem::growth;
     const std::string_view opening = grows ? "  Of that, " : found.fails ? "  Indirect leak of " : "  Holds ";
     amount same_call, unshown;
     std::size_t sites = 0;
     for (const finding& each : found.held) {
-      if (!grows && !each.cycle && each.resource == resource_class::heap && phrase::from_same_call(each, found)) {
+      if (comes_from_same_call(each, found)) {
         add_to(same_call, each.size);
       } else if (++sites > most_sites && !each.cycle) {
         add_to(unshown, each.size);

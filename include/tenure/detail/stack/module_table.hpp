@@ -23,15 +23,17 @@ class module_table {
  public:
   void set_permanent(const page_vector<address_range>& ranges) noexcept {
     for (const address_range& range : ranges) {
-      if (permanent_count_ < std::size(permanent_)) permanent_[permanent_count_++] = range;
+      if (permanent_count_ == std::size(permanent_)) return;
+      unsigned at = permanent_count_++;
+      for (; at != 0 && permanent_[at - 1].begin > range.begin; --at) permanent_[at] = permanent_[at - 1];
+      permanent_[at] = range;
     }
   }
 
   bool is_permanent(std::uintptr_t address) const noexcept {
-    for (unsigned i = 0; i < permanent_count_; ++i) {
-      if (permanent_[i].contains(address)) return true;
-    }
-    return false;
+    const address_range* after = std::partition_point(permanent_, permanent_ + permanent_count_,
+                                                      [&](const address_range& each) { return each.begin <= address; });
+    return after != permanent_ && after[-1].contains(address);
   }
 
   bool has(unsigned id) const noexcept { return id < capacity && load_acquire(modules_[id].ready); }
@@ -92,7 +94,7 @@ class module_table {
   }
 
   unsigned count_, permanent_count_;
-  address_range permanent_[1024];
+  address_range permanent_[1024];  // In order.
   known_module modules_[capacity];
 };
 

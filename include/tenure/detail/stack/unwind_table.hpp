@@ -12,6 +12,7 @@ enum class step_rule : std::uint8_t {
   from_fp,
   realigned,  // It is stored at an offset from the frame pointer, and the caller's frame pointer at that pointer.
   outermost,
+  undescribed,  // The tables have nothing on this code.
   unsure,
 };
 
@@ -45,7 +46,8 @@ class frame_program {
     location_ = fde.encoded(address_format_);
     const std::uint64_t length = fde.encoded(address_format_ & 0x0f);
     if (augmented_) fde.skip(fde.variable());
-    if (fde.failed() || pc - location_ >= length || !run(cie, pc)) return {};
+    if (!fde.failed() && pc - location_ >= length) return {step_rule::undescribed};
+    if (fde.failed() || !run(cie, pc)) return {};
     initial_ = row_;
     return run(fde, pc) ? to_step() : unwind_step{};
   }

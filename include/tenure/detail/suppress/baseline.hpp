@@ -14,9 +14,9 @@ constexpr unsigned baseline_limit_mib = 256;
 TENURE_DETAIL_PER_MODULE inline lasting_list<input_file<baseline_list>> baseline_files;
 
 /// What a baseline compares: the count or, for growth, the count per thousand cycles.
-inline std::uint64_t baseline_measure(const finding& found) noexcept {
-  if (found.problem != problem::growth) return found.size.count;
-  return found.count_per_cycle > 0 ? static_cast<std::uint64_t>(found.count_per_cycle * 1000) : 0;
+inline std::uint64_t baseline_measure(const packed_finding& found) noexcept {
+  if (found.form->problem != problem::growth) return found.size.count;
+  return found.form->count_per_cycle > 0 ? static_cast<std::uint64_t>(found.form->count_per_cycle * 1000) : 0;
 }
 
 /// Lazy set-up leaks in whichever test needs it first, so its id depends on the order of the tests. Its site does not.
@@ -40,25 +40,27 @@ inline std::uint64_t count_at_site(std::uint64_t site, std::uint64_t id, bool is
 }
 
 /// Findings that share an id are judged together: all go if the baseline has as many, and otherwise all stay.
-inline void apply_baseline(report& result, const char* path) {
+inline void apply_baseline(report& result, finding_list& findings, const char* path) {
   if (*path == '\0') return;
   std::string error;
   const baseline_list* allowed =
       load_input(baseline_files, path, "baseline", baseline_limit_mib, parse_baseline, error);
   if (allowed == nullptr) result.errors.push_back(error);
-  if (allowed == nullptr || result.findings.empty()) return;
+  if (allowed == nullptr || findings.all.empty()) return;
 
   key_map totals;
-  std::uint64_t id = 0;
-  for (const finding& found : result.findings) {
-    if (found.fails && read_id(found.id, id)) totals[id] += baseline_measure(found);
+  for (const packed_finding& each : findings.all) {
+    if (each.fails) totals[each.id] += baseline_measure(each);
   }
   amount use;
-  std::vector<finding> kept;
-  for (finding& found : result.findings) {
-    const std::uint64_t* before = found.fails && read_id(found.id, id) ? allowed->find(id) : nullptr;
+  const std::size_t count = findings.all.size();
+  remove_where(findings.all, [&](packed_finding& packed) {
+    if (!packed.fails) return false;
+    const finding found = findings.open(packed);
+    const std::uint64_t id = packed.id;
+    const std::uint64_t* before = allowed->find(id);
     std::uint64_t now = before != nullptr ? totals[id] : 0;
-    const bool by_site = found.fails && is_judged_by_site(result, found);
+    const bool by_site = is_judged_by_site(result, found);
     const std::uint64_t site = by_site ? site_id_of(found) : 0;
     if (const std::uint64_t* at_site = by_site ? allowed->find(~site) : nullptr) {
       const std::uint64_t sum = count_at_site(site, id, before != nullptr, totals[id]);
@@ -67,35 +69,32 @@ inline void apply_baseline(report& result, const char* path) {
         now = sum;
       }
     }
-    if (before != nullptr) {
-      // A rate depends a little on how many cycles were run.
-      const bool is_rate = found.problem == problem::growth;
-      if (now <= *before + (is_rate ? *before / 4 : 0)) {
-        take_out_with_held(result, found, use);
-        continue;
-      }
-      const auto shown = [&](std::uint64_t measure) {
-        return fraction(static_cast<double>(measure) / (is_rate ? 1000 : 1), 3);
-      };
-      found.reason = join({"the baseline allows ", shown(*before), is_rate ? " per cycle" : "",
-                           " from here, and now there are ", shown(now)});
-    }
-    kept.push_back(std::move(found));
-  }
-  if (kept.size() != result.findings.size()) result.suppressions.push_back({"baseline", use, path});
-  result.findings.swap(kept);
+    if (before == nullptr) return false;
+    // A rate depends a little on how many cycles were run.
+    const bool is_rate = found.problem == problem::growth;
+    if (now <= *before + (is_rate ? *before / 4 : 0)) return take_out_with_held(result, packed, use), true;
+    const auto shown = [&](std::uint64_t measure) {
+      return fraction(static_cast<double>(measure) / (is_rate ? 1000 : 1), 3);
+    };
+    findings.set_text(packed, &finding::reason,
+                      join({"the baseline allows ", shown(*before), is_rate ? " per cycle" : "",
+                            " from here, and now there are ", shown(now)}));
+    return false;
+  });
+  if (findings.all.size() != count) result.suppressions.push_back({"baseline", use, path});
 }
 
 /// Appends a report with only what a baseline needs. Each check does so, since a leak that fails a test is not in the
 /// report at exit.
-inline void save_baseline(report& result, const settings& options) {
+inline void save_baseline(report& result, finding_list& findings, const settings& options) {
   if (options.save_baseline[0] == '\0') return;
   report_json json;
   json.open_report();
   json.open("findings", "[");
   const std::size_t without_findings = json.out.size();
-  for (const finding& found : result.findings) {
-    if (!found.fails) continue;
+  for (const packed_finding& each : findings.all) {
+    if (!each.fails) continue;
+    const finding found = findings.open(each);
     json.open_line(" ");
     json.text("id", found.id);
     json.raw("size", join({"{\"count\": ", decimal(found.size.count), "}"}));

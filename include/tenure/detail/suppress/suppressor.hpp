@@ -13,26 +13,28 @@ constexpr unsigned suppression_file_limit_mib = 16;
 TENURE_DETAIL_PER_MODULE inline lasting_list<input_file<rule_list>> suppression_files;
 
 /// Moves one entry, without what it holds, from its total to `suppressed` and `use`.
-inline void take_out(report& result, const finding& found, amount& use) noexcept {
+inline void take_out(report& result, const packed_finding& found, amount& use) noexcept {
   add_to(use, found.size);
   add_to(result.suppressed, found.size);
-  if (found.problem != problem::leak) return;
-  amount& total = found.state == leak_state::lost              ? result.lost
-                  : found.state == leak_state::indirectly_lost ? result.indirectly_lost
-                  : found.state == leak_state::possibly_lost   ? result.possibly_lost
-                                                               : result.reachable;
+  if (found.form->problem != problem::leak) return;
+  const leak_state state = found.form->state;
+  amount& total = state == leak_state::lost              ? result.lost
+                  : state == leak_state::indirectly_lost ? result.indirectly_lost
+                  : state == leak_state::possibly_lost   ? result.possibly_lost
+                                                         : result.reachable;
   total = rise_from(found.size, total);
 }
 
-inline void take_out_with_held(report& result, const finding& found, amount& use) noexcept {
+inline void take_out_with_held(report& result, const packed_finding& found, amount& use) noexcept {
   take_out(result, found, use);
-  for (const finding& each : found.held) take_out(result, each, use);
+  for (const packed_finding& each : found.held) take_out(result, each, use);
 }
 
 /// The rules in force for one report. Loading them adds an error to the report for each file that cannot be used.
 class suppressor {
  public:
-  suppressor(report& result, const settings& options, const char* extra_rules) : result_(result) {
+  suppressor(report& result, finding_list& findings, const settings& options, const char* extra_rules)
+      : result_(result), findings_(findings) {
     for (std::string_view paths = options.suppressions; !paths.empty();) {
       std::string error;
       const rule_list* rules = load_input(suppression_files, join({take_until(paths, '\n')}), "suppression file",
@@ -46,7 +48,7 @@ class suppressor {
   }
 
   void apply(bool list_unused) {
-    if (!tallies_.empty()) filter(result_.findings);
+    if (!tallies_.empty()) filter(findings_.all);
     for (const tally& each : tallies_) {
       if (each.used) result_.suppressions.push_back({each.rule->name, each.matched, each.rule->source});
     }
@@ -77,12 +79,13 @@ class suppressor {
   void add(const rule_list* rules, const std::string& error) {
     if (rules == nullptr) {
       result_.errors.push_back(error);
-    } else if (!result_.findings.empty() || kind_of(result_) == check_kind::exit) {
+    } else if (!findings_.all.empty() || kind_of(result_) == check_kind::exit) {
       for (const suppression_rule& rule : *rules) tallies_.push_back({&rule, {}, false});
     }
   }
 
-  amount* first_match(const finding& found) {
+  amount* first_match(const packed_finding& packed) {
+    const finding found = findings_.open(packed);
     for (tally& each : tallies_) {
       if (!matches(*each.rule, found)) continue;
       each.used = true;
@@ -92,25 +95,20 @@ class suppressor {
     return nullptr;
   }
 
-  void filter(std::vector<finding>& findings) {
-    std::vector<finding> kept;
-    for (finding& found : findings) {
+  void filter(std::vector<packed_finding>& findings) {
+    remove_where(findings, [&](packed_finding& found) {
       amount* use = first_match(found);
       // Each member of a cycle holds all of it.
-      for (const finding& each : found.held) {
-        if (use == nullptr && each.cycle && found.cycle) use = first_match(each);
+      for (const packed_finding& each : found.held) {
+        if (use == nullptr && each.form->cycle && found.form->cycle) use = first_match(each);
       }
-      if (use != nullptr) {
-        take_out_with_held(result_, found, *use);
-        continue;
-      }
-      filter(found.held);
-      kept.push_back(std::move(found));
-    }
-    findings.swap(kept);
+      use != nullptr ? take_out_with_held(result_, found, *use) : filter(found.held);
+      return use != nullptr;
+    });
   }
 
   report& result_;
+  finding_list& findings_;
   std::vector<tally> tallies_;
 };
 

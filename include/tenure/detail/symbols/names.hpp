@@ -126,8 +126,18 @@ class module_finder {
     return *pointer_to<named_module>(static_cast<std::uintptr_t>(seen));
   }
 
+  /// What the symbolizer has said, or else what the symbol table has. It lasts until the next call.
+  const call_stack& frames_for(const question& asked) {
+    if (const named_call* known = asked.module->find(asked.offset)) return known->frames;
+    const std::size_t place = places_.number(hash_of(asked.module->path) + asked.offset);
+    if (place == from_tables_.size()) complete(asked, from_tables_.emplace_back());
+    return from_tables_[place];
+  }
+
  private:
   key_map seen_;
+  key_index places_;
+  std::vector<call_stack> from_tables_;
 };
 
 inline void rewrite(call_stack& stack, module_finder& module_of) {
@@ -139,12 +149,8 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
       if (!is_tenure_frame(call)) named.push_back(call);
       continue;
     }
-    const question asked = {&module_of(call.module), call.offset, call.address};
-    const named_call* known = asked.module->find(call.offset);
-    call_stack from_table;
-    if (known == nullptr) complete(asked, from_table);
     const std::size_t first = named.size();
-    for (const frame& each : known != nullptr ? known->frames : from_table) {
+    for (const frame& each : module_of.frames_for({&module_of(call.module), call.offset, call.address})) {
       if (is_tenure_frame(each)) continue;
       named.push_back(each);
       named.back().module = call.module;
