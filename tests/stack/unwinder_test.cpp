@@ -40,7 +40,7 @@ NOINLINE void compare() {
   const stack_id id = section(own).capture(own.home->wrapper_label, from);
   static thread_local auto* const other = static_cast<stack_trail*>(map_pages(sizeof(stack_trail)));
   other->forget();
-  other->walk(own, own.home->wrapper_label, from.pc, from.sp, from.fp, limit);
+  other->begin(own, own.home->wrapper_label, from.pc, from.sp, from.fp, limit);
   bool same = id == other->result(store);
 
   std::uintptr_t expected[deepest_stack + 10] = {};
@@ -474,7 +474,7 @@ TEST_CASE("the walk reads nothing above the stack that it is given") {
       mprotect(pages + (1 << 16), 1 << 16, PROT_NONE);
       capture_setting thread{own.store, {address_of(pages), address_of(pages) + (1 << 16)}, nullptr, false};
       auto& trail = *static_cast<stack_trail*>(map_pages(sizeof(stack_trail)));
-      trail.walk(thread, own.home->wrapper_label, from.pc, thread.stack.end - 8, thread.stack.end, 48);
+      trail.begin(thread, own.home->wrapper_label, from.pc, thread.stack.end - 8, thread.stack.end, 48);
       CHECK(trail.result(*own.store) == capture_portably(*own.store, own.home->wrapper_label, from.pc, 48));
       munmap(pages, 2 << 16);
     }

@@ -68,7 +68,10 @@ inline std::string take_as_utf8(std::string_view& bytes, encoding from) {
 /// Text that cannot steer a terminal or forge a line: the bytes of control characters, of those that change the
 /// direction of writing, and of none become \xNN.
 inline std::string printable(std::string_view text) {
-  std::string out;
+  const char *plain = text.data(), *const end = plain + text.size();
+  while (plain != end && *plain >= 0x20 && *plain < 0x7f) ++plain;
+  std::string out(text.data(), plain);
+  text.remove_prefix(out.size());
   while (!text.empty()) {
     const std::string_view before = text;
     const char32_t code = take_character(text);

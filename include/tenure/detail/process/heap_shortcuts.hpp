@@ -27,6 +27,24 @@ TENURE_DETAIL_INLINED void count_own_block(thread_state& own, std::int64_t step)
   store_release(own.group->held[block_tally], load_relaxed(own.group->held[block_tally]) + step);
 }
 
+__attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline bool insert_anywhere(heap_table& heap, std::uintptr_t address,
+                                                                              std::size_t size, std::uint64_t word) noexcept {
+  return heap.insert(address, size, word);
+}
+
+/// Most blocks are small, and lie within a page that has had others.
+TENURE_DETAIL_INLINED bool insert_quickly(thread_state& own, std::uintptr_t address, std::size_t size,
+                                          std::uint64_t word) noexcept {
+  heap_table::leaf* const home = own.leaves.at(own.home->heap, address);
+  const std::size_t index = own.leaves.granule_of(address);
+  if (TENURE_DETAIL_UNLIKELY(home == nullptr || size >= block_bits::large ||
+                             (address ^ (address + size)) >> heap_table::page_bits != 0 ||
+                             load_relaxed(home->used[index / heap_table::granules_in_page]) == 0))
+    return insert_anywhere(own.home->heap, address, size, word);
+  store_release(home->words[index], word | block_bits::live_at(address) | std::uint64_t{size} << block_bits::size_shift);
+  return true;
+}
+
 TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
                                              std::size_t size, block_family family) noexcept {
   if (!has_shortcuts) return allocate_block(call, {pc, sp, fp}, size, family);
@@ -35,10 +53,10 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
   const site_id label = load_acquire(call.label);
   if (TENURE_DETAIL_UNLIKELY(own == nullptr || size > small_block || label == 0 || sp == 0 ||
                              (own->keep_depth | own->internal_depth) != 0 || own->trail == nullptr ||
-                             runtime.is_own_caller(pc) || own->store->wants_collection() || !enter_quickly(own))) {
+                             runtime.loader_code.contains(pc) || runtime.allocator.contains(pc) || own->store->wants_collection() || !enter_quickly(own))) {
     return allocate_block(call, {pc, sp, fp}, size, family);
   }
-  own->trail->walk(*own, label, pc, sp, fp, depth_limit(*own));
+  own->trail->begin(*own, label, pc, sp, fp, depth_limit(*own));
   void* block = real_heap.malloc(padded(size));
   while (TENURE_DETAIL_UNLIKELY(own->avoids_stale) && block != nullptr && withholds(*own, block))
     block = real_heap.malloc(padded(size));
@@ -49,7 +67,7 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
       std::memset(block, 0, size);
     }
     const std::uint64_t word = block_word(family, own->trail->result(*own->store), own->group_id);
-    if (TENURE_DETAIL_LIKELY(own->home->heap.insert(address_of(block), size, word))) {
+    if (TENURE_DETAIL_LIKELY(insert_quickly(*own, address_of(block), size, word))) {
       count_own_block(*own, 1);
     } else {
       own->home->note_gap(lost_blocks);
@@ -67,8 +85,8 @@ TENURE_DETAIL_INLINED bool free_quickly(void* pointer, block_family family, std:
   const std::uintptr_t address = address_of(pointer);
 
   if (TENURE_DETAIL_UNLIKELY(address % 8 != 0 || !enter_quickly(own))) return false;
-  heap_table::leaf* const home = own->home->heap.leaf_at(address);
-  std::uint64_t* const slot = home != nullptr ? &home->words[own->home->heap.granule_of(address)] : nullptr;
+  heap_table::leaf* const home = own->leaves.at(own->home->heap, address);
+  std::uint64_t* const slot = home != nullptr ? &home->words[own->leaves.granule_of(address)] : nullptr;
   const std::uint64_t word = slot != nullptr ? load_acquire(*slot) : 0;
   const bool plain =
       (word & 0xff) == (block_bits::live_at(address) | block_word(family, 0, 0)) &&

@@ -95,6 +95,27 @@ class heap_table {
     std::uint8_t marks[granules];  // The scan's.
   };
 
+  /// The leaves that one thread has used lately, which saves two steps to memory. Not for use with close blocks.
+  class recent_leaves {
+   public:
+    /// Null if it has none yet.
+    TENURE_DETAIL_INLINED leaf* at(const heap_table& heap, std::uintptr_t address) noexcept {
+      entry& recent = entries_[(address >> leaf_bits) % (sizeof entries_ / sizeof *entries_)];
+      if (TENURE_DETAIL_UNLIKELY(recent.number != address >> leaf_bits || recent.home == nullptr))
+        recent = {address >> leaf_bits, heap.leaf_at(address)};
+      return recent.home;
+    }
+    TENURE_DETAIL_INLINED static std::size_t granule_of(std::uintptr_t address) noexcept {
+      return address >> granule_bits & (granules - 1);
+    }
+
+   private:
+    struct entry {
+      std::uintptr_t number;
+      leaf* home;
+    } entries_[32];
+  };
+
   /// For an allocator that tenure cannot ask to leave gaps. Call it before the first insert.
   void allow_close_blocks() noexcept { stretch_ = 1; }
 

@@ -198,7 +198,7 @@ class section {
     // A nested section may have interrupted the trail's own work.
     const bool walks = has_fast_unwinder && from.sp != 0 && !nested_ && (own_.trail != nullptr || map_once(own_.trail));
     if (TENURE_DETAIL_UNLIKELY(!walks)) return own_.capture_portably(label, from.pc, depth_limit(own_));
-    own_.trail->walk(own_, label, from.pc, from.sp, from.fp, depth_limit(own_));
+    own_.trail->begin(own_, label, from.pc, from.sp, from.fp, depth_limit(own_));
     return own_.trail->result(*own_.store);
   }
   TENURE_DETAIL_INLINED stack_id capture(site_id label, const origin& from) const noexcept {

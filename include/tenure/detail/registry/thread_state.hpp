@@ -1,7 +1,7 @@
 // What the registry knows of one thread. It has no destructor, so it serves until the thread's last instruction.
 #pragma once
 
-#include <tenure/detail/registry/cohort_table.hpp>
+#include <tenure/detail/registry/heap_table.hpp>
 #include <tenure/detail/registry/misuse_log.hpp>
 #include <tenure/detail/stack/trail.hpp>
 
@@ -90,6 +90,7 @@ struct alignas(64) thread_state : capture_setting {
   std::uint32_t number;      // Of the state, from 1.
   thread_state *next, *next_in_bucket;
 
+  heap_table::recent_leaves leaves;
   unsigned deferred_count;
   deferred_event deferred[8];
 };

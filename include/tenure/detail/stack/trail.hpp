@@ -4,6 +4,7 @@
 #pragma once
 
 #include <tenure/detail/os/spare_stack.hpp>
+#include <tenure/detail/stack/guesses.hpp>
 #include <tenure/detail/stack/portable_capture.hpp>
 #include <utility>
 
@@ -37,15 +38,70 @@ struct capture_setting {
 class stack_trail {
  public:
   /// Begins to capture the stack of the caller with these registers, up to `limit` frames. Reads nothing outside the
-  /// stack that `sp` is on. The registers come apart so that they stay in registers.
-  __attribute__((noinline)) TENURE_DETAIL_OPTIMISED void walk(capture_setting& thread, site_id label, std::uintptr_t pc,
-                                                              std::uintptr_t sp, std::uintptr_t fp,
-                                                              unsigned limit) noexcept {
-    stack_store& store = *thread.store;
-    const std::uint32_t round = store.round();
-    if (TENURE_DETAIL_UNLIKELY(!readable_.contains(sp) || round != round_ || limit != limit_ || size_ > most_kept))
-      start_afresh(thread, sp, round, limit);
+  /// stack that `sp` is on.
+  TENURE_DETAIL_INLINED void begin(capture_setting& thread, site_id label, std::uintptr_t pc, std::uintptr_t sp,
+                                   std::uintptr_t fp, unsigned limit) noexcept {
+    if (TENURE_DETAIL_UNLIKELY(!readable_.contains(sp) || thread.store->round() != round_ || limit != limit_))
+      start_afresh(thread, sp, limit);
+    if ((id_ = guesses_.check(id_, label, pc, sp, fp, readable_.end)) == 0) walk(thread, label, pc, sp, fp);
+  }
 
+  /// Ends the capture. What the thread does in between hides the wait for memory.
+  TENURE_DETAIL_INLINED stack_id result(stack_store& store) noexcept { return id_ != 0 ? id_ : find_stack(store); }
+
+  /// The next capture walks the whole stack.
+  TENURE_DETAIL_INLINED void forget() noexcept {
+    forget_frames();
+    guesses_.forget();
+  }
+
+ private:
+  /// The registers in a function whose callee returns to `pc`, and where the step out of the callee found them.
+  struct frame {
+    std::uintptr_t pc_at, pc;
+    std::uintptr_t fp_at, fp;  // Inverted, to hide it from other checkers. `fp_at` is 0 if it need not be read.
+    std::uintptr_t sp_at, sp;  // `sp_at` is 0 unless the callee has realigned its stack.
+    std::uint64_t hash;        // Of the calls from the outermost to this one.
+    site_id site;
+    std::uint16_t plain_from;  // The frames from this index up to the one before have no `fp_at`.
+    bool needs_fp;  // Some step from here on uses it. Most optimised code keeps other things in that register.
+    bool keeps_fp;  // It has the same value in the caller.
+  };
+
+  /// A site whose step is of the usual kind.
+  struct recent_site {
+    std::uintptr_t pc;  // Inverted, so that zeroed pages match no address.
+    site_id id : 31;
+    bool uses_fp : 1;
+    std::int16_t cfa;
+    std::int8_t return_slot, fp_slot;
+  };
+  static constexpr unsigned fewest_recent = 64, most_recent = 4096;
+
+  /// Why there is no frame beyond the outermost.
+  enum class ending : std::uint8_t { unknown, by_table, by_last_word };
+
+  /// A walk goes a little past the limit, so that a deep stack can shrink for a while before it is walked again.
+  static constexpr unsigned slack = 16, capacity = 1024, most_new = deepest_stack + slack + 2;
+  static constexpr unsigned most_kept = capacity - 2 * most_new, most_calls = most_kept + most_new;
+
+  TENURE_DETAIL_INLINED static std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {
+    return address + static_cast<std::uintptr_t>(std::intptr_t{words} * 8);
+  }
+
+  TENURE_DETAIL_INLINED static std::uintptr_t stripped(std::uintptr_t pc) noexcept {
+#ifdef __aarch64__
+    // XPACLRI strips a pointer authentication code, however wide the kernel has made it.
+    __asm__("mov x30, %0\n hint #7\n mov %0, x30" : "+r"(pc) : : "x30");
+#endif
+    return pc;
+  }
+
+  __attribute__((noinline)) TENURE_DETAIL_OPTIMISED void walk(capture_setting& thread, site_id label, std::uintptr_t pc,
+                                                              std::uintptr_t sp, std::uintptr_t fp) noexcept {
+    stack_store& store = *thread.store;
+    const unsigned limit = limit_;
+    if (TENURE_DETAIL_UNLIKELY(size_ > most_kept)) size_ = 0;
     frame* known = frames_ + size_;  // The innermost that the walk may yet meet.
     frame* const first = frames_ + capacity - 1;
     frame* now = first;  // New frames are noted at the far end, until it is clear where they belong.
@@ -100,66 +156,37 @@ class stack_trail {
       pc = stack_word(next->pc_at = offset_by(cfa, step.return_slot));
       sp = cfa;
     }
-    if (now == first && known == frames_ + size_ && label == label_) return;
     known->fp = ~fp;
     extend(store, label, known, now);
   }
 
-  /// Ends the capture. What the thread does in between hides the wait for memory.
-  TENURE_DETAIL_INLINED stack_id result(stack_store& store) noexcept {
-    if (has_id_) return id_;
-    has_id_ = true;
-    id_ = store.find_or_add(label_, calls_ + most_calls - size_, size_ < limit_ ? size_ : limit_, key_);
+  __attribute__((noinline)) TENURE_DETAIL_OPTIMISED stack_id find_stack(stack_store& store) noexcept {
+    const unsigned depth = size_ < limit_ ? size_ : limit_;
+    if (depth == 0) return 0;
+    id_ = store.find_or_add(label_, calls_ + most_calls - size_, depth, key_);
+    if (TENURE_DETAIL_UNLIKELY(guesses_.wants_correction()) && readable_.end != 0 && (is_whole_ || depth == limit_))
+      note_guess();
     return id_;
   }
 
-  /// The next capture walks the whole stack.
-  TENURE_DETAIL_INLINED void forget() noexcept { readable_.end = readable_.begin = 0; }
-
- private:
-  /// The registers in a function whose callee returns to `pc`, and where the step out of the callee found them.
-  struct frame {
-    std::uintptr_t pc_at, pc;
-    std::uintptr_t fp_at, fp;  // Inverted, to hide it from other checkers. `fp_at` is 0 if it need not be read.
-    std::uintptr_t sp_at, sp;  // `sp_at` is 0 unless the callee has realigned its stack.
-    std::uint64_t hash;        // Of the calls from the outermost to this one.
-    site_id site;
-    std::uint16_t plain_from;  // The frames from this index up to the one before have no `fp_at`.
-    bool needs_fp;  // Some step from here on uses it. Most optimised code keeps other things in that register.
-    bool keeps_fp;  // It has the same value in the caller.
-  };
-
-  /// A site whose step is of the usual kind.
-  struct recent_site {
-    std::uintptr_t pc;  // Inverted, so that zeroed pages match no address.
-    site_id id : 31;
-    bool uses_fp : 1;
-    std::int16_t cfa;
-    std::int8_t return_slot, fp_slot;
-  };
-  static constexpr unsigned fewest_recent = 64, most_recent = 4096;
-
-  /// Why there is no frame beyond the outermost.
-  enum class ending : std::uint8_t { unknown, by_table, by_last_word };
-
-  /// A walk goes a little past the limit, so that a deep stack can shrink for a while before it is walked again.
-  static constexpr unsigned slack = 16, capacity = 1024, most_new = deepest_stack + slack + 2;
-  static constexpr unsigned most_kept = capacity - 2 * most_new, most_calls = most_kept + most_new;
-
-  TENURE_DETAIL_INLINED static std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {
-    return address + static_cast<std::uintptr_t>(std::intptr_t{words} * 8);
+  __attribute__((noinline)) TENURE_DETAIL_OPTIMISED void note_guess() noexcept {
+    const frame* each = frames_ + size_;
+    stack_guess& guess = guesses_.draft();
+    guess = {each->pc, each->sp, 0, each->needs_fp ? ~each->fp : 0, label_, id_, 0, 1};
+    bool fits = true;
+    for (const frame* const last = size_ < limit_ ? frames_ : each - (limit_ - 1); each != last;) {
+      if ((--each)->sp_at != 0) fits = fits && guess.add_read(each->sp_at, each->sp);
+      if (each->fp_at != 0 && each->needs_fp) fits = fits && guess.add_read(each->fp_at, ~each->fp);
+      if (each->pc_at != address_of(&each->pc)) fits = fits && guess.add_read(each->pc_at, each->pc);
+    }
+    if (fits) guesses_.keep_draft();
   }
 
-  TENURE_DETAIL_INLINED static std::uintptr_t stripped(std::uintptr_t pc) noexcept {
-#ifdef __aarch64__
-    // XPACLRI strips a pointer authentication code, however wide the kernel has made it.
-    __asm__("mov x30, %0\n hint #7\n mov %0, x30" : "+r"(pc) : : "x30");
-#endif
-    return pc;
-  }
+  TENURE_DETAIL_INLINED void forget_frames() noexcept { readable_.end = readable_.begin = 0; }
 
-  __attribute__((noinline)) void start_afresh(const capture_setting& thread, std::uintptr_t sp, std::uint32_t round,
-                                              unsigned limit) noexcept {
+  __attribute__((noinline)) void start_afresh(const capture_setting& thread, std::uintptr_t sp, unsigned limit) noexcept {
+    const std::uint32_t round = thread.store->round();
+    if (round != round_ || limit != limit_) guesses_.forget();
     is_foreign_ = !thread.stack.contains(sp);
     readable_ = is_foreign_ ? address_range{sp & ~std::uintptr_t{4095}, (sp | 4095) + 1} : thread.stack;
     is_doubtful_ = is_foreign_ && !thread.sees_new_stacks;
@@ -265,9 +292,9 @@ class stack_trail {
     const call_site& call = store.site(last->site);
     if (call.module == 0 && !(is_readable(call.pc) && is_readable(call.pc + 15)))
       return replace_all(store, label, last, ending::by_last_word);
-    forget();
+    forget_frames();
+    size_ = 0;
     id_ = thread.capture_portably(label, first.pc, limit_);
-    has_id_ = true;
   }
 
   /// The walk has met no known frame. `beyond` is the place after its last one.
@@ -301,9 +328,8 @@ class stack_trail {
       ++met;
     }
     size_ = index_of(met);
-    if (TENURE_DETAIL_UNLIKELY(is_doubtful_)) forget();
+    if (TENURE_DETAIL_UNLIKELY(is_doubtful_)) forget_frames();
     label_ = label;
-    has_id_ = false;
     store.fetch_stack(key_ = key_of(label, met->hash, size_));
   }
 
@@ -316,10 +342,11 @@ class stack_trail {
   stack_id id_;
   module_id checked_module_;  // During a doubtful capture, one that is known to be still loaded.
   bool is_foreign_;           // It is a fibre's stack, or a signal handler's.
-  bool is_whole_, has_id_;
+  bool is_whole_;
   bool is_doubtful_;                    // The next capture could not tell if a library or a stack had been replaced.
   alignas(64) frame frames_[capacity];  // The first stands for what is beyond the outermost.
   recent_site recent_[most_recent];     // By address.
+  stack_guesses guesses_;
 };
 
 TENURE_DETAIL_CLOSE

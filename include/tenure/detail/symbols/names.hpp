@@ -126,18 +126,26 @@ class module_finder {
     return *pointer_to<named_module>(static_cast<std::uintptr_t>(seen));
   }
 
-  /// What the symbolizer has said, or else what the symbol table has. It lasts until the next call.
-  const call_stack& frames_for(const question& asked) {
-    if (const named_call* known = asked.module->find(asked.offset)) return known->frames;
-    const std::size_t place = places_.number(hash_of(asked.module->path) + asked.offset);
-    if (place == from_tables_.size()) complete(asked, from_tables_.emplace_back());
-    return from_tables_[place];
+  /// The frames for one that needs a name, without tenure's own. They last until the next call.
+  const call_stack& frames_for(const frame& call) {
+    const std::size_t place = places_.number(hash_of(call.module) + call.offset);
+    if (place != named_.size()) return named_[place];
+    const question asked{&(*this)(call.module), call.offset, call.address};
+    const named_call* known = asked.module->find(call.offset);
+    call_stack from_table;
+    if (known == nullptr) complete(asked, from_table);
+    call_stack& frames = named_.emplace_back();
+    for (const frame& each : known != nullptr ? known->frames : from_table) {
+      if (!is_tenure_frame(each)) frames.push_back(each);
+    }
+    if (!frames.empty()) frames.back().inlined = false;  // What it was inlined into may have been tenure's.
+    return frames;
   }
 
  private:
   key_map seen_;
   key_index places_;
-  std::vector<call_stack> from_tables_;
+  std::vector<call_stack> named_;
 };
 
 inline void rewrite(call_stack& stack, module_finder& module_of) {
@@ -149,15 +157,13 @@ inline void rewrite(call_stack& stack, module_finder& module_of) {
       if (!is_tenure_frame(call)) named.push_back(call);
       continue;
     }
-    const std::size_t first = named.size();
-    for (const frame& each : module_of.frames_for({&module_of(call.module), call.offset, call.address})) {
-      if (is_tenure_frame(each)) continue;
+    const call_stack& frames = module_of.frames_for(call);
+    for (const frame& each : frames) {
       named.push_back(each);
       named.back().module = call.module;
       named.back().offset = call.offset;
       named.back().address = call.address;
     }
-    if (named.size() > first) named.back().inlined = false;  // What it was inlined into may have been tenure's.
   }
   if (sanitizer::is_present()) drop_sanitizer_frames(named);
   mark_start_up(named);
