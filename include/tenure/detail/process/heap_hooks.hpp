@@ -39,6 +39,9 @@ TENURE_DETAIL_OPTIMISED TENURE_DETAIL_DEFINE_HOOK(void*, calloc, std::size_t cou
   if (sanitizer::allocate_zeroed != nullptr) return sanitizer::allocate_zeroed(count, each);
   std::size_t size;
   if (__builtin_mul_overflow(count, each, &size)) return refuse(ENOMEM, nullptr);
+  // Such a block is cleared anyway.
+  if (has_shortcuts && hooked_thread != nullptr && size <= small_block)
+    return allocate_quickly(call, TENURE_DETAIL_CALLER_REGISTERS, size, block_family::malloc);
   return allocate_with(call, TENURE_DETAIL_CALLER(), size, block_family::malloc, true, [](std::size_t bytes) {
     return real_heap.calloc != nullptr ? real_heap.calloc(bytes, 1) : early_blocks.allocate(bytes);
   });

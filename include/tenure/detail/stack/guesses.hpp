@@ -64,7 +64,7 @@ class stack_guesses {
   /// After a wrong guess: whether to put the true stack in its place. Doing so each time would cost more than it saves,
   /// and most threads end or fall idle before their guesses would pay for their memory.
   TENURE_DETAIL_INLINED bool wants_correction() noexcept {
-    constexpr unsigned often = 1024, one_in = 8;
+    constexpr unsigned often = 1024, one_in = 32;
     if (TENURE_DETAIL_UNLIKELY(!are_wanted_)) return are_wanted_ = ++misses_ == often, false;
     stack_guess& guess = at(places_[slot_]);
     if (guess.credit != 0) return --guess.credit, false;

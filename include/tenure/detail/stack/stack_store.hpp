@@ -204,7 +204,7 @@ class stack_store : public call_sites {
     // Only a sweep adds to these lists, so a head that is unchanged still has the same successor.
     for (stack_id id; (id = load_acquire(unused_[units])) != 0;) {
       const stack_id next = load_relaxed(at(id).next);
-      __builtin_prefetch(units_ + next);
+      for (unsigned i = 0; i <= units; i += 2) __builtin_prefetch(units_ + next + i, 1);
       if (replace_if(unused_[units], id, next)) return id;
     }
     // The size is written first, so that a sweep can step over the place even if this thread is lost in a fork.

@@ -81,8 +81,8 @@ class stack_trail {
   /// Why there is no frame beyond the outermost.
   enum class ending : std::uint8_t { unknown, by_table, by_last_word };
 
-  /// A walk goes a little past the limit, so that a deep stack can shrink for a while before it is walked again.
-  static constexpr unsigned slack = 16, capacity = 1024, most_new = deepest_stack + slack + 2;
+  /// A walk goes well past the limit, so that a deep stack can shrink for a while before it is walked again.
+  static constexpr unsigned slack = 96, capacity = 2048, most_new = deepest_stack + slack + 2;
   static constexpr unsigned most_kept = capacity - 2 * most_new, most_calls = most_kept + most_new;
 
   TENURE_DETAIL_INLINED static std::uintptr_t offset_by(std::uintptr_t address, std::int16_t words) noexcept {
