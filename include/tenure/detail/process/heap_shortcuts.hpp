@@ -28,7 +28,8 @@ TENURE_DETAIL_INLINED void count_own_block(thread_state& own, std::int64_t step)
 }
 
 __attribute__((noinline)) TENURE_DETAIL_OPTIMISED inline bool insert_anywhere(heap_table& heap, std::uintptr_t address,
-                                                                              std::size_t size, std::uint64_t word) noexcept {
+                                                                              std::size_t size,
+                                                                              std::uint64_t word) noexcept {
   return heap.insert(address, size, word);
 }
 
@@ -41,7 +42,8 @@ TENURE_DETAIL_INLINED bool insert_quickly(thread_state& own, std::uintptr_t addr
                              (address ^ (address + size)) >> heap_table::page_bits != 0 ||
                              load_relaxed(home->used[index / heap_table::granules_in_page]) == 0))
     return insert_anywhere(own.home->heap, address, size, word);
-  store_release(home->words[index], word | block_bits::live_at(address) | std::uint64_t{size} << block_bits::size_shift);
+  store_release(home->words[index],
+                word | block_bits::live_at(address) | std::uint64_t{size} << block_bits::size_shift);
   return true;
 }
 
@@ -53,7 +55,8 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
   const site_id label = load_acquire(call.label);
   if (TENURE_DETAIL_UNLIKELY(own == nullptr || size > small_block || label == 0 || sp == 0 ||
                              (own->keep_depth | own->internal_depth) != 0 || own->trail == nullptr ||
-                             runtime.loader_code.contains(pc) || runtime.allocator.contains(pc) || own->store->wants_collection() || !enter_quickly(own))) {
+                             runtime.loader_code.contains(pc) || runtime.allocator.contains(pc) ||
+                             own->store->wants_collection() || !enter_quickly(own))) {
     return allocate_block(call, {pc, sp, fp}, size, family);
   }
   own->trail->begin(*own, label, pc, sp, fp, depth_limit(*own));

@@ -101,8 +101,8 @@ inline std::uint64_t id_of(const finding& found, const ownership& owner) {
   const frame* before = nullptr;
   for (const frame& call : stack) {
     const frame* const inner = std::exchange(before, &call);
-    if (inner != nullptr && call.start_up == inner->start_up && !call.function.empty() && call.function == inner->function &&
-        call.file == inner->file && call.module == inner->module)
+    if (inner != nullptr && call.start_up == inner->start_up && !call.function.empty() &&
+        call.function == inner->function && call.file == inner->file && call.module == inner->module)
       continue;  // Plain recursion, which is cheap to tell.
     if (has_users ? !is_users(call, owner) : is_intercepted_call(call) || call.start_up) continue;
     std::string name = stable_name(call, !has_users);

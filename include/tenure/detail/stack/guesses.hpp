@@ -82,7 +82,8 @@ class stack_guesses {
 
   TENURE_DETAIL_INLINED void keep_draft() noexcept {
     stack_guess& guess = at(used_);
-    while (guess.count % 4 != 0) guess.add_read(guess.sp + guess.reads()->distance[0] * std::uintptr_t{8}, guess.reads()->word[0]);
+    while (guess.count % 4 != 0)
+      guess.add_read(guess.sp + guess.reads()->distance[0] * std::uintptr_t{8}, guess.reads()->word[0]);
     places_[slot_] = static_cast<std::uint16_t>(used_);
     used_ += static_cast<unsigned>((sizeof guess + guess.count / 4U * sizeof(four_reads)) / 8);
   }

@@ -184,7 +184,8 @@ class stack_trail {
 
   TENURE_DETAIL_INLINED void forget_frames() noexcept { readable_.end = readable_.begin = 0; }
 
-  __attribute__((noinline)) void start_afresh(const capture_setting& thread, std::uintptr_t sp, unsigned limit) noexcept {
+  __attribute__((noinline)) void start_afresh(const capture_setting& thread, std::uintptr_t sp,
+                                              unsigned limit) noexcept {
     const std::uint32_t round = thread.store->round();
     if (round != round_ || limit != limit_) guesses_.forget();
     is_foreign_ = !thread.stack.contains(sp);
