@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstring>
 #include <tenure/detail/base/errno_keeper.hpp>
+#include <tenure/detail/base/text_sink.hpp>
 #include <tenure/detail/os/surroundings.hpp>
 #include <tenure/detail/os/threads.hpp>
 
@@ -156,32 +157,6 @@ inline bool write_all(int descriptor, std::string_view text, unsigned timeout_ms
 
 #endif
 
-/// Takes a text in pieces. After a failure it takes the rest in silence.
-class text_sink {
- public:
-  text_sink(int descriptor, unsigned timeout_ms) noexcept : descriptor_(descriptor), timeout_ms_(timeout_ms) {}
-
-  /// Writes and clears `text` once it is long. So a report of usual length is one write, and does not mix with others.
-  void take_if_long(std::string& text) noexcept {
-    if (text.size() < 1U << 20) return;
-    take(text);
-    text.clear();
-  }
-  void take(std::string_view text) noexcept {
-    if (error_ == 0 && !write_all(descriptor_, text, timeout_ms_)) error_ = errno;
-  }
-
-  /// False, with errno set, if something was not written.
-  bool has_written_all() const noexcept {
-    if (error_ != 0) errno = error_;
-    return error_ == 0;
-  }
-
- private:
-  int descriptor_, error_ = 0;
-  unsigned timeout_ms_;
-};
-
 /// Refers to a text, or to a function that gives one to a text_sink.
 class content {
  public:
@@ -195,10 +170,16 @@ class content {
           }
         }) {}
 
+  /// False, with errno set, if something was not written.
   bool write(int descriptor, unsigned timeout_ms) const {
-    text_sink sink(descriptor, timeout_ms);
+    int error = 0;
+    const auto write_piece = [&](std::string_view piece) {
+      if (error == 0 && !write_all(descriptor, piece, timeout_ms)) error = errno;
+    };
+    text_sink sink(write_piece);
     give_(source_, sink);
-    return sink.has_written_all();
+    if (error != 0) errno = error;
+    return error == 0;
   }
 
  private:

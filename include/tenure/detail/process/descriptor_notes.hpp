@@ -8,6 +8,11 @@
 
 TENURE_DETAIL_OPEN(detail)
 
+/// It is aligned and readable, but a sanitizer may have poisoned it.
+TENURE_DETAIL_INLINED int int_at(std::uintptr_t address) noexcept {
+  return static_cast<int>(stack_word(address / 8 * 8) >> address % 8 * 8);
+}
+
 /// The start of an object, as `int`s.
 struct watched_ints {
   static constexpr std::size_t most = 256;
@@ -71,7 +76,7 @@ class descriptor_notes {
   }
 
  private:
-  static constexpr unsigned capacity = 1024, most_uses = 255;
+  static constexpr unsigned capacity = 1024, most_uses = 255, line = 64;
 
   bool use(stack_id stack, unsigned cost) noexcept {
     std::uint32_t& slot = uses_[stack % std::size(uses_)];
@@ -80,13 +85,22 @@ class descriptor_notes {
     return before < most_uses;
   }
 
+  TENURE_DETAIL_INLINED static bool line_has(std::uintptr_t start, int number) noexcept {
+    using words = std::uint64_t __attribute__((vector_size(16)));
+    using ints = int __attribute__((vector_size(16)));
+    ints matches{};
+#pragma GCC unroll 4
+    for (std::uintptr_t at = start; at < start + line; at += sizeof matches)
+      matches |= reinterpret_cast<ints>(words{stack_word(at), stack_word(at + 8)}) == number;
+    return (reinterpret_cast<words>(matches)[0] | reinterpret_cast<words>(matches)[1]) != 0;
+  }
+
   /// In the modules on `stack`, which cannot be unloaded meanwhile. `note` still describes the earlier descriptor.
   TENURE_DETAIL_OPTIMISED static void find_stale_globals(registry& state, stack_id stack,
                                                          descriptor_note& note) noexcept {
     constexpr std::uintptr_t most_bytes = 1 << 20;
     const errno_keeper keep_errno;
     const stack_view calls = state.stacks[stack];
-    const auto number = static_cast<std::uint32_t>(note.descriptor);
     std::size_t count = 0;
     decltype(note.stale) found{};
     std::uint64_t done = 0;
@@ -97,12 +111,14 @@ class descriptor_notes {
           !is_readable(module.loaded.range.begin))
         continue;
       const address_range variables = initialised_variables(module.loaded);
-      const std::uintptr_t first = variables.begin / 8 * 8;
-      for (std::uintptr_t at = first; at < variables.end && at - first < most_bytes; at += 8) {
-        if ((at == first || at % smallest_page == 0) && !is_readable(at)) break;
-        const std::uint64_t pair = stack_word(at);
-        if (pair % (1ULL << 32) == number) found[count++ % std::size(found)] = {at, note.call_behind(at)};
-        if (pair >> 32 == number) found[count++ % std::size(found)] = {at + 4, note.call_behind(at + 4)};
+      const std::uintptr_t first = variables.begin / line * line;
+      for (std::uintptr_t start = first; start < variables.end && start - first < most_bytes; start += line) {
+        if ((start == first || start % smallest_page == 0) && !is_readable(start)) break;
+        if (!line_has(start, note.descriptor)) continue;
+        for (std::uintptr_t at = start; at < start + line; at += sizeof(int)) {
+          if (int_at(at) == note.descriptor && variables.contains(at))
+            found[count++ % std::size(found)] = {at, note.call_behind(at)};
+        }
       }
     }
     std::memcpy(note.stale, found, sizeof found);

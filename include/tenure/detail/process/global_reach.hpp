@@ -62,22 +62,23 @@ class global_reach {
 
   /// A small block that has this number, and that the function which opened it allocated next; or 0.
   std::uintptr_t block_with(int descriptor, raw_entry entry) noexcept {
-    int values[32];
-    for (const traced_pointer& each : trace()) {
-      const heap_block block = state_.heap.find(each.target);
-      if (!block || block.cohort() != entry.cohort() || block.size() > sizeof values ||
-          !is_next_call(entry.stack(), block.stack(state_.stacks)))
-        continue;
-      const std::size_t count = context_.reader.copy(values, block.address, block.size()) / sizeof(int);
-      std::size_t found = 0, neighbours = 0;
-      for (std::size_t i = count; i-- != 0;) {
-        if (values[i] == descriptor) found = i + 1;  // NOLINT(clang-analyzer-core.*): the kernel filled them.
-        if (values[i] >= descriptor - 1 && values[i] <= descriptor + 1) ++neighbours;
+    constexpr std::size_t most_bytes = 128;
+    std::uintptr_t place = 0;
+    state_.heap.for_each([&](const heap_block& block, std::uint8_t) {
+      if (place != 0 || block.cohort() != entry.cohort() || block.size() > most_bytes) return;
+      std::uintptr_t found = 0, neighbours = 0;
+      const bool plain = is_plain(block.address, block.size());
+      for (std::uintptr_t at = block.address; at + sizeof(int) <= block.address + block.size(); at += sizeof(int)) {
+        const int value = plain ? int_at(at) : static_cast<int>(context_.reader.word_at(at));
+        if (value == descriptor && found == 0) found = at;
+        if (value >= descriptor - 1 && value <= descriptor + 1) ++neighbours;
       }
-      if (found != 0 && neighbours <= 2)
-        return block.address + (found - 1) * sizeof(int);  // More is a table of numbers.
-    }
-    return 0;
+      // More neighbours make it a table of numbers.
+      if (found != 0 && neighbours <= 2 && is_next_call(entry.stack(), block.stack(state_.stacks)) &&
+          trace().find(block.address) != nullptr)
+        place = found;
+    });
+    return place;
   }
 
   /// A global of a module on `stack` that has this number, and whose initial value was -1; or 0.

@@ -4,6 +4,7 @@
 
 #include <tenure/detail/check/check_context.hpp>
 #include <tenure/detail/process/activation.hpp>
+#include <tenure/detail/process/settled_pages.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -190,6 +191,8 @@ class marker {
   const page_vector<address_range>& roots() const noexcept { return roots_; }
 
  private:
+  static constexpr std::size_t longest_header = 24;  // An old string's.
+
   /// Marks carry the number of their scan, so they need clearing only once in 63 scans.
   static std::uint8_t fresh_marks(registry& state) noexcept {
     if (++state.scan_number == 64) {
@@ -227,27 +230,31 @@ class marker {
   }
 
   TENURE_DETAIL_OPTIMISED void scan(std::uintptr_t source, const std::uintptr_t* words, std::size_t count) noexcept {
+    constexpr std::size_t line = 8, ahead = 512;
+    for (std::size_t i = line; i < count && i < ahead; i += line) __builtin_prefetch(words + i);
     const std::uintptr_t lowest = lowest_;
     for (std::size_t i = 0; i < count; ++i) {
       const std::uintptr_t word = untagged(stack_word(address_of(words + i)));
-      if (word < lowest) continue;
-      const address_range& settled = settled_[word / smallest_page % std::size(settled_)];
-      if (settled.contains(word)) continue;
-      if (heap_table::leaf* home = state_.heap.leaf_at(word)) {
-        const std::size_t index = state_.heap.granule_of(word);
-        // The table is untouched where a large block lies, and reading it there would fault.
-        const bool has_starts = home->used[index / heap_table::granules_in_page] != 0;
-        const heap_block block{&home->words[index], has_starts ? load_relaxed(home->words[index]) : 0, word};
-        if ((block.word & block_bits::identity) == block_bits::live_at(word) && word % 8 == 0) {
-          if (home->marks[index] == (base_ | 2) || (scoped_ && ends_older_vector(block, words, i, count))) continue;
-          hit(block, home->marks[index], source + i * sizeof *words, strength_);
-          continue;
-        }
-      } else if (!state_.heap.may_cover(word) && state_.mappings.containing(word) == nullptr) {
-        continue;
-      }
-      scan_inner(word, source + i * sizeof *words);
+      if (word >= lowest && !settled_.contains(word)) follow(source, words, i, count);
     }
+  }
+
+  TENURE_DETAIL_INLINED void follow(std::uintptr_t source, const std::uintptr_t* words, std::size_t i,
+                                    std::size_t count) noexcept {
+    const std::uintptr_t word = untagged(stack_word(address_of(words + i))), page = word & ~(smallest_page - 1);
+    if (heap_table::leaf* home = state_.heap.leaf_at(word)) {
+      const std::size_t index = state_.heap.granule_of(word);
+      // The table is untouched where a large block lies, and reading it there would fault.
+      const bool has_starts = home->used[index / heap_table::granules_in_page] != 0;
+      const heap_block block{&home->words[index], has_starts ? load_relaxed(home->words[index]) : 0, word};
+      if ((block.word & block_bits::identity) == block_bits::live_at(word) && word % 8 == 0) {
+        if (home->marks[index] == (base_ | 2) || (scoped_ && ends_older_vector(block, words, i, count))) return;
+        return hit(block, home->marks[index], source + i * sizeof *words, strength_);
+      }
+    } else if (!state_.heap.may_cover(word) && state_.mappings.containing(page) == nullptr) {
+      return settled_.add(word, {page, page + smallest_page});
+    }
+    scan_inner(word, source + i * sizeof *words);
   }
 
   /// Where an allocator leaves no gaps, the end of a full vector is the address of the next block. Word `i` is taken
@@ -267,10 +274,10 @@ class marker {
                                                                     std::uintptr_t source) noexcept {
     if (const heap_block block = state_.heap.containing(word)) {
       std::uint8_t& mark = state_.heap.leaf_at(block.address)->marks[state_.heap.granule_of(block.address)];
-      if (reach_of(mark) == reach::certain) {
-        settled_[word / smallest_page % std::size(settled_)] = {block.address, block.address + block.size()};
-        return;
-      }
+      const std::uintptr_t end = block.address + block.size();
+      if (reach_of(mark) >= strength_) return settled_.add(word, {block.address, end});
+      if (reach_of(mark) == reach::possible && word - block.address > longest_header && !is_polymorphic(block))
+        return settled_.add(word, {block.address + longest_header + 1, end});
       if (weak_pointers::is_chunk_header(word, source)) return;
       if (weak_pointers::is_half_overwritten(word, block)) return;
       return hit(block, mark, source, stands_for_start(block, word - block.address) ? strength_ : reach::possible);
@@ -291,17 +298,26 @@ class marker {
     const std::size_t size = block.size();
     if (offset < 8 || (offset <= 16 && block.family() == block_family::new_array && offset % 8 == 0)) return true;
     if (offset % 8 != 0 || offset + 8 > size) return false;
-    const bool plain = is_plain(block.address, size);
-    if (!plain && offset != 8 && offset != 24 && block.family() != block_family::new_object) return false;
-    const auto at = [&](std::size_t where) {
-      const bool shares_page = plain || (block.address - 1) % smallest_page + where + 8 < smallest_page;
-      return shares_page ? stack_word(block.address + where) : context_.reader.word_at(block.address + where);
-    };
-    const std::uintptr_t first = at(0);
-    if (offset == 8 && first != 0 && first < size && (size - 8) % first == 0) return true;
-    if (offset == 24 && at(8) == size - 25 && first <= size - 25) return true;
-    const module_table& modules = state_.stacks.modules();
-    return first >= smallest_page && first % 8 == 0 && modules.is_permanent(first) && modules.is_permanent(at(offset));
+    if (offset == 8 || offset == longest_header) {
+      const std::uintptr_t first = word_in(block, 0);
+      if (offset == 8 ? first != 0 && first < size && (size - 8) % first == 0
+                      : word_in(block, 8) == size - 25 && first <= size - 25)
+        return true;
+    }
+    return is_polymorphic(block) && state_.stacks.modules().is_permanent(word_in(block, offset));
+  }
+
+  bool is_polymorphic(const heap_block& block) const noexcept {
+    if (!is_plain(block.address, block.size()) && block.family() != block_family::new_object) return false;
+    const std::uintptr_t first = word_in(block, 0);
+    return first >= smallest_page && first % 8 == 0 && state_.stacks.modules().is_permanent(first);
+  }
+
+  /// The page that has the allocator's header cannot have been protected.
+  std::uintptr_t word_in(const heap_block& block, std::size_t offset) const noexcept {
+    const bool is_safe =
+        is_plain(block.address, block.size()) || (block.address - 1) % smallest_page + offset + 8 < smallest_page;
+    return is_safe ? stack_word(block.address + offset) : context_.reader.word_at(block.address + offset);
   }
 
   /// glibc's main arena goes on pointing at the chunk that it last split off, where a block may start by now. That
@@ -354,7 +370,7 @@ class marker {
   page_vector<std::uintptr_t> urgent_, later_, doubtful_;
   page_vector<address_range> roots_;
   page_vector<reach> mapping_marks_;
-  address_range settled_[256] = {};  // Marked blocks, by page. Pointers into one, such as an arena's, come in crowds.
+  settled_pages settled_{!scoped_ || trace_ != nullptr};
 };
 
 TENURE_DETAIL_CLOSE

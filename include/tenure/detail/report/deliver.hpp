@@ -38,7 +38,7 @@ inline void deliver_text(const report& result, finding_list& findings, const set
   if (!has_something_to_say(result, findings.verdict_of(result), options)) return;
   const errno_keeper keep_errno;
   text_options look = text_options_for(options);
-  const auto text = [&](host::text_sink& sink) { report_text(result, findings, look).write(&sink); };
+  const auto text = [&](text_sink& sink) { report_text(result, findings, look).write(&sink); };
   const std::string_view log = options.log_path;
   if (log.empty()) {
     const char* no_colour = host::variable("NO_COLOR");
@@ -63,7 +63,7 @@ inline void deliver_json(const report& result, finding_list& findings, const cha
   if (*pattern == '\0') return;
   const errno_keeper keep_errno;
   const std::string path = with_process_id(pattern);
-  const auto json = [&](host::text_sink& sink) { report_json(&sink).write(result, findings); };
+  const auto json = [&](text_sink& sink) { report_json(&sink).write(result, findings); };
   if (!host::replace_content(path, json, options.write_timeout)) fall_back_to_stderr(path, json, options);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tenure/detail/base/json_writer.hpp>
-#include <tenure/detail/os/files.hpp>
+#include <tenure/detail/base/text_sink.hpp>
 #include <tenure/detail/report/finding_list.hpp>
 #include <tenure/detail/report/words.hpp>
 
@@ -12,7 +12,7 @@ TENURE_DETAIL_OPEN(detail)
 class report_json : public json_writer {
  public:
   /// Without `sink`, all stays in `out`.
-  explicit report_json(host::text_sink* sink = nullptr) noexcept : json_writer(spacing::airy), sink_(sink) {}
+  explicit report_json(text_sink* sink = nullptr) noexcept : json_writer(spacing::airy), sink_(sink) {}
 
   void open_report() {
     open(nullptr, "{");
@@ -141,7 +141,7 @@ class report_json : public json_writer {
     flag("repeats", found.repeats);
   }
 
-  host::text_sink* sink_;
+  text_sink* sink_;
 };
 
 inline std::string as_json(const report& result) {

@@ -1,7 +1,7 @@
 // A report as text.
 #pragma once
 
-#include <tenure/detail/os/files.hpp>
+#include <tenure/detail/base/text_sink.hpp>
 #include <tenure/detail/report/text_finding.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -20,7 +20,7 @@ class report_text {
       : result_(result), findings_(findings), options_(options), lines_(options.colour) {}
 
   /// Returns the text, or gives it to `sink`.
-  std::string write(host::text_sink* sink = nullptr) {
+  std::string write(text_sink* sink = nullptr) {
     title();
     for (const std::string& each : result_.errors) lines_.add(style::failure, {"error: ", each});
     for (const std::string& each : result_.gaps) lines_.add(style::warning, {"not checked: ", each});
@@ -91,7 +91,7 @@ class report_text {
     }
   }
 
-  void findings(host::text_sink* sink) {
+  void findings(text_sink* sink) {
     finding_text writer(lines_, result_, options_,
                         ranks_repeats(kind_of(result_)) && has_worse_than_singles(findings_));
     std::uint64_t printed = 0, over_limit = 0, only_listed = 0;
