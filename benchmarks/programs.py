@@ -16,7 +16,8 @@ PROGRAMS = {
     "clang": ["clang++", "-std=c++17", "-fsyntax-only", "-xc++", "/usr/include/nlohmann/json.hpp"],
     "gdb": ["gdb", "-nx", "-batch", "-readnow", "-ex", "info types pthread", "{libasan}"],
     "clang-format": ["clang-format", "{headers}/bits/stl_algo.h", "{headers}/bits/random.tcc"],
-    "jq": ["jq", "-n", '[range(150000) | {a: ., b: tostring}] | group_by(.a % 100) | map(map(.b) | join(",")) | length'],
+    "jq": ["jq", "-n",
+           '[range(150000) | {a: ., b: tostring}] | group_by(.a % 100) | map(map(.b) | join(",")) | length'],
     "cmake": ["cmake", "--help-full"],
 }
 HABITS = {"fibres": 20000, "buffers": 2000, "scratch": 20000, "paths": 65536}
