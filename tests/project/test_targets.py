@@ -1,6 +1,7 @@
 """The CMake targets, in a project with shared libraries, plugins, exports and flags of its own."""
 
 import json
+from pathlib import Path
 
 from large_project import LargeProject
 from programs import SOURCE, run
@@ -37,6 +38,14 @@ class CMake(LargeProject, Workshop):
 
     def test_the_headers_are_system_headers(self):
         self.assertIn(f'-isystem "{self.library}/include"', self.command_of("plain"))
+
+    def test_clang_optimises_the_hooks_of_a_debug_build(self):
+        for name, flags, expected in (("clang", "", True), ("clang_asan", "-fsanitize=address", False)):
+            build = self.configure(self.project, name, "Debug", "-DCMAKE_CXX_COMPILER=clang++",
+                                   "-DCMAKE_C_COMPILER=clang", f"-DCMAKE_CXX_FLAGS={flags}")
+            commands = json.loads((build / "compile_commands.json").read_text())
+            optimised = {Path(each["file"]).name for each in commands if "-U__OPTIMIZE__" in each["command"]}
+            self.assertEqual(optimised, {"process.cpp"} if expected else set())
 
     def test_each_program_is_tracked_as_its_own_flags_say(self):
         self.assert_checked(self.build / "beside_flag", leak="4 bytes")
