@@ -47,6 +47,13 @@ TENURE_DETAIL_INLINED bool insert_quickly(thread_state& own, std::uintptr_t addr
   return true;
 }
 
+/// A pointer that is held across a call gets saved on the stack, where it could later hide a leak.
+TENURE_DETAIL_INLINED std::uintptr_t inverted(std::uintptr_t word) noexcept {
+  word = ~word;
+  __asm__ volatile("" : "+r"(word) : : "memory");
+  return word;
+}
+
 TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t pc, std::uintptr_t sp, std::uintptr_t fp,
                                              std::size_t size, block_family family) noexcept {
   if (!has_shortcuts) return allocate_block(call, {pc, sp, fp}, size, family);
@@ -69,7 +76,9 @@ TENURE_DETAIL_INLINED void* allocate_quickly(hooked_call& call, std::uintptr_t p
     } else {
       std::memset(block, 0, size);
     }
+    const std::uintptr_t hidden = inverted(address_of(block));
     const std::uint64_t word = block_word(family, own->trail->result(*own->store), own->group_id);
+    block = pointer_to(inverted(hidden));
     if (TENURE_DETAIL_LIKELY(insert_quickly(*own, address_of(block), size, word))) {
       count_own_block(*own, 1);
     } else {

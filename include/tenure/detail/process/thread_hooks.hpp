@@ -5,6 +5,7 @@
 #include <tenure/detail/process/raw_records.hpp>
 #include <tenure/detail/process/set_up_hooks.hpp>
 #include <tenure/detail/process/thread_notes.hpp>
+#include <tenure/detail/process/thread_stop.hpp>
 
 // glibc's other name for pthread_key_create, which needs no look-up.
 extern "C" __attribute__((weak)) int __pthread_key_create(pthread_key_t*, void (*)(void*));
@@ -192,12 +193,10 @@ inline long deletes_key(hooked_call& call, const origin& from, const any_argumen
   return forward(call, with);
 }
 
-/// glibc fills all but the first 64 bits of the old mask with whatever was on the stack. Programs save that for good,
-/// and a pointer in it would hide a leak.
 inline long on_sigaction(hooked_call& call, const origin&, const any_arguments& with) {
   const int result = static_cast<int>(forward(call, with));
   auto* old = with.pointer<struct sigaction>(2);
-  if (result == 0 && old != nullptr) std::memset(pointer_to(address_of(&old->sa_mask) + 8), 0, sizeof old->sa_mask - 8);
+  if (result == 0 && old != nullptr) clear_unused_mask(*old);
   return result;
 }
 

@@ -12,6 +12,12 @@ extern "C" int __sigaction(int, const struct sigaction*, struct sigaction*);
 
 TENURE_DETAIL_OPEN(detail)
 
+/// glibc fills all but the first 64 bits of an old action's mask with whatever was on the stack. That is saved for
+/// good, and a pointer in it would hide a leak.
+inline void clear_unused_mask(struct sigaction& old) noexcept {
+  std::memset(pointer_to(address_of(&old.sa_mask) + 8), 0, sizeof old.sa_mask - 8);
+}
+
 /// Where a stopped thread's state is.
 struct stopped_thread {
   std::uintptr_t sp;        // Nothing below it is in use.
@@ -57,6 +63,7 @@ class thread_stopper {
     ours.sa_flags = SA_SIGINFO | SA_RESTART;
     sigfillset(&ours.sa_mask);
     if (__sigaction(signal, nullptr, &before) != 0) return;
+    clear_unused_mask(before);
     if (before.sa_sigaction != on_signal) shared_.previous = before;
     installed_ = __sigaction(signal, &ours, nullptr) == 0;
   }

@@ -24,15 +24,15 @@ TENURE_DETAIL_OPTIMISED inline std::size_t mark_stacks(heap_table::leaf& home, s
   return searched;
 }
 
-/// Call it at the start of a section that is not nested. It would rather do nothing than keep the program waiting.
+/// Call it at the start of a section that is not nested. While there is room, it would rather do nothing than keep the
+/// program waiting.
 __attribute__((noinline)) inline void collect_stacks(thread_state& own) noexcept {
-  constexpr unsigned patience_ms = 50;
   registry& state = *own.home;
   if (!state.stacks.claim_collection()) return;
   own.with_room([&] {
     if (state.process != process_id()) return 0U;  // A child of vfork.
     const errno_keeper keep_errno;
-    const registry_pause paused(own, patience_ms);
+    const registry_pause paused(own, state.stacks.is_crowded() ? 1000 : 50);
     if (!paused.complete()) return 0U;
     std::size_t searched = 0;
     state.stacks.begin_collection();

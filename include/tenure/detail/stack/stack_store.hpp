@@ -93,6 +93,8 @@ class stack_store : public call_sites {
 
   TENURE_DETAIL_INLINED bool wants_collection() const noexcept { return load_relaxed(wants_collection_); }
 
+  bool is_crowded() const noexcept { return load_relaxed(used_) > capacity_ / 2; }
+
   /// True for one caller. If it does not collect, the store asks again later.
   bool claim_collection() noexcept {
     store_relaxed(added_at_claim_, load_relaxed(added_));
