@@ -281,6 +281,8 @@ class registry_pause {
     own_.home->threads_lock.unlock();
   }
 
+  bool has_begun() const noexcept { return has_begun_; }
+
   /// False if a thread did not come out in time.
   bool complete() const noexcept { return complete_; }
 

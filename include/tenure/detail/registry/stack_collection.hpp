@@ -28,12 +28,13 @@ TENURE_DETAIL_OPTIMISED inline std::size_t mark_stacks(heap_table::leaf& home, s
 /// program waiting.
 __attribute__((noinline)) inline void collect_stacks(thread_state& own) noexcept {
   registry& state = *own.home;
-  if (!state.stacks.claim_collection()) return;
   own.with_room([&] {
     if (state.process != process_id()) return 0U;  // A child of vfork.
     const errno_keeper keep_errno;
     const registry_pause paused(own, state.stacks.is_crowded() ? 1000 : 50);
-    if (!paused.complete()) return 0U;
+    // Whoever has the lock may be waiting for a processor, while this thread would use up the room.
+    if (!paused.has_begun() && state.stacks.is_crowded()) sleep_microseconds(100);
+    if (!paused.has_begun() || !state.stacks.claim_collection() || !paused.complete()) return 0U;
     std::size_t searched = 0;
     state.stacks.begin_collection();
     state.heap.for_each_leaf(
