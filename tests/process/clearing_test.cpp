@@ -1,10 +1,12 @@
 // A new block has nothing of an earlier one in it, and takes no more memory than it would without tenure.
+#include <dlfcn.h>
 #include <doctest/doctest.h>
 #include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <tenure/detail/os/proc_files.hpp>
 
 #include "leaking.hpp"
@@ -49,6 +51,20 @@ TEST_CASE("one old word anywhere in a recycled block is cleared") {
   }
 }
 
+TEST_CASE("memory that was last used past the hooks is cleared") {
+  constexpr std::size_t size = 20 << 20;
+  const recycling reuses;
+  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename("libdeep_plugin.so");
+  void* const plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_DEEPBIND);
+  REQUIRE(plugin != nullptr);
+  const void* const before = reinterpret_cast<void* (*)(std::size_t)>(dlsym(plugin, "scribble"))(size);
+  char* const block = bytes_from(ways[0], size);
+  CHECK(static_cast<void*>(block) == before);
+  CHECK(std::count(block, block + size, 1) == 0);
+  std::free(block);
+  dlclose(plugin);
+}
+
 TEST_CASE("what a block had before it shrank is cleared when it grows again") {
   for (const std::size_t size : {9000U, 1U << 20}) {
     char* block = bytes_from(ways[0], size);
@@ -72,6 +88,21 @@ TEST_CASE("neither clearing nor a scan makes a block's untouched pages resident"
       for (char* each : blocks) std::free(each);
     }
   }
+}
+
+TEST_CASE("a block that has one page to itself, or grows in small steps, stays untouched") {
+  const recycling reuses;
+  const auto resident = [] { return tenure::detail::memory_in_use().resident; };
+  std::vector<char*> blocks(10000);
+  std::uint64_t before = resident();
+  for (char*& each : blocks) each = bytes_from(ways[2], 4096);
+  CHECK(resident() < before + blocks.size() * 7000);  // A page for glibc's header, and half of one for the table.
+  before = resident();
+  void* growing = nullptr;
+  for (std::size_t size = 1 << 20; size < 30 << 20; size += 100) growing = escape(std::realloc(escape(growing), size));
+  CHECK(resident() < before + (15 << 20));
+  std::free(growing);
+  for (char* each : blocks) std::free(each);
 }
 
 TEST_CASE("a large block that is reused in a loop keeps its pages") {

@@ -1,5 +1,6 @@
 // Opened with RTLD_DEEPBIND, so its calls go to glibc's allocator past the hooks.
 #include <cstdlib>
+#include <cstring>
 
 namespace {
 
@@ -18,6 +19,13 @@ void hold(void* given) {
   auto* const fresh = static_cast<node*>(std::calloc(1, sizeof(node)));
   *fresh = {list, {}, given};
   list = fresh;
+}
+
+/// Fills a block and frees it. Returns where it was.
+void* scribble(std::size_t size) {
+  void* volatile block = std::memset(std::malloc(size), 1, size);
+  std::free(block);
+  return block;  // NOLINT(clang-analyzer-unix.Malloc)
 }
 
 /// Frees the list, and with `frees_given` what it was given.

@@ -188,6 +188,13 @@ TEST_CASE("the interior pointers that C++ itself makes count as start pointers")
       []() -> void* { return new with_destructor[3]; },
       []() -> void* { return new with_destructor[0]; },
       []() -> void* { return static_cast<right*>(new both); },
+      []() -> void* {  // From an operator new that calls malloc.
+        struct bare {
+          virtual ~bare() = default;
+        };
+        struct large : bare, right {};
+        return static_cast<right*>(new (std::malloc(8000)) large);
+      },
       []() -> void* {  // A stored length.
         auto* words = static_cast<std::size_t*>(std::malloc(8 + 100));
         return words[0] = 100, words + 1;

@@ -449,11 +449,45 @@ TEST_CASE("a fibre whose stack ends in a made-up address, where Boost would cras
   };
   static std::uintptr_t stack[8192];
   std::uintptr_t* top = stack + 8000 + (address_of(+stack) % 16 == 0 ? 1 : 0);
-  *top = 0xdeaddeaddeaddead;
+  SUBCASE("a pattern") { *top = 0xdeaddeaddeaddead; }
+  SUBCASE("all ones") { *top = ~std::uintptr_t{0}; }
+  SUBCASE("zero") { *top = 0; }
   if (setjmp(way_back) == 0) __asm__ volatile("mov %0, %%rsp; jmp *%1" : : "r"(top), "r"(fibre::body) : "memory");
   CHECK(the_registry()->stacks[captured].size() == 1);
 }
 #endif
+
+TEST_CASE("a guess reads nothing past the first word that differs") {
+  constexpr std::size_t half = 1 << 16;
+  void* const pages = mmap(nullptr, 2 * half, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(static_cast<char*>(pages) + half, half, PROT_NONE);
+  struct {
+    stack_guess guess;
+    four_reads reads;
+  } stored{};
+  stored.guess.sp = address_of(pages);
+  for (const std::size_t offset : {std::size_t{8}, half, half + 8, half + 16})
+    REQUIRE(stored.guess.add_read(address_of(pages) + offset, 1));
+  CHECK_FALSE(stored.guess.reads_alike());
+  munmap(pages, 2 * half);
+}
+
+TEST_CASE("a signal handler calls off a collection that has not begun, and waits for one that has") {
+  static stack_store store;
+  store.start(1);
+  REQUIRE(store.announce_collection());
+  CHECK(store.hold_off_collection());
+  CHECK_FALSE(store.begin_collection(true));
+  store.end_collection();
+
+  REQUIRE(store.announce_collection());
+  CHECK_FALSE(store.announce_collection());
+  REQUIRE(store.begin_collection(true));
+  CHECK_FALSE(store.hold_off_collection());
+  store.sweep(0);
+  store.end_collection();
+  CHECK(store.hold_off_collection());
+}
 
 TEST_CASE("code without unwind data ends the stack") {
 #ifdef _LIBCPP_VERSION

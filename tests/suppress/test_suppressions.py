@@ -1,5 +1,6 @@
 """Gives the same rules to tenure, LeakSanitizer and Valgrind, and compares what each still reports."""
 
+import json
 import os
 import re
 import subprocess
@@ -234,6 +235,13 @@ class Suppressions(unittest.TestCase):
             self.assertEqual([each["size"]["bytes"] for each in found["findings"]], [SIZE + 2])
             more = run("suppress_leaks", "owner", "owner", options=f"baseline={saved}")
             self.assertIn("the baseline allows 1 from here, and now there are 2", more.stderr)
+
+    def test_a_baseline_knows_a_cycle_by_any_member(self):
+        saved = self.folder / "cycle.json"
+        [member] = report("suppress_leaks", "cycle")[1]["findings"][0]["held"]
+        saved.write_text(json.dumps({"format": "tenure-report", "format_version": 1, "findings": [member]}))
+        for scenarios, status in ((["cycle"], 0), (["cycle", "cycle"], 23), (["tree"], 23)):
+            self.assertEqual(run("suppress_leaks", *scenarios, options=f"baseline={saved}").returncode, status)
 
     def test_ctest_memcheck_counts_findings_and_passes_its_suppressions(self):
         self.file("leak:foo_foo")

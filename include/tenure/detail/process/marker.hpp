@@ -247,11 +247,17 @@ class marker {
                       : word_in(block, 8) == size - 25 && first <= size - 25)
         return true;
     }
-    return is_polymorphic(block) && state_.stacks.modules().is_permanent(word_in(block, offset));
+    const bool may_be_base = offset <= longest_header ? has_virtual_table(block) : is_polymorphic(block);
+    return may_be_base && state_.stacks.modules().is_permanent(word_in(block, offset));
   }
 
+  /// A large block from malloc is more likely an arena that starts with such an object.
   bool is_polymorphic(const heap_block& block) const noexcept {
-    if (!is_plain(block.address, block.size()) && block.family() != block_family::new_object) return false;
+    return (is_plain(block.address, block.size()) || block.family() == block_family::new_object) &&
+           has_virtual_table(block);
+  }
+
+  bool has_virtual_table(const heap_block& block) const noexcept {
     const std::uintptr_t first = word_in(block, 0);
     return first >= smallest_page && first % 8 == 0 && state_.stacks.modules().is_permanent(first);
   }

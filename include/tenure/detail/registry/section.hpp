@@ -14,6 +14,8 @@ inline void wake_waiting_threads(registry& state) noexcept {
 /// Nothing is locked around fork, since that can deadlock with stdio's locks or another library's fork handler.
 /// Instead, the child's first event repairs what the vanished threads left.
 __attribute__((noinline)) inline void restart_in_child(registry& state) noexcept {
+  if (load_acquire(*state.clock) != 0) return;
+  const signals_blocked no_handlers;
   if (!replace_if(*state.clock, 0, registry::paused)) return;
   state.process = process_id();
   state.forked = true;
@@ -157,6 +159,13 @@ __attribute__((noinline)) inline void catch_up(thread_state& own) noexcept {
   }
 }
 
+/// A signal may land after a thread has set `busy` and before it has seen a pause that is complete already.
+__attribute__((noinline)) inline void keep_clear_of_collection(thread_state& own) noexcept {
+  const errno_keeper keep_errno;
+  for (unsigned round = 0; (load_acquire(*own.clock) & registry::paused) != 0 && !own.store->hold_off_collection();)
+    back_off(round);
+}
+
 TENURE_DETAIL_INLINED unsigned depth_limit(const thread_state& own) noexcept {
   const unsigned depth = own.home->options.depth;
   return depth - 1 < deepest_stack ? depth : deepest_stack;
@@ -167,7 +176,10 @@ TENURE_DETAIL_INLINED unsigned depth_limit(const thread_state& own) noexcept {
 class section {
  public:
   TENURE_DETAIL_INLINED explicit section(thread_state& own) noexcept : own_(own), nested_(load_relaxed(own.busy)) {
-    if (TENURE_DETAIL_UNLIKELY(nested_)) return;
+    if (TENURE_DETAIL_UNLIKELY(nested_)) {
+      keep_clear_of_collection(own);
+      return;
+    }
     store_relaxed(own.busy, true);
     __atomic_signal_fence(__ATOMIC_SEQ_CST);  // The processor's fence is paid by the pause, in flush_other_threads.
     if (TENURE_DETAIL_UNLIKELY(load_acquire(*own.clock) != own.epoch)) catch_up(own);

@@ -24,27 +24,33 @@ TENURE_DETAIL_OPTIMISED inline std::size_t mark_stacks(heap_table::leaf& home, s
   return searched;
 }
 
+inline void mark_and_sweep(registry& state) noexcept {
+  std::size_t searched = 0;
+  state.heap.for_each_leaf(
+      [&](heap_table::leaf& home, std::uintptr_t) { searched += mark_stacks(home, state.stacks); });
+  for (thread_state* each = state.threads; each != nullptr; each = each->next) {
+    if (each->trail != nullptr) each->trail->forget();
+  }
+  state.stacks.sweep(searched);
+}
+
 /// Call it at the start of a section that is not nested. While there is room, it would rather do nothing than keep the
 /// program waiting.
 __attribute__((noinline)) inline void collect_stacks(thread_state& own) noexcept {
   registry& state = *own.home;
-  own.with_room([&] {
-    if (state.process != process_id()) return 0U;  // A child of vfork.
-    const errno_keeper keep_errno;
+  const errno_keeper keep_errno;
+  if (state.process != process_id()) return;  // A child of vfork.
+  const bool has_ended = own.with_room([&] {
+    const signals_blocked no_handlers;
+    if (!state.stacks.announce_collection()) return false;
     const registry_pause paused(own, state.stacks.is_crowded() ? 1000 : 50);
-    // Whoever has the lock may be waiting for a processor, while this thread would use up the room.
-    if (!paused.has_begun() && state.stacks.is_crowded()) sleep_microseconds(100);
-    if (!paused.has_begun() || !state.stacks.claim_collection() || !paused.complete()) return 0U;
-    std::size_t searched = 0;
-    state.stacks.begin_collection();
-    state.heap.for_each_leaf(
-        [&](heap_table::leaf& home, std::uintptr_t) { searched += mark_stacks(home, state.stacks); });
-    for (thread_state* each = state.threads; each != nullptr; each = each->next) {
-      if (each->trail != nullptr) each->trail->forget();
-    }
-    state.stacks.sweep(searched);
-    return 0U;
-  });
+    if (paused.has_begun() && state.stacks.wants_collection() && state.stacks.begin_collection(paused.complete()))
+      mark_and_sweep(state);
+    state.stacks.end_collection();
+    return paused.has_begun();
+  }) != 0;
+  // The thread that is in the way may be waiting for a processor, while this one would use up the room.
+  if (!has_ended && state.stacks.is_crowded()) sleep_microseconds(100);
 }
 
 TENURE_DETAIL_CLOSE

@@ -26,7 +26,7 @@ struct settings {
   failing_leaks fail_on = failing_leaks::all;
   unsigned exitcode = 23;
   unsigned depth = 48;
-  unsigned stack_memory = 64;           // MiB
+  unsigned stack_memory = 128;          // MiB
   unsigned max_findings = 0;            // In text; 0 prints all.
   unsigned stop_signal = 0;             // 0 is SIGURG.
   unsigned stop_timeout = 1000;         // ms

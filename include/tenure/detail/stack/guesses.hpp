@@ -7,7 +7,6 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// Four words are compared without a branch.
 struct four_reads {
   std::uint64_t word[4];
   std::uint16_t distance[4];  // From the stack pointer, in words.
@@ -24,14 +23,15 @@ struct stack_guess {
 
   TENURE_DETAIL_INLINED four_reads* reads() noexcept { return reinterpret_cast<four_reads*>(this + 1); }
 
+  /// Stops at the first difference, as a walk would: another thread may have put a shorter stack in this one's place.
   TENURE_DETAIL_INLINED bool reads_alike() noexcept {
     const std::uintptr_t stack = sp;
     for (const four_reads *each = reads(), *last = each + count / 4; each != last; ++each) {
-      const std::uint64_t first = (stack_word(stack + each->distance[0] * std::uintptr_t{8}) ^ each->word[0]) |
-                                  (stack_word(stack + each->distance[1] * std::uintptr_t{8}) ^ each->word[1]);
-      const std::uint64_t second = (stack_word(stack + each->distance[2] * std::uintptr_t{8}) ^ each->word[2]) |
-                                   (stack_word(stack + each->distance[3] * std::uintptr_t{8}) ^ each->word[3]);
-      if (TENURE_DETAIL_UNLIKELY((first | second) != 0)) return false;
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < 4; ++i) {
+        if (TENURE_DETAIL_UNLIKELY(stack_word(stack + each->distance[i] * std::uintptr_t{8}) != each->word[i]))
+          return false;
+      }
     }
     return true;
   }

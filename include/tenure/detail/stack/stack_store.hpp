@@ -95,19 +95,35 @@ class stack_store : public call_sites {
 
   bool is_crowded() const noexcept { return load_relaxed(used_) > capacity_ / 2; }
 
-  /// True for one caller. If it does not collect, the store asks again later.
-  bool claim_collection() noexcept {
+  /// Call it before pausing the threads that capture. False if another thread has.
+  bool announce_collection() noexcept { return replace_if(stage_, stage::idle, stage::announced); }
+
+  /// Whether the collection is to go ahead, which is `mark` for each id in use, and `sweep`. If not, the store asks
+  /// again, and each time later.
+  bool begin_collection(bool is_paused) noexcept {
     store_relaxed(added_at_claim_, load_relaxed(added_));
-    return exchange_atomically(wants_collection_, false);
+    store_relaxed(wants_collection_, false);
+    if (is_paused && replace_if(stage_, stage::announced, stage::marking)) {
+      collection_ = collection_ == 1 ? 2 : 1;
+      return true;
+    }
+    store_relaxed(allowance_, std::min(2 * allowance_, capacity_ / 4));
+    return false;
   }
 
-  /// A collection is this, `mark` for each id in use, and `sweep`, while no stack is being captured.
-  void begin_collection() noexcept { collection_ = collection_ == 1 ? 2 : 1; }
+  void end_collection() noexcept { store_release(stage_, stage::idle); }
+
+  /// For a signal handler, which a pause may have overlooked. False while it has to wait.
+  bool hold_off_collection() noexcept {
+    replace_if(stage_, stage::announced, stage::called_off);
+    return load_acquire(stage_) < stage::marking;
+  }
+
   TENURE_DETAIL_INLINED void mark(stack_id id) noexcept { at(id).collection = collection_; }
 
   /// `searched` is how many words were read to find the ids.
   TENURE_DETAIL_OPTIMISED void sweep(std::size_t searched) noexcept {
-    exchange_atomically(is_sweeping_, true);
+    exchange_atomically(stage_, stage::sweeping);
     size_buckets();
     std::memset(buckets_, 0, (bucket_mask_ + std::size_t{1}) * sizeof *buckets_);
     std::memset(unused_, 0, sizeof unused_);
@@ -125,15 +141,19 @@ class stack_store : public call_sites {
       kept += stays ? each.units : 0;
     }
     plan_collection(kept, searched);
-    store_release(is_sweeping_, false);
   }
 
-  /// Another thread may have been sweeping when the process forked.
+  /// Another thread may have been collecting when the process forked.
   void restart_in_child() noexcept {
-    if (is_sweeping_) sweep(0);
+    if (stage_ == stage::sweeping) sweep(0);
+    end_collection();
   }
 
  private:
+  struct stage {
+    enum : std::uint8_t { idle, announced, called_off, marking, sweeping };
+  };
+
   /// The calls follow it.
   struct header {
     stack_id next;  // In its bucket, or among the unused of its size.
@@ -180,7 +200,7 @@ class stack_store : public call_sites {
                                                                  std::uint32_t key) noexcept {
     const auto units = static_cast<std::uint8_t>((sizeof(header) + depth * sizeof *calls - 1) / sizeof(unit) + 1);
     const std::uint32_t order = add_atomically(added_, units);
-    if (order - load_relaxed(added_at_claim_) > allowance_) store_relaxed(wants_collection_, true);
+    if (order - load_relaxed(added_at_claim_) > load_relaxed(allowance_)) store_relaxed(wants_collection_, true);
     // The last eighth is kept for short stacks, so that a new site still gets its inner frames.
     const stack_id id = take(units, depth <= short_depth ? capacity_ : capacity_ - capacity_ / 8);
     if (id == 0) {
@@ -233,8 +253,8 @@ class stack_store : public call_sites {
   unit* units_;
   stack_id* buckets_;
   std::uint32_t capacity_, most_buckets_, bucket_mask_, allowance_;
-  bool wants_collection_, shortened_, is_sweeping_;
-  std::uint8_t collection_;
+  bool wants_collection_, shortened_;
+  std::uint8_t stage_, collection_;
   alignas(64) stack_id used_;
   std::uint32_t added_, added_at_claim_;  // In units.
   stack_id unused_[(sizeof(header) + deepest_stack * sizeof(site_id)) / sizeof(unit) + 2];

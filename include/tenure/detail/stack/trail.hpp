@@ -18,7 +18,7 @@ struct capture_setting {
   stack_store* store;
   address_range stack;  // The thread's own.
   void* spare_stack;
-  bool sees_new_stacks;  // Making a fibre's stack is itself a capture, so one cannot silently take another's place.
+  bool sees_new_stacks;  // Making a fibre's stack is itself a capture, which ends what this thread knew of the last.
 
   /// Runs `work` on the spare stack if this one may be too small.
   template <class Work>
@@ -70,7 +70,7 @@ class stack_trail {
 
   /// A site whose step is of the usual kind.
   struct recent_site {
-    std::uintptr_t pc;  // Inverted, so that zeroed pages match no address.
+    std::uintptr_t pc;
     site_id id : 31;
     bool uses_fp : 1;
     std::int16_t cfa;
@@ -122,7 +122,7 @@ class stack_trail {
       site_id id = recent.id;
       unwind_step step{recent.uses_fp ? step_rule::from_fp : step_rule::from_sp, recent.cfa, recent.return_slot,
                        recent.fp_slot};
-      if (TENURE_DETAIL_UNLIKELY(recent.pc != ~pc)) {
+      if (TENURE_DETAIL_UNLIKELY(recent.pc != pc || id == 0)) {
         if ((id = look_up(thread, pc)) == 0) return replace_all(store, label, now, ending::by_last_word);
         step = store.site(id).step;
       }
@@ -194,7 +194,7 @@ class stack_trail {
     checked_module_ = 0;
     if (std::exchange(round_, round) != round) {
       recent_mask_ = fewest_recent - 1;
-      for (unsigned i = 0; i < fewest_recent; ++i) recent_[i].pc = 0;
+      for (unsigned i = 0; i < fewest_recent; ++i) recent_[i].id = 0;
     }
     size_ = 0;
     frames_[0].sp = ~std::uintptr_t{0};
@@ -262,7 +262,7 @@ class stack_trail {
     }
     const unwind_step& step = thread.store->site(id).step;
     if (step.rule <= step_rule::from_fp && step.return_slot >= INT8_MIN && step.fp_slot >= INT8_MIN) {
-      recent_[place_for(pc)] = {~pc,
+      recent_[place_for(pc)] = {pc,
                                 id & INT32_MAX,
                                 step.rule == step_rule::from_fp,
                                 step.cfa,

@@ -60,6 +60,11 @@ inline void apply_baseline(report& result, finding_list& findings, const char* p
     const std::uint64_t id = packed.id;
     const std::uint64_t* before = allowed->find(id);
     std::uint64_t now = before != nullptr ? totals[id] : 0;
+    // Which member leads a cycle depends on which stack has been stored for longer.
+    for (const packed_finding& member : packed.held) {
+      if (before == nullptr && member.form->cycle && (before = allowed->find(member.id)) != nullptr)
+        now = totals[id] + totals[member.id];
+    }
     const bool by_site = is_judged_by_site(result, found);
     const std::uint64_t site = by_site ? site_id_of(found) : 0;
     if (const std::uint64_t* at_site = by_site ? allowed->find(~site) : nullptr) {
