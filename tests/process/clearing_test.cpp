@@ -91,17 +91,18 @@ TEST_CASE("neither clearing nor a scan makes a block's untouched pages resident"
 }
 
 TEST_CASE("a block that has one page to itself, or grows in small steps, stays untouched") {
-  const recycling reuses;
   const auto resident = [] { return tenure::detail::memory_in_use().resident; };
-  std::vector<char*> blocks(10000);
   std::uint64_t before = resident();
+  void* growing = nullptr;  // So large that glibc maps it, and writes no header after it.
+  for (std::size_t size = 33 << 20; size < 60 << 20; size += 100) growing = escape(std::realloc(escape(growing), size));
+  CHECK(resident() < before + (10 << 20));
+  std::free(growing);
+
+  const recycling reuses;
+  std::vector<char*> blocks(10000);
+  before = resident();
   for (char*& each : blocks) each = bytes_from(ways[2], 4096);
   CHECK(resident() < before + blocks.size() * 7000);  // A page for glibc's header, and half of one for the table.
-  before = resident();
-  void* growing = nullptr;
-  for (std::size_t size = 1 << 20; size < 30 << 20; size += 100) growing = escape(std::realloc(escape(growing), size));
-  CHECK(resident() < before + (15 << 20));
-  std::free(growing);
   for (char* each : blocks) std::free(each);
 }
 

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <forward_list>
-#include <tenure/detail/os/system.hpp>
 #include <tenure/detail/report/amounts.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -106,7 +105,7 @@ class finding_list {
 
   finding* shared(const finding& form) {
     std::uint64_t& place = shared_[appearance_of(form)];
-    if (place == 0) place = address_of(&forms_.emplace_front(form));
+    if (place == 0) place = reinterpret_cast<std::uintptr_t>(&forms_.emplace_front(form));
     return pointer_to<finding>(static_cast<std::uintptr_t>(place));
   }
 
