@@ -106,7 +106,7 @@ class finding_list {
   finding* shared(const finding& form) {
     std::uint64_t& place = shared_[appearance_of(form)];
     if (place == 0) place = reinterpret_cast<std::uintptr_t>(&forms_.emplace_front(form));
-    return pointer_to<finding>(static_cast<std::uintptr_t>(place));
+    return reinterpret_cast<finding*>(static_cast<std::uintptr_t>(place));
   }
 
   std::forward_list<finding> forms_;
