@@ -37,8 +37,8 @@ __attribute__((target("avx2"))) TENURE_DETAIL_OPTIMISED inline bool is_zero_by_a
 
 TENURE_DETAIL_INLINED bool needs_clearing(std::uintptr_t begin, std::size_t size) noexcept {
   if (size < 128) {
-    char seen = 0;
-    for (std::size_t i = 0; i < size; ++i) seen |= pointer_to<const char>(begin)[i];
+    unsigned char seen = 0;
+    for (std::size_t i = 0; i < size; ++i) seen |= pointer_to<const unsigned char>(begin)[i];
     return seen != 0;
   }
 #ifdef __x86_64__
