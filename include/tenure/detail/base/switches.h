@@ -43,10 +43,3 @@
 #define TENURE_DETAIL_NOTE(type, size, payload)                                        \
   __asm__(".pushsection .note.tenure,\"a\",%note\n.balign 4\n.long 7, " size ", " type \
           "\n.asciz \"tenure\"\n.balign 4\n" payload ".popsection\n")
-
-/* In a function that tracks memory, so that a budget knows whether the program has any. */
-#if defined(__ELF__) && TENURE_TRACK
-#define TENURE_DETAIL_NOTE_TRACKED_MEMORY() TENURE_DETAIL_NOTE("0", "0", "")
-#else
-#define TENURE_DETAIL_NOTE_TRACKED_MEMORY()
-#endif

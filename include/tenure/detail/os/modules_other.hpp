@@ -1,6 +1,8 @@
 // The part of modules.hpp for Windows and macOS. Each module has a registry of its own there, so only that one counts.
 #pragma once
 
+#include <tenure/detail/base/memory_note.hpp>
+
 #ifdef __APPLE__
 #include <dlfcn.h>
 #include <mach-o/loader.h>
@@ -35,7 +37,7 @@ inline std::uintptr_t build_stamp_address(const loaded_module& module) noexcept 
 
 template <class Wanted>
 bool has_note(Wanted wanted, bool /*program_only*/ = false) noexcept {
-  return wanted(tracked_file);
+  return wanted(tracked_file) || (has_tracked_memory && wanted(tracked_memory));
 }
 
 TENURE_DETAIL_PER_MODULE inline loaded_module own_module() noexcept {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <new>
+#include <tenure/detail/base/memory_note.hpp>
 #include <tenure/detail/wrap/naming.hpp>
 #include <tenure/detail/wrap/notify.hpp>
 
@@ -12,7 +13,7 @@ template <class Tag>
 struct tagged_block {
   static resource_type& type() noexcept { return stored_type<name_of_tag<Tag>, resource_form::memory>::value; }
   [[nodiscard]] resource describe() const noexcept {
-    TENURE_DETAIL_NOTE_TRACKED_MEMORY();
+    TENURE_DETAIL_NOTE_TRACKED_MEMORY(Tag);
     return {&type(), number_of(address), holder, bytes};
   }
 
@@ -24,8 +25,9 @@ struct tagged_block {
 /// A block whose name is known at run time.
 struct named_block {
   [[nodiscard]] resource_type& type() const noexcept { return named; }
+  template <class Tag = void>
   [[nodiscard]] resource describe() const noexcept {
-    TENURE_DETAIL_NOTE_TRACKED_MEMORY();
+    TENURE_DETAIL_NOTE_TRACKED_MEMORY(Tag);
     return {&named, number_of(address), holder, bytes};
   }
 
