@@ -29,7 +29,9 @@ class key_map {
 
   /// Null if the key is not there.
   const std::uint64_t* find(std::uint64_t key) const noexcept {
-    return size_ != 0 && slot_for(key)[key_word] != 0 ? slot_for(key) + value_word : nullptr;
+    if (size_ == 0) return nullptr;
+    const std::uint64_t* slot = slot_for(key);
+    return slot[key_word] != 0 ? slot + value_word : nullptr;
   }
 
   std::size_t size() const noexcept { return size_; }

@@ -39,7 +39,7 @@ inline void collect_stacks(std::vector<finding>& findings, std::vector<call_stac
 inline void collect_calls(const std::vector<packed_finding>& findings, key_map& seen, call_stack& calls) {
   for (const packed_finding& each : findings) {
     for (frame& call : unnamed_stack(each.stack)) {
-      if (seen[hash_of(call.module) + call.offset]++ == 0) calls.push_back(std::move(call));
+      if (seen[naming::key_of(call)]++ == 0) calls.push_back(std::move(call));
     }
     collect_calls(each.held, seen, calls);
   }
@@ -129,10 +129,9 @@ inline void finish(report& result, recorded_findings& findings, const settings& 
 }
 
 /// The same for a report that has all its findings, and keeps them.
-inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr,
-                   bool settles = false) {
+inline void finish(report& result, const settings& options, const char* extra_lsan_rules = nullptr) {
   recorded_findings findings;
-  finish(result, findings, options, extra_lsan_rules, settles);
+  finish(result, findings, options, extra_lsan_rules, false);
   findings.unpack(result.findings);
 }
 

@@ -12,6 +12,9 @@ constexpr std::size_t any_size = ~std::size_t{0};
 
 inline bool has_glibc_heap() noexcept { return runtime.allocator.end == 0; }
 
+/// Whether tenure may rely on how glibc lays out its chunks and caches.
+inline bool knows_heap_layout() noexcept { return has_glibc_heap() && !sanitizer::is_present(); }
+
 /// glibc puts one value into the second word of each block in a thread's cache, and clears it on the way out.
 inline std::uintptr_t glibc_cache_key() noexcept {
   void* volatile sample = real_heap.malloc(24);

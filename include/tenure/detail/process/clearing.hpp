@@ -13,7 +13,7 @@ constexpr std::size_t small_block = smallest_page;
 /// Whether glibc has mapped pages for this block alone, which come zeroed.
 inline bool has_own_pages(const void* block) noexcept {
   constexpr std::uintptr_t is_mapped = 2;
-  return has_glibc_heap() && !sanitizer::is_present() && (stack_word(address_of(block) - 8) & is_mapped) != 0;
+  return knows_heap_layout() && (stack_word(address_of(block) - 8) & is_mapped) != 0;
 }
 
 /// Reading an untouched page takes no memory. `size` is at least 128.

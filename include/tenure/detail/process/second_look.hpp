@@ -8,7 +8,7 @@ TENURE_DETAIL_OPEN(detail)
 
 /// Whether a plugin calls glibc's allocator past the hooks, as one that was opened with RTLD_DEEPBIND does.
 inline bool has_deeply_bound_plugin(check_context& context) noexcept {
-  if (!has_glibc_heap() || sanitizer::is_present()) return false;
+  if (!knows_heap_layout()) return false;
   bool found = false;
   for (const static_area& area : context.areas) {
     if (area.per_thread || context.state.stacks.modules().is_permanent(area.range.begin)) continue;

@@ -73,9 +73,7 @@ TENURE_DETAIL_PER_MODULE inline bool has_retired_free_memory = false;
 /// main thread's first check takes what is free in glibc's main heap, for good.
 inline void retire_free_memory(const thread_state& own) noexcept {
   constexpr std::size_t largest_cached = 1032, least = 24;
-  if (own.id != own.home->process || !has_glibc_heap() || sanitizer::is_present() ||
-      std::exchange(has_retired_free_memory, true))
-    return;
+  if (own.id != own.home->process || !knows_heap_layout() || std::exchange(has_retired_free_memory, true)) return;
   const errno_keeper keep_errno;
   const std::uintptr_t end = address_of(sbrk(0)), key = glibc_cache_key();
   for (std::size_t size = largest_cached * 64; size >= least; size = size > largest_cached ? size / 2 : size - 16) {

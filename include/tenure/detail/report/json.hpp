@@ -22,13 +22,14 @@ class report_json : public json_writer {
 
   /// `findings` stand in for those of `result`.
   void write(const report& result, finding_list& findings) {
+    findings_ = &findings;
     open_report();
     text("tenure_version", TENURE_VERSION);
     text("verdict", word_for(findings.verdict_of(result)));
     text("check", result.check);
     number("process", result.process);
     text("program", result.program);
-    list("findings", findings, findings.all, " ");
+    objects("findings", findings.all, " ");
     texts("gaps", result.gaps);
     texts("errors", result.errors);
     texts("notes", result.notes);
@@ -70,16 +71,6 @@ class report_json : public json_writer {
       open_line(indent);
       fields(each);
       close("}");
-    }
-    close("]");
-  }
-
-  void list(const char* name, finding_list& findings, const std::vector<packed_finding>& all, const char* indent) {
-    open(name, "[");
-    for (const packed_finding& each : all) {
-      open_line(indent);
-      fields(findings, each);
-      close("}");
       if (sink_ != nullptr) sink_->take_if_long(out);
     }
     close("]");
@@ -113,8 +104,8 @@ class report_json : public json_writer {
     flag("start_up", call.start_up);
   }
 
-  void fields(finding_list& findings, const packed_finding& packed) {
-    const finding found = findings.open(packed);
+  void fields(const packed_finding& packed) {
+    const finding found = findings_->open(packed);
     text("id", found.id);
     text("problem", word_for(found.problem));
     text("resource", word_for(found.resource));
@@ -128,7 +119,7 @@ class report_json : public json_writer {
     number("lead", found.lead);
     text("other_role", found.other_role);
     objects("other_stack", found.other_stack);
-    list("held", findings, packed.held, "  ");
+    objects("held", packed.held, "  ");
     flag("cycle", found.cycle);
     objects("chain", found.chain, "  ");
     open("series", "[");
@@ -142,6 +133,7 @@ class report_json : public json_writer {
   }
 
   text_sink* sink_;
+  finding_list* findings_ = nullptr;
 };
 
 inline std::string as_json(const report& result) {

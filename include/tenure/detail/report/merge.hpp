@@ -63,7 +63,10 @@ inline void merge_and_identify(finding_list& list, std::vector<packed_finding>& 
   remove_where(findings, [&](packed_finding& each) {
     const finding found = list.open(each);
     const std::size_t distinct = places.size(), place = findings.size() > 1 ? places.number(appearance_of(found)) : 0;
-    if (place != distinct) return merge_into(findings[place], each), true;
+    if (place != distinct) {
+      merge_into(findings[place], each);
+      return true;
+    }
     each.lead = lead_of(found.stack, owner) & 0xfffffff;
     each.id = id_of(found, owner);
     each.has_id = true;

@@ -65,9 +65,15 @@ class stack_guesses {
   /// and most threads end or fall idle before their guesses would pay for their memory.
   TENURE_DETAIL_INLINED bool wants_correction() noexcept {
     constexpr unsigned often = 1024, one_in = 32;
-    if (TENURE_DETAIL_UNLIKELY(!are_wanted_)) return are_wanted_ = ++misses_ == often, false;
+    if (TENURE_DETAIL_UNLIKELY(!are_wanted_)) {
+      are_wanted_ = ++misses_ == often;
+      return false;
+    }
     stack_guess& guess = at(places_[slot_]);
-    if (guess.credit != 0) return --guess.credit, false;
+    if (guess.credit != 0) {
+      --guess.credit;
+      return false;
+    }
     return (misses_ = misses_ * 1664525 + 1013904223) < ~0U / one_in;  // At random, lest it keep step with a loop.
   }
 

@@ -77,7 +77,10 @@ inline void apply_baseline(report& result, finding_list& findings, const char* p
     if (before == nullptr) return false;
     // A rate depends a little on how many cycles were run.
     const bool is_rate = found.problem == problem::growth;
-    if (now <= *before + (is_rate ? *before / 4 : 0)) return take_out_with_held(result, packed, use), true;
+    if (now <= *before + (is_rate ? *before / 4 : 0)) {
+      take_out_with_held(result, packed, use);
+      return true;
+    }
     const auto shown = [&](std::uint64_t measure) {
       return fraction(static_cast<double>(measure) / (is_rate ? 1000 : 1), 3);
     };

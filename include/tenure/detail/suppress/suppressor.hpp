@@ -102,8 +102,12 @@ class suppressor {
       for (const packed_finding& each : found.held) {
         if (use == nullptr && each.form->cycle && found.form->cycle) use = first_match(each);
       }
-      use != nullptr ? take_out_with_held(result_, found, *use) : filter(found.held);
-      return use != nullptr;
+      if (use != nullptr) {
+        take_out_with_held(result_, found, *use);
+        return true;
+      }
+      filter(found.held);
+      return false;
     });
   }
 

@@ -117,6 +117,9 @@ inline void answer(page_vector<question>& questions, const char* setting, unsign
                         "; to get them, set symbolizer=PATH, or run `addr2line -Cfie MODULE OFFSET`"}));
 }
 
+/// Equal for frames at one place in one module.
+inline std::uint64_t key_of(const frame& call) noexcept { return hash_of(call.module) + call.offset; }
+
 /// Looks each path up once in a batch, since that takes a system call.
 class module_finder {
  public:
@@ -128,7 +131,7 @@ class module_finder {
 
   /// The frames for one that needs a name, without tenure's own. They last until the next call.
   const call_stack& frames_for(const frame& call) {
-    const std::size_t place = places_.number(hash_of(call.module) + call.offset);
+    const std::size_t place = places_.number(key_of(call));
     if (place != named_.size()) return named_[place];
     const question asked{&(*this)(call.module), call.offset, call.address};
     const named_call* known = asked.module->find(call.offset);
