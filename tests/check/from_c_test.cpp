@@ -22,11 +22,9 @@ struct catching {
   catching& operator=(const catching&) = delete;
   ~catching() { tenure::set_failure_handler(before); }
 
-  static tenure::report& caught() {
-    static tenure::report latest;
-    return latest;
-  }
+  static tenure::report& caught() { return latest; }
 
+  static inline tenure::report latest;
   tenure::failure_handler before;
 };
 

@@ -1,8 +1,9 @@
 // leak_check, keep and the failure handler, with wrappers alone.
 #include <doctest/doctest.h>
 
-#include <map>
+#include <deque>
 #include <memory>
+#include <string>
 #include <tenure/tenure.hpp>
 #include <thread>
 #include <vector>
@@ -122,4 +123,30 @@ TEST_CASE("with detect_leaks off, nothing is checked and nothing passes") {
 TEST_CASE("why_alive needs whole-process tracking") {
   const auto block = std::make_unique<int>();
   CHECK(tenure::why_alive(block.get()).verdict() == tenure::verdict::incomplete);
+}
+
+// Last, since the unused part of the deque could excuse what a later test leaks.
+TEST_CASE("a function-local static holds what its containers use, and not what lies in their spare room") {
+  struct shelf {
+    std::vector<lamp_owner*> row;
+    std::string short_text, long_text = std::string(64, ' ');
+  };
+  static shelf kept;
+  const tenure::leak_check check;
+  const auto lit = std::make_unique<lamp_owner>();
+  lamp_owner* const address = lit.get();
+
+  kept.row.assign({nullptr, address});
+  CHECK(check.report().clean());
+  kept.row.pop_back();
+  CHECK(check.report().lost.count == 1);
+
+  for (std::string* text : {&kept.short_text, &kept.long_text}) {
+    text->assign(sizeof(void*), ' ').append(reinterpret_cast<const char*>(&address), sizeof(void*) - 1).resize(1);
+    CHECK(check.report().lost.count == 1);
+  }
+
+  static std::deque<lamp_owner*> queue;
+  queue.push_back(address);
+  CHECK(check.report().clean());
 }

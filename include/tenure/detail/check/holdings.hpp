@@ -3,6 +3,7 @@
 #pragma once
 
 #include <tenure/detail/base/key_index.hpp>
+#include <tenure/detail/check/spare_room.hpp>
 #include <tenure/detail/check/thread_views.hpp>
 #include <tenure/detail/symbols/origin.hpp>
 #include <utility>
@@ -144,10 +145,25 @@ class holdings {
     } else if (const heap_block block = state_.heap.containing(word)) {
       range = {block.address, block.address + block.size()};
     }
-    // Unless tenure cleared it, the unused part of a block has old pointers, and a test would rather fail than trust
-    // them.
-    const bool doubtful = !state_.intercepting && reason_ == excuse::in_static_storage;
-    if (range.end != 0 && first_visit(range.begin)) (doubtful ? doubtful_ : pending_).push_back(range);
+    if (range.end != 0 && first_visit(range.begin)) (doubts_blocks() ? doubtful_ : pending_).push_back(range);
+  }
+
+  /// Unless tenure cleared it, a block's unused part has old pointers, and a test would rather fail than trust them.
+  bool doubts_blocks() const noexcept { return !state_.intercepting && reason_ == excuse::in_static_storage; }
+
+  /// Follows what is at `at`, and returns how many words that took.
+  std::size_t follow_at(std::uintptr_t at, const std::uintptr_t* words, std::size_t count, bool trusted) {
+    if (!trusted) hold_if_container(at, words, count);
+    const standard_container found =
+        doubts_blocks() ? container_at(context_.reader, at, words, count) : standard_container{};
+    if (found.words == 0) {
+      follow(words[0], trusted);
+      return 1;
+    }
+    if (judged_record* wrapped = trusted ? value_at(words[0]) : nullptr) hold(*wrapped);
+    // Under a key of its own, so that a plain pointer still opens the whole block: a deque's iterator looks like this.
+    if (found.used.end != found.used.begin && first_visit(found.used.end | 1)) doubtful_.push_back(found.used);
+    return found.words;
   }
 
   bool is_writable(std::uintptr_t address) noexcept {
@@ -161,10 +177,7 @@ class holdings {
       const address_range range = (trusted ? pending_ : doubtful_).pop_back();
       hold_all_in(range);
       context_.reader.for_each_run(range, [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
-        for (std::size_t i = 0; i < count; ++i) {
-          if (!trusted) hold_if_container(at + i * sizeof *words, words + i, count - i);
-          follow(words[i], trusted);
-        }
+        for (std::size_t i = 0; i < count;) i += follow_at(at + i * sizeof *words, words + i, count - i, trusted);
       });
     }
   }
