@@ -145,6 +145,8 @@ std::size_t read_lead(const field& owner, const call_stack& stack) {
   return owner["lead"].number<std::size_t>(stack.empty() ? 0 : stack.size() - 1);
 }
 
+chain_link read_link(const field& from) { return {from["what"].text(), from["stack"].list(read_call)}; }
+
 finding read_finding(const field& from) {
   finding result;
   result.id = from["id"].text();
@@ -162,15 +164,17 @@ finding read_finding(const field& from) {
   result.other_stack = from["other_stack"].list(read_call);
   result.held = from["held"].list(read_finding);
   result.cycle = from["cycle"].flag();
-  result.chain = from["chain"].list([](const field& link) {
-    return chain_link{link["what"].text(), link["stack"].list(read_call)};
-  });
+  result.chain = from["chain"].list(read_link);
   result.series = from["series"].list(read_amount);
   result.count_per_cycle = from["count_per_cycle"].fraction();
   result.bytes_per_cycle = from["bytes_per_cycle"].fraction();
   result.replay = from["replay"].number();
   result.rule = from["rule"].text();
   result.repeats = from["repeats"].flag(result.problem == problem::leak && result.size.count > 1);
+  result.type = from["type"].text();
+  result.text = from["text"].text();
+  result.callee = from["callee"].text();
+  result.explanation = from["explanation"].list(read_link);
   return result;
 }
 

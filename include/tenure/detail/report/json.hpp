@@ -130,6 +130,10 @@ class report_json : public json_writer {
     number("replay", found.replay);
     text("rule", found.rule);
     flag("repeats", found.repeats);
+    text("type", found.type);
+    text("text", found.text);
+    text("callee", found.callee);
+    objects("explanation", found.explanation, "  ");
   }
 
   text_sink* sink_;

@@ -66,6 +66,11 @@ struct finding {
   std::uint64_t replay = 0;       ///< fail_each: the number of the failed acquisition, counted from 1.
   std::string rule;               ///< Under print_rules=1, a suppression for it, in each format that has a narrow one.
   bool repeats = false;  ///< For a leak: more than one call has left one, here or by another path to the same line.
+  std::string type;      ///< What each block is, if that is known: "Customer", "string".
+  std::string text;      ///< The start of the text in one of the blocks. Only under show_text=1.
+  std::string callee;    ///< What the user's frame called, if a tail call has left that function out of `stack`.
+  /// From `tenure run --explain`: sentences, the weightiest first. The stack of one starts at the line that it blames.
+  std::vector<chain_link> explanation;
 };
 
 /// What one suppression rule, or the baseline, took out of a report.

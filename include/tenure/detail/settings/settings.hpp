@@ -22,6 +22,8 @@ struct settings {
   bool print_rules = false;
   bool unused_rules = false;
   bool full_paths = false;
+  bool full_stacks = false;
+  bool show_text = false;
   show_level show = show_level::failing;
   failing_leaks fail_on = failing_leaks::all;
   unsigned exitcode = 23;
