@@ -36,6 +36,8 @@ add_library(
 target_include_directories(tenure_formats PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tenure_formats SYSTEM PRIVATE ${TENURE_JSON_INCLUDE})
 
+add_subdirectory(explain)
+
 add_executable(
   tenure_command
   command/child.cpp command/convert.cpp command/main.cpp command/outcome.cpp command/run.cpp command/run_reports.cpp
@@ -45,7 +47,7 @@ set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)
 add_dependencies(tenure_command tenure_preload)
 target_include_directories(tenure_command SYSTEM PRIVATE ${TENURE_CLI11_INCLUDE} ${CURSES_INCLUDE_DIRS})
 list(FILTER CURSES_LIBRARIES EXCLUDE REGEX "libform")
-target_link_libraries(tenure_command PRIVATE tenure_formats tenure_page ${CURSES_LIBRARIES} Threads::Threads)
+target_link_libraries(tenure_command PRIVATE tenure_explain tenure_formats tenure_page ${CURSES_LIBRARIES} Threads::Threads)
 
 # The command looks for the library beside itself, and then by this relative path, so an installation can be moved.
 file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

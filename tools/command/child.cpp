@@ -27,7 +27,7 @@ void let_go_of_streams(int kept) {
 
 }  // namespace
 
-ended_child run_child(const std::function<void()>& body, int kept) {
+ended_child run_child(const std::function<void()>& body, int kept, bool lets_go) {
   sigset_t awaited, before;
   sigfillset(&awaited);
   // These stop the whole job, and the shell has to see this process stop.
@@ -44,7 +44,7 @@ ended_child run_child(const std::function<void()>& body, int kept) {
     sigprocmask(SIG_SETMASK, &before, nullptr);
     body();
   }
-  let_go_of_streams(kept);
+  if (lets_go) let_go_of_streams(kept);
   while (waitpid(child.pid, &child.status, WNOHANG) == 0) {
     siginfo_t signal{};
     if (sigwaitinfo(&awaited, &signal) < 0 || signal.si_signo == SIGCHLD) continue;

@@ -25,6 +25,8 @@ CLI::App* describe_run(CLI::App& app, run_request& request) {
   option("--show", request.show, "LEVEL", "What to report: failing (the default), listed or reachable");
   option("--fail-on", request.fail_on, "WHAT",
          "all (the default), or repeats to only list what a single call has left");
+  command->add_flag("--explain", request.explain,
+                    "Say where each leak was lost. If a check fails, this runs the program up to 24 more times");
   command->add_flag("--strict", request.strict, "Fail on all that is listed, and on an incomplete check");
   command->add_flag("--children", request.children,
                     "Check child processes too; they keep their status, and the run fails");

@@ -6,7 +6,9 @@
 
 #include <filesystem>
 #include <tenure/detail/os/files.hpp>
+#include <tenure/detail/report/words.hpp>
 
+#include "../explain/explain.hpp"
 #include "../preload/environment.hpp"
 #include "child.hpp"
 #include "failure.hpp"
@@ -47,9 +49,10 @@ struct launch {
   std::string library;
 };
 
-/// `folder` is null unless the command waits.
-[[noreturn]] void become(launch& plan, const run_folder* folder) {
+/// `folder` is null unless the command waits. `task` is for the witness, if there is to be one.
+[[noreturn]] void become(launch& plan, const run_folder* folder, const std::string& task = "") {
   const detail::settings& settings = *plan.settings.values;
+  if (!task.empty()) setenv(testimony::variable, (std::to_string(getpid()) + ':' + task).c_str(), 1);
   void_report(settings, plan.program.path, getpid());
   const bool loads = loads_library(plan.program.obstacle);
   if (folder != nullptr) {
@@ -75,6 +78,31 @@ struct launch {
   _exit(cannot_execute);
 }
 
+/// A later run must leave the first one's results as they are, and has no use for lines.
+[[noreturn]] void become_rerun(launch& plan, const std::string& task) {
+  plan.request.settings.emplace_back("json=:log_path=:record=:save_baseline=:children=0:symbolizer=none");
+  plan.settings = settings_for(plan.request);
+  become(plan, nullptr, task);
+}
+
+/// The checks that failed in the first run, explained.
+std::vector<report> explained_checks(launch& plan, const std::string& testimony_path, bool has_failed,
+                                     explain_request request) {
+  const detail::host::file input(testimony_path, O_RDONLY);
+  first_run first(input.read(0, fs::file_size(testimony_path)), plan.settings.values->third_party);
+  // A program that passes has dealt with its failed checks, as a test that expects a leak does.
+  const auto is_dealt_with = [&](const failed_check& each) {
+    return !has_failed && detail::kind_of(each.result) != detail::check_kind::exit;
+  };
+  first.checks.erase(std::remove_if(first.checks.begin(), first.checks.end(), is_dealt_with), first.checks.end());
+  request.start = [&](const std::string& task) { become_rerun(plan, task); };
+  explain(first, request);
+  std::vector<report> reports;
+  reports.reserve(first.checks.size());
+  for (failed_check& each : first.checks) reports.push_back(std::move(each.result));
+  return reports;
+}
+
 /// Returns the status of the whole run, as waitpid would give it.
 int run_and_wait(launch& plan) {
   const run_folder folder(plan.settings.values->children);
@@ -84,8 +112,21 @@ int run_and_wait(launch& plan) {
     plan.settings = settings_for(plan.request);
   }
   const detail::settings& settings = *plan.settings.values;
-  const ended_child child =
-      run_child([&] { become(plan, &folder); }, detail::host::descriptor_named(plan.request.html));
+  const std::string testimony_path = plan.request.explain ? folder.file("/testimony") : "";
+  std::optional<replayed_input> input;
+  if (plan.request.explain) {
+    write_output(testimony_path, "");
+    input.emplace();
+  }
+  const auto began = std::chrono::steady_clock::now();
+  const ended_child child = run_child([&] { become(plan, &folder, testimony_path); },
+                                      detail::host::descriptor_named(plan.request.html), !plan.request.explain);
+  std::vector<report> explained;
+  if (input) {
+    explained = explained_checks(plan, testimony_path, child.status != 0,
+                                 {{}, *input, std::chrono::steady_clock::now() - began});
+    print_explained(explained, settings);
+  }
   run_outcome outcome = folder.outcome();
   const bool check_is_wanted = settings.checks_at_exit() && (settings.detect_leaks || settings.strict);
   if (!check_is_wanted) outcome.gaps.clear();
@@ -93,7 +134,7 @@ int run_and_wait(launch& plan) {
   const bool gaps_fail = settings.strict && !outcome.gaps.empty();
   if (!outcome.failures.empty()) warn(outcome.failures);
   if (!outcome.gaps.empty()) warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
-  const bool written = conclude_reports({settings, folder, outcome, plan.program.path, child.pid}, plan.request.html);
+  const bool written = conclude_reports({settings, folder, outcome, plan.program.path, child.pid, explained}, plan.request.html);
   if (child.status != 0) return child.status;
   const bool fails = gaps_fail || outcome.program_failed || !outcome.failures.empty();
   if (fails && settings.exitcode != 0) return W_EXITCODE(static_cast<int>(settings.exitcode), 0);
@@ -115,7 +156,7 @@ int run(run_request request) {
     if (!children) throw failure(program.complaint, cannot_trace);
     warn(program.complaint + (hands_library_on(program.obstacle) ? "; only its children are checked" : ""));
   }
-  const bool waits = children || settings.values->strict || !request.html.empty();
+  const bool waits = children || settings.values->strict || request.explain || !request.html.empty();
   launch plan{std::move(request), std::move(settings), std::move(program), find_library()};
   if (!waits) become(plan, nullptr);
   return end_like(run_and_wait(plan));

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <tenure/detail/os/files.hpp>
-#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/deliver.hpp>
 
 #include "convert.hpp"
 #include "failure.hpp"
@@ -54,9 +54,31 @@ document written_by(int process, const std::string& pattern) {
   return writer == static_cast<std::uint64_t>(process) ? std::move(found) : document{};
 }
 
+bool has_explanation(const finding& found) { return !found.explanation.empty(); }
+
+/// A test's failure is in no report at exit, so it is added.
+void add_explanations(report& result, const std::vector<report>& explained) {
+  const std::size_t own = result.findings.size();
+  for (const report& check : explained) {
+    for (const finding& found : check.findings) {
+      if (!has_explanation(found)) continue;
+      const auto end = result.findings.begin() + static_cast<std::ptrdiff_t>(own);
+      const auto same = std::find_if(result.findings.begin(), end, [&](const finding& each) {
+        return !has_explanation(each) && detail::appearance_of(each) == detail::appearance_of(found);
+      });
+      if (same != end) {
+        *same = found;
+      } else {
+        result.findings.push_back(found);
+      }
+    }
+  }
+}
+
 /// The program's report, or a failing child's if only that has failed, with what the ledger knows of the others.
 report report_of_run(const ended_run& run, const std::optional<report>& own) {
   report result = own.value_or(unchecked_report(run.program, run.process));
+  add_explanations(result, run.explained);
   if (run.outcome.first_failed_child != 0 && !run.outcome.program_failed) {
     const bool has_own_file = detail::contains(run.settings.json, "%p");
     const std::string path = has_own_file ? run.settings.json : run.folder.file(ledger::child_report_name);
@@ -84,16 +106,25 @@ void void_older_results(const detail::settings& settings, const std::string& pag
   if (can_be_replaced(page, '<')) write_page({unchecked_report(program, 0), {}}, page, false);
 }
 
+void print_explained(const std::vector<report>& explained, const detail::settings& settings) {
+  for (const report& each : explained) {
+    const bool is_at_exit = detail::kind_of(each) == detail::check_kind::exit;
+    if (!is_at_exit && std::none_of(each.findings.begin(), each.findings.end(), has_explanation)) continue;
+    detail::deliver_text(each, settings);
+  }
+}
+
 bool conclude_reports(const ended_run& run, const std::string& page) try {
   const std::string path = run.settings.json;
   const bool is_per_process = detail::contains(path, "%p");
   const bool has_news = !run.outcome.failures.empty() || !run.outcome.gaps.empty();
-  const bool rewrites = has_news && !path.empty() && !is_per_process && !detail::host::is_special(path);
+  const bool rewrites = ((has_news && !is_per_process) || !run.explained.empty()) && !path.empty() &&
+                        !detail::host::is_special(path);
   if (!rewrites && page.empty()) return true;
 
   const std::optional<report> own = written_by(run.process, path).report;
   const report whole = report_of_run(run, own);
-  if (rewrites && (own || !is_baseline(run.settings, path))) save(run.settings, path, whole);
+  if (rewrites && (own || !is_baseline(run.settings, path))) save(run.settings, path_for(run.process, path), whole);
   if (page.empty()) return true;
   if (whole.findings.empty() && (run.outcome.program_unchecked || !own))
     warn("the page has no findings, since the program left no report of a complete check");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <tenure/detail/report/value.hpp>
 #include <tenure/detail/settings/settings.hpp>
 
 #include "outcome.hpp"
@@ -20,7 +21,11 @@ struct ended_run {
   const run_outcome& outcome;
   std::string program;
   int process;
+  const std::vector<report>& explained;  ///< Under --explain, the checks that failed.
 };
+
+/// Prints the check at exit, which the program has left to the command, and the others that have an explanation.
+void print_explained(const std::vector<report>& explained, const detail::settings& settings);
 
 /// Has the JSON report speak for the whole run, and writes the page if `page` is not empty. False if one of them could
 /// not be written, which a line then says.

@@ -89,6 +89,7 @@ run_settings settings_for(const run_request& request) {
   add("exitcode", request.exit_code);
   add("strict", request.strict ? "1" : "");
   add("children", request.children ? "1" : "");
+  add("show_text", request.explain ? "1" : "");
   for (const std::string& each : request.settings) add_text(each);
   auto values = std::make_unique<detail::settings>();
   detail::parse_lsan_settings(*values, std::getenv("LSAN_OPTIONS"));

@@ -9,4 +9,5 @@
 #if !TENURE_DETAIL_SANITIZED
 #include "exception_state.hpp"
 #include "exec_hooks.hpp"
+#include "witness.hpp"
 #endif

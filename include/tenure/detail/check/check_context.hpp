@@ -125,6 +125,7 @@ struct chain_step {
   const char* module;    // For a global.
   std::uint64_t number;  // A global's offset, a thread's id, or a size.
   stack_id stack;
+  std::uintptr_t source = 0;  // Where the pointer is.
 };
 
 /// The part of a check that only <tenure/process.hpp> compiles.

@@ -30,7 +30,7 @@ inline bool deliver_last_report(registry& state, report& result, finding_list& f
   const verdict outcome = findings.verdict_of(result);
   const auto print = [&] {
     findings.adopt(result.findings);
-    if (prints) deliver_text(result, findings, state.options);
+    if (prints && !hand_to_explainer(state, result, findings)) deliver_text(result, findings, state.options);
   };
   if (result.check.empty() || !as_internal_work(print)) {
     host::write_line(state.options.errors.descriptor(), {"the leak check is incomplete: out of memory"});

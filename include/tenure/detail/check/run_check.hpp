@@ -109,11 +109,20 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   }
   snapshot taken;
   take_snapshot(context, request.resume_pc, taken);
+  if (state.explainer != nullptr) state.explainer->sees_snapshot(taken);
   recorded_findings own_list;
   if (!folding(taken, leaks != nullptr ? *leaks : own_list, result).run()) taken.out_of_memory = true;
   own_list.unpack(result.findings);
   add_open_misuse(state, context.scope, request.settles, result);
   add_snapshot_gaps(taken, result);
+}
+
+/// True if the check has failed, and `tenure run --explain` will get its report.
+inline bool hand_to_explainer(const registry& state, const report& result, finding_list& findings) {
+  if (state.explainer == nullptr || findings.verdict_of(result) != verdict::failed) return false;
+  report_json json;
+  json.write(result, findings);
+  return state.explainer->takes_report(json.out.data(), json.out.size());
 }
 
 /// Every check ends here, so none can be clean without having covered what it was asked to.
@@ -123,6 +132,7 @@ inline void finish_check(const registry& state, report& result, recorded_finding
     add_once(result.notes, "some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
   finish(result, findings, state.options,
          state.default_suppressions != nullptr ? state.default_suppressions() : nullptr, settles);
+  if (kind_of(result) != check_kind::exit) hand_to_explainer(state, result, findings);
 }
 
 inline void finish_check(const registry& state, report& result) {

@@ -134,6 +134,7 @@ __attribute__((noinline)) inline void orphan_owners(const section& inside, const
     std::size_t count = 0;
     for_each_pointer([&](std::uintptr_t) { ++count; });
     each.set(record::orphaned);
+    if (state.explainer != nullptr) state.explainer->sees_orphan(each.value.address(), each.stack);
     each.remains =
         count != 0 ? static_cast<owner_remains*>(state.memory.allocate(sizeof(owner_remains) + count * 8)) : nullptr;
     for_each_pointer([&](std::uintptr_t word) {

@@ -57,6 +57,7 @@ struct registry {
   /// answers for it, so that the process keeps its own status. It may be called from a signal handler.
   bool (*tell_run)(registry& state, verdict last);
   void (*tell_run_of_failure)();  // At once, since the process may be killed.
+  witness* explainer;             // Null, except under --explain.
 
   alignas(64) std::uint64_t epoch;
   spin_lock threads_lock;  // Guards `threads`, and is held throughout a pause. Taken before any other lock.

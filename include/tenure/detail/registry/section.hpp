@@ -101,7 +101,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
     if (own->id != 0 || own->key == 0) {
       own->background = own->descriptors_apart = own->made_by_program = own->is_ending = false;
       own->keep_depth = own->internal_depth = 0;
-      own->watcher = nullptr;
+      own->watcher = state->explainer;
       own->signal_stack = 0;
       own->closes = {};
       own->set_up = {};

@@ -27,6 +27,19 @@ struct observer {
   observer* outer;  // Observers nest. Any function may be null.
 };
 
+struct snapshot;
+struct chain_step;
+
+/// What `tenure run --explain` puts into a process. It observes every thread.
+struct witness : observer {
+  void (*sees_snapshot)(const snapshot& taken);
+  void (*sees_chains)(const std::uintptr_t* targets, const chain_step* steps, std::size_t count);
+  /// The owner at `address`, which `acquired` made, is in a block that is being freed.
+  void (*sees_orphan)(std::uintptr_t address, stack_id acquired);
+  /// Is given the JSON of a check that has failed. True if the command will get it.
+  bool (*takes_report)(const char* json, std::size_t size);
+};
+
 /// A wrapper's call.
 struct wrapper_event {
   verb what;

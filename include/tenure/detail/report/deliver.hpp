@@ -12,9 +12,9 @@ inline text_options text_options_for(const settings& options) noexcept {
   return {false, options.show, options.full_paths, options.print_suppressions, options.max_findings};
 }
 
-inline std::string with_process_id(std::string_view pattern) {
+inline std::string with_process_id(std::string_view pattern, std::uint64_t process = 0) {
   std::string path = join({pattern});
-  replace_all(path, "%p", decimal(static_cast<unsigned>(process_id())));
+  replace_all(path, "%p", decimal(process != 0 ? process : static_cast<unsigned>(process_id())));
   return path;
 }
 
@@ -48,7 +48,7 @@ inline void deliver_text(const report& result, finding_list& findings, const set
     host::content(text).write(options.errors.descriptor(), options.write_timeout);
   } else {
     const bool as_given = contains(log, "%p") || host::is_special(options.log_path);
-    const std::string path = with_process_id(join({log, as_given ? "" : ".%p"}));
+    const std::string path = with_process_id(join({log, as_given ? "" : ".%p"}), result.process);
     if (!host::append_to(path, text, options.write_timeout)) fall_back_to_stderr(path, text, options);
   }
 }

@@ -1,0 +1,57 @@
+#include "address_space.hpp"
+
+#include <tenure/detail/report/identity.hpp>
+
+namespace tenure::tool {
+
+module* module_shelf::open(const std::string& path) {
+  const auto [found, is_new] = modules_.try_emplace(path);
+  frame any;
+  any.module = path;
+  if (is_new) found->second = module::open(path, is_users(any));
+  return found->second.get();
+}
+
+bool module_shelf::is_users(const frame& call) const {
+  return detail::is_users(call, {program, third_party}) && !detail::is_tenure_frame(call) &&
+         detail::base_name(call.module) != TENURE_PRELOAD_NAME;
+}
+
+void address_space::load(std::string_view maps) {
+  modules.clear();
+  std::string_view path;
+  std::uint64_t start = 0;
+  while (!maps.empty()) {
+    std::string_view line = detail::take_until(maps, '\n');
+    std::uint64_t begin = 0, offset = 0;
+    detail::read_number(detail::take_until(line, '-'), begin, 16);
+    detail::take_until(line, ' ');
+    const bool is_code = detail::contains(detail::take_until(line, ' '), "x");
+    detail::read_number(detail::take_until(line, ' '), offset, 16);
+    const std::string_view name = line.substr(std::min(line.find('/'), line.size()));
+    // With lld, a small file has several parts at the offset 0.
+    if (offset == 0 && name != path) std::tie(path, start) = std::pair(name, begin);
+    if (!is_code || name.empty() || name != path || module_at(begin).file != nullptr) continue;
+    if (module* file = shelf.open(std::string(name))) modules.push_back({file, start - file->extent.begin});
+  }
+}
+
+loaded_module address_space::module_at(std::uintptr_t address) const {
+  for (const loaded_module& each : modules) {
+    if (each.file->extent.contains(address - each.bias)) return each;
+  }
+  return {};
+}
+
+const std::vector<scope>& address_space::scopes_at(std::uintptr_t address) const {
+  static const std::vector<scope> none;
+  const loaded_module found = module_at(address);
+  return found.file != nullptr ? found.file->scopes_at(address - found.bias) : none;
+}
+
+std::uintptr_t address_space::word_at(std::uintptr_t address) const {
+  std::uintptr_t word = 0;
+  return copy(address, &word, sizeof word) == sizeof word ? word : 0;
+}
+
+}  // namespace tenure::tool

@@ -1,0 +1,58 @@
+// Where a process has its modules, and how to read its memory.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "module.hpp"
+
+namespace tenure::tool {
+
+/// The files that have been opened. They serve every run.
+class module_shelf {
+ public:
+  module_shelf(std::string program, std::string third_party)
+      : program(std::move(program)), third_party(std::move(third_party)) {}
+
+  const std::string program, third_party;
+
+  /// Null if it is not ELF.
+  module* open(const std::string& path);
+
+  /// Neither a library's, the standard library's nor tenure's.
+  [[nodiscard]] bool is_users(const frame& call) const;
+
+ private:
+  std::map<std::string, std::unique_ptr<module>> modules_;
+};
+
+struct loaded_module {
+  module* file;
+  std::uintptr_t bias;
+};
+
+class address_space {
+ public:
+  /// Returns how many bytes it could copy from the start.
+  using reader = std::function<std::size_t(std::uintptr_t address, void* to, std::size_t size)>;
+
+  address_space(module_shelf& shelf, reader copy) : shelf(shelf), copy(std::move(copy)) {}
+
+  module_shelf& shelf;
+  reader copy;
+  std::vector<loaded_module> modules;
+
+  /// `maps` is the text of /proc/PID/maps.
+  void load(std::string_view maps);
+
+  /// Its `file` is null if there is none.
+  [[nodiscard]] loaded_module module_at(std::uintptr_t address) const;
+
+  /// The functions at an address in the process; empty if it is in no module.
+  [[nodiscard]] const std::vector<scope>& scopes_at(std::uintptr_t address) const;
+
+  /// 0 if it cannot be read.
+  [[nodiscard]] std::uintptr_t word_at(std::uintptr_t address) const;
+};
+
+}  // namespace tenure::tool

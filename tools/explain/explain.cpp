@@ -1,0 +1,220 @@
+#include "explain.hpp"
+
+#include <fcntl.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <tenure/detail/check/repeats.hpp>
+#include <tenure/detail/report/text_phrases.hpp>
+
+#include "../command/failure.hpp"
+#include "counts.hpp"
+#include "loss_finder.hpp"
+#include "shapes.hpp"
+
+namespace tenure::tool {
+namespace {
+
+constexpr unsigned most_runs = 24, most_runs_for_counts = 2, most_tries = 3;
+
+volatile std::sig_atomic_t is_interrupted = 0;
+
+/// While one lives, waits are interrupted ten times a second, and a signal to end only ends the explaining.
+class ticking {
+ public:
+  ticking() {
+    struct sigaction action {};
+    action.sa_handler = [](int number) { is_interrupted = number != SIGALRM ? 1 : is_interrupted; };
+    sigset_t all;
+    sigemptyset(&all);
+    for (auto& [number, before] : saved_) {
+      sigaction(number, nullptr, &before);
+      if (number == SIGALRM || before.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
+      sigaddset(&all, number);
+    }
+    sigprocmask(SIG_UNBLOCK, &all, &mask_);
+    on_child_end_ = std::signal(SIGCHLD, SIG_DFL);
+    const itimerval tenth{{0, 100000}, {0, 100000}};
+    setitimer(ITIMER_REAL, &tenth, nullptr);
+  }
+  ticking(const ticking&) = delete;
+  ticking& operator=(const ticking&) = delete;
+  ~ticking() { restore(); }
+
+  void restore() const noexcept {
+    const itimerval never{};
+    setitimer(ITIMER_REAL, &never, nullptr);
+    for (const auto& [number, before] : saved_) sigaction(number, &before, nullptr);
+    std::signal(SIGCHLD, on_child_end_);
+    sigprocmask(SIG_SETMASK, &mask_, nullptr);
+  }
+
+ private:
+  std::map<int, struct sigaction> saved_{{SIGALRM, {}}, {SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}};
+  sigset_t mask_{};
+  void (*on_child_end_)(int);
+};
+
+chain_link not_explained(const std::string& why) { return {"not explained: " + why, {}}; }
+
+class explainer {
+ public:
+  explainer(module_shelf& shelf, const explain_request& request) : shelf_(shelf), request_(request) {
+    plan_.start = [this](const std::string& task) {
+      ticks_.restore();
+      request_.input.install();
+      const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+      request_.start(task);
+    };
+    plan_.tick = [this](const tracee& process) { tick(process); };
+  }
+  explainer(const explainer&) = delete;
+  explainer& operator=(const explainer&) = delete;
+  ~explainer() {
+    if (has_shown_progress_) std::fputs("\r\033[K", stderr);
+  }
+
+  void explain(finding& found, const std::vector<scene*>& all) {
+    std::vector<scene*> scenes;
+    std::copy_if(all.begin(), all.end(), std::back_inserter(scenes), [&](scene* each) {
+      const bool is_alive = found.problem == problem::growth && found.state == leak_state::reachable;
+      return (each->what == scene::kind::alive) == is_alive && each->comes_from(found.stack);
+    });
+    if (scenes.empty()) {
+      if (found.resource == resource_class::heap) found.explanation = {not_explained("its blocks could not be recorded")};
+      return;
+    }
+    for (scene* each : scenes) each->prepare();
+    const scene& first = *scenes[0];
+    if (first.what == scene::kind::orphan) {
+      found.explanation = {orphaning(first)};
+    } else if (first.what == scene::kind::alive) {
+      const std::string chain = chain_in(first);
+      found.explanation = {chain.empty() ? not_explained("no debug information names what keeps it") : chain_link{"kept by " + chain, {}}};
+    } else {
+      if (found.type.empty() && found.resource == resource_class::heap) found.type = holder_names(first.view).class_of(first.address);
+      const cycle_shape cycle = cycle_in(first);
+      if (!cycle.is_strong) follow(found, scenes);
+      if (!cycle.text.empty()) found.explanation.push_back({"a cycle: " + cycle.text, {}});
+    }
+  }
+
+ private:
+  chain_link orphaning(const scene& orphan) const {
+    if (orphan.view.threads.empty()) return not_explained("the call that freed its memory could not be recorded");
+    const call_stack stack = from_users_call(named_stack(orphan.space, orphan.view.threads[0].frames), shelf_);
+    if (stack.empty()) return not_explained("no code of the program's freed its memory");
+    return {"lost in " + detail::phrase::site(stack[0]) + ", which freed its memory without running its destructor", stack};
+  }
+
+  void follow(finding& found, const std::vector<scene*>& scenes) {
+    try {
+      for (unsigned attempt = 0; attempt < most_tries && found.explanation.empty(); ++attempt)
+        found.explanation = trace(*scenes[attempt % scenes.size()], found.type != "string", found.resource == resource_class::stream);
+      if (found.explanation.empty())
+        throw failure("the program does not repeat itself: in " + std::to_string(most_tries) + " more runs this block was not made, or not left");
+    } catch (const failure& cause) {
+      found.explanation = {not_explained(cause.what())};
+    }
+  }
+
+  /// Empty if a run did not lose the block.
+  std::vector<chain_link> trace(const scene& lost, bool may_count, bool is_stream) {
+    std::set<block_name> members;
+    const heap_block* eldest = lost.view.block_at(lost.address);
+    const block_name root = name_of(*eldest);
+    for (const std::uintptr_t each : lost.members) {
+      const heap_block* const member = lost.view.block_at(each);
+      members.insert(name_of(*member));
+      if (member->serial < eldest->serial) eldest = member;
+    }
+    const quarry block(members, is_stream);
+    std::vector<count_candidate> open = may_count && !is_stream ? count_candidates(lost) : std::vector<count_candidate>{};
+    std::optional<count_history> history;
+    for (unsigned round = 0; round < most_runs_for_counts && !open.empty() && !history; ++round) {
+      rerun run(begin_run(), shelf_, root);
+      count_watcher watcher(run, block, open);
+      if (!run.run(watcher)) return {};
+      if (!run.has_watchpoints) break;
+      history = watcher.result();
+    }
+    unmatched_references left = history ? find_unmatched(*history, shelf_) : unmatched_references{{}, true};
+    if (!left.wants_loss) return left.sentences;
+    rerun run(begin_run(), shelf_, name_of(*eldest));
+    loss_finder finder(run, block);
+    if (!run.run(finder)) return left.sentences;
+    loss last = finder.result();
+    const bool is_known = last.how != loss::kind::unknown && !last.stack.empty();
+    // A function that gave its own reference back is not to blame for being the last.
+    if (!left.sentences.empty() && (!is_known || releases_in(*history, last.stack[0].function, shelf_))) return left.sentences;
+    if (history && is_known && last.detail.empty()) last.detail = "a reference to it was never released";
+    left.sentences.insert(left.sentences.begin(), describe(last));
+    return left.sentences;
+  }
+
+  const rerun_plan& begin_run() {
+    if (!obstacle_.empty()) throw failure(obstacle_);
+    if (runs_ == most_runs || clock::now() - began_ > 30 * request_.first_time + std::chrono::seconds(30))
+      throw failure("the runs that --explain may make are used up; fix the other leaks first");
+    ++runs_;
+    run_began_ = clock::now();
+    return plan_;
+  }
+
+  void tick(const tracee& process) {
+    using std::chrono::seconds;
+    const auto taken = [&](clock::time_point since) {
+      return std::to_string(std::chrono::duration_cast<seconds>(clock::now() - since).count()) + " s";
+    };
+    if (is_interrupted != 0) obstacle_ = "a signal ended the explaining";
+    if (!request_.input.is_known() && process.waits_for_input())
+      obstacle_ = "the program reads its standard input, which cannot be given again: redirect it from a file";
+    if (!obstacle_.empty()) throw failure(obstacle_);
+    if (clock::now() - run_began_ > 10 * request_.first_time + seconds(10))
+      throw failure("another run was given up after " + taken(run_began_));
+    if (isatty(STDERR_FILENO) == 0 || clock::now() - began_ < std::chrono::milliseconds(500)) return;
+    has_shown_progress_ = true;
+    std::fprintf(stderr, "\r\033[Ktenure: explaining, run %u of at most %u, %s; Ctrl-C prints what is known", runs_,
+                 most_runs, taken(began_).c_str());
+  }
+
+  module_shelf& shelf_;
+  const explain_request& request_;
+  const ticking ticks_;
+  rerun_plan plan_;
+  const clock::time_point began_ = clock::now();
+  clock::time_point run_began_;
+  unsigned runs_ = 0;
+  std::string obstacle_;  // To any further run.
+  bool has_shown_progress_ = false;
+};
+
+}  // namespace
+
+void explain(first_run& first, const explain_request& request) noexcept {
+  constexpr unsigned most_paths = 3;
+  if (!first.shelf) return;
+  unsetenv("DEBUGINFOD_URLS");  // libdw would wait for the network.
+  explainer work(*first.shelf, request);
+  // Each leaking line gets its turn before any gets another for a second path.
+  for (unsigned turn = 0; turn < most_paths; ++turn) {
+    std::map<std::uint64_t, unsigned> paths;
+    for (failed_check& check : first.checks) {
+      for (finding& found : check.result.findings) {
+        if (!found.fails || (found.problem != problem::leak && found.problem != problem::growth)) continue;
+        if (paths[detail::site_key(found)]++ != turn) continue;
+        try {
+          work.explain(found, check.scenes);
+        } catch (const std::exception& error) {
+          found.explanation = {not_explained(error.what())};
+        }
+        const bool says_nothing = !found.explanation.empty() && detail::starts_with(found.explanation[0].what, "not explained");
+        if (turn != 0 && says_nothing) found.explanation.clear();
+      }
+    }
+  }
+}
+
+}  // namespace tenure::tool

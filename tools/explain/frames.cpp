@@ -1,0 +1,164 @@
+#include "frames.hpp"
+
+#include <dwarf.h>
+
+#include <tenure/detail/symbols/origin.hpp>
+
+namespace tenure::tool {
+namespace {
+
+/// Where a DWARF expression says that something is.
+struct location {
+  std::uintptr_t number;
+  bool is_value;  ///< And not its address.
+};
+
+class evaluation {
+ public:
+  evaluation(const address_space& space, const live_frame& call, std::optional<std::uintptr_t> base = {})
+      : space_(space), call_(call), base_(base) {}
+
+  /// Nothing for an expression that needs what is not known.
+  std::optional<location> run(const Dwarf_Op* step, const Dwarf_Op* end) {
+    stack_.clear();
+    is_value_ = false;
+    for (; step != end; ++step) {
+      if (!take(*step)) return {};
+    }
+    return stack_.empty() ? std::nullopt : std::optional(location{stack_.back(), is_value_});
+  }
+
+ private:
+  bool push(std::optional<std::uintptr_t> value, std::uintptr_t plus = 0) {
+    if (value) stack_.push_back(*value + plus);
+    return value.has_value();
+  }
+
+  bool push_register(std::uintptr_t number, std::uintptr_t plus = 0) {
+    return number < call_.values.size() && push(call_.values[number], plus);
+  }
+
+  bool take(const Dwarf_Op& step) {
+    const unsigned atom = step.atom;
+    if (atom >= DW_OP_lit0 && atom <= DW_OP_lit31) return push(atom - DW_OP_lit0);
+    if (atom >= DW_OP_const1u && atom <= DW_OP_consts) return push(step.number);
+    if (atom >= DW_OP_breg0 && atom <= DW_OP_breg31) return push_register(atom - DW_OP_breg0, step.number);
+    if (atom >= DW_OP_reg0 && atom <= DW_OP_reg31) return is_value_ = push_register(atom - DW_OP_reg0);
+    if (atom == DW_OP_regx) return is_value_ = push_register(step.number);
+    if (atom == DW_OP_bregx) return push_register(step.number, step.number2);
+    if (atom == DW_OP_fbreg) return push(base_, step.number);
+    if (atom == DW_OP_call_frame_cfa) return push(call_.top);
+    if (atom == DW_OP_stack_value) return is_value_ = true;
+    if (stack_.empty()) return false;
+    const std::uintptr_t last = stack_.back();
+    stack_.pop_back();
+    if (atom == DW_OP_plus_uconst) return push(last, step.number);
+    if (atom == DW_OP_deref) return push(space_.word_at(last));
+    if (stack_.empty()) return false;
+    switch (std::uintptr_t& result = stack_.back(); atom) {
+      case DW_OP_plus: result += last; break;
+      case DW_OP_minus: result -= last; break;
+      case DW_OP_and: result &= last; break;
+      case DW_OP_shl: result <<= last % 64; break;
+      case DW_OP_ge: result = result >= last ? 1 : 0; break;
+      default: return false;
+    }
+    return true;
+  }
+
+  const address_space& space_;
+  const live_frame& call_;
+  std::optional<std::uintptr_t> base_;
+  std::vector<std::uintptr_t> stack_;
+  bool is_value_ = false;
+};
+
+/// Fills in the `top` and `return_to` of `call`, and returns its caller.
+std::optional<live_frame> caller_of(const address_space& space, live_frame& call, std::uintptr_t address) {
+  const loaded_module in = space.module_at(address);
+  Dwarf_Frame* const rules = in.file != nullptr ? in.file->unwinding_at(address - in.bias) : nullptr;
+  Dwarf_Op* steps = nullptr;
+  std::size_t count = 0;
+  if (rules == nullptr || dwarf_frame_cfa(rules, &steps, &count) != 0) return {};
+  const std::optional<location> top = evaluation(space, call).run(steps, steps + count);
+  if (!top) return {};
+  call.top = top->number;
+  live_frame caller;
+  for (const unsigned number : {3U, 6U, 12U, 13U, 14U, 15U, unsigned{rip}}) {
+    Dwarf_Op room[3];
+    if (dwarf_frame_register(rules, static_cast<int>(number), room, &steps, &count) != 0) continue;
+    if (count == 0 && number != rip) caller.values[number] = call.values[number];
+    if (const std::optional<location> saved = evaluation(space, call).run(steps, steps + count))
+      caller.values[number] = saved->is_value ? saved->number : space.word_at(saved->number);
+  }
+  caller.values[rsp] = call.top;
+  call.return_to = caller.values[rip].value_or(0);
+  caller.place = call.return_to - 1;
+  return call.return_to != 0 ? std::optional(caller) : std::nullopt;
+}
+
+std::pair<Dwarf_Op*, Dwarf_Op*> expression_at(Dwarf_Die entry, unsigned name, std::uintptr_t address) {
+  Dwarf_Attribute attribute;
+  Dwarf_Op* steps = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation_addr(dwarf_attr(&entry, name, &attribute), address, &steps, &count, 1) != 1) return {};
+  return {steps, steps + count};
+}
+
+}  // namespace
+
+std::vector<live_frame> unwind(const address_space& space, const registers& values, std::uintptr_t place) {
+  constexpr std::size_t deepest = 256;
+  std::vector<live_frame> frames{{values, place}};
+  for (std::uintptr_t address = values[rip].value_or(0); frames.size() < deepest; address = frames.back().place) {
+    const std::optional<live_frame> caller = caller_of(space, frames.back(), address);
+    if (!caller) break;
+    frames.push_back(*caller);
+  }
+  return frames;
+}
+
+call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames, std::size_t first) {
+  call_stack stack;
+  for (; first < frames.size(); ++first) {
+    for (const scope& each : space.scopes_at(frames[first].place)) {
+      if (detail::is_tenure_frame(each.call) || detail::base_name(each.call.module) == TENURE_PRELOAD_NAME) continue;
+      stack.push_back(each.call);
+      stack.back().address = frames[first].place + 1;
+    }
+  }
+  detail::mark_start_up(stack);
+  return stack;
+}
+
+std::vector<local_part> locals_of(const address_space& space, const live_frame& call) {
+  std::vector<local_part> parts;
+  const std::vector<scope>& scopes = space.scopes_at(call.place);
+  const std::optional<Dwarf_Die> function = scopes.empty() ? std::nullopt : scopes.back().function;
+  if (!function) return parts;
+  const std::uintptr_t address = call.place - space.module_at(call.place).bias;
+  const auto [first_step, last_step] = expression_at(*function, DW_AT_frame_base, address);
+  const std::optional<location> base = evaluation(space, call).run(first_step, last_step);
+  evaluation machine(space, call, base ? std::optional(base->number) : std::nullopt);
+  for (std::size_t depth = 0; depth < scopes.size(); ++depth) {
+    for (const Dwarf_Die& variable : scopes[depth].variables) {
+      std::optional<Dwarf_Die> type = referred(variable, DW_AT_type);
+      Dwarf_Word whole = 0;
+      if (!type || dwarf_aggregate_size(&*type, &whole) != 0) continue;
+      auto [step, end] = expression_at(variable, DW_AT_location, address);
+      for (std::uint64_t offset = 0; step < end;) {
+        Dwarf_Op* const piece = std::find_if(step, end, [](const Dwarf_Op& each) { return each.atom == DW_OP_piece; });
+        const std::uint64_t size = piece != end ? piece->number : whole;
+        if (const std::optional<location> found = size >= sizeof address ? machine.run(step, piece) : std::nullopt) {
+          parts.push_back({variable, depth, offset, size, found->is_value ? 0 : found->number,
+                           found->is_value ? found->number : 0});
+        }
+        offset += size;
+        step = piece != end ? piece + 1 : end;
+      }
+    }
+  }
+  return parts;
+}
+
+}  // namespace tenure::tool

@@ -1,0 +1,38 @@
+// A stopped thread's calls, and the variables in them.
+#pragma once
+
+#include <array>
+
+#include "address_space.hpp"
+
+namespace tenure::tool {
+
+/// x86-64's, by DWARF's numbers. A caller has only those that a call preserves.
+using registers = std::array<std::optional<std::uintptr_t>, 17>;
+enum register_number : unsigned { rax = 0, rdx = 1, rcx = 2, rsi = 4, rdi = 5, rsp = 7, rip = 16 };
+
+/// One real call.
+struct live_frame {
+  registers values;
+  std::uintptr_t place = 0;      ///< An address in the instruction that it is at.
+  std::uintptr_t top = 0;        ///< The stack pointer once it has returned; 0 if that is not known.
+  std::uintptr_t return_to = 0;
+};
+
+/// Innermost first. `place` is for the first: a watchpoint stops a thread after the instruction that matters.
+std::vector<live_frame> unwind(const address_space& space, const registers& values, std::uintptr_t place);
+
+/// The frames from `first` outwards, with names and inlined calls.
+call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames, std::size_t first = 0);
+
+/// A part of a variable: `size` bytes at `address`, or else a word that is in no memory.
+struct local_part {
+  Dwarf_Die variable;
+  std::size_t scope;  ///< Its function's place among those at the frame's address.
+  std::uint64_t offset, size;
+  std::uintptr_t address, value;
+};
+
+std::vector<local_part> locals_of(const address_space& space, const live_frame& call);
+
+}  // namespace tenure::tool

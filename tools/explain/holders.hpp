@@ -1,0 +1,63 @@
+// Finds what points at the followed block.
+#pragma once
+
+#include <set>
+
+#include "holder_names.hpp"
+#include "scenes.hpp"
+
+namespace tenure::tool {
+
+/// A word outside the stacks.
+struct memory_holder {
+  std::uintptr_t address = 0;
+  std::uintptr_t vector_end = 0;  ///< For an element of a std::vector, where that keeps its end.
+};
+
+/// A variable of the user's.
+struct local_holder {
+  int thread;
+  std::size_t frame, scope;
+  std::uintptr_t top;      ///< Its frame's.
+  std::uintptr_t address;  ///< 0 if it is in a register.
+  std::string name;
+  bool is_parameter;
+
+  /// The same for as long as the variable lives.
+  [[nodiscard]] std::pair<std::uintptr_t, std::string> key() const { return {address != 0 ? address : top, name}; }
+};
+
+/// The followed block, and those that will be lost in one cycle with it. A pointer to any of them keeps all.
+class quarry {
+ public:
+  quarry(std::set<block_name> members, bool is_stream) : members_(std::move(members)), is_stream_(is_stream) {}
+
+  void begin(address_range block) { ranges_ = {first_ = block}; }
+  [[nodiscard]] address_range first() const noexcept { return first_; }
+  [[nodiscard]] bool contains(std::uintptr_t word) const noexcept { return is_among(ranges_, word); }
+
+  /// The first word of `range` that points at it, or 0.
+  [[nodiscard]] std::uintptr_t holder_in(const address_space& space, address_range range) const;
+
+  [[nodiscard]] bool is_held_by(const address_space& space, const memory_holder& holder) const;
+
+  /// Takes in the members that have been born since, too.
+  std::vector<memory_holder> holders_in(const heap_view& view);
+
+  /// By thread, outermost first.
+  [[nodiscard]] std::vector<local_holder> locals_in(const address_space& space,
+                                                    const std::vector<stopped_thread>& threads) const;
+
+  /// Whether all the members are among the view's blocks.
+  [[nodiscard]] bool is_whole(const heap_view& view);
+
+ private:
+  void gather(const heap_view& view);
+
+  std::set<block_name> members_;
+  bool is_stream_;
+  address_range first_{};
+  std::vector<address_range> ranges_;
+};
+
+}  // namespace tenure::tool

@@ -1,0 +1,454 @@
+#include "loss_finder.hpp"
+
+#include <dwarf.h>
+
+#include <fstream>
+#include <tenure/detail/report/text_phrases.hpp>
+
+#include "shapes.hpp"
+#include "stores.hpp"
+
+namespace tenure::tool {
+namespace {
+
+constexpr unsigned burst = 2000;  // How many steps a new keeper is given.
+
+enum slot : unsigned { first_word, second_word, block_start, code };
+
+/// Adds the time of its life to a total.
+struct stopwatch {
+  clock::duration& total;
+  clock::time_point start = clock::now();
+  ~stopwatch() { total += clock::now() - start; }
+};
+
+bool has_users_scope(const address_space& space, const live_frame& call) {
+  const std::vector<scope>& scopes = space.scopes_at(call.place);
+  return std::any_of(scopes.begin(), scopes.end(), [&](const scope& each) { return space.shelf.is_users(each.call); });
+}
+
+bool can_afford(clock::duration spent) noexcept { return spent < std::chrono::milliseconds(250); }
+
+bool is_users_place(const address_space& space, std::uintptr_t place) {
+  const std::vector<scope>& scopes = space.scopes_at(place);
+  return !scopes.empty() && space.shelf.is_users(scopes[0].call);
+}
+
+bool can_step(const address_space& space, std::uintptr_t place) {
+  const std::vector<scope>& scopes = space.scopes_at(place);
+  return !scopes.empty() && scopes.back().function && !detail::is_tenure_frame(scopes.back().call);
+}
+
+/// The place of the user's innermost call, or the number of frames.
+std::size_t first_users(const address_space& space, const std::vector<live_frame>& frames) {
+  const auto is_users = [&](const live_frame& call) { return has_users_scope(space, call); };
+  return static_cast<std::size_t>(std::find_if(frames.begin(), frames.end(), is_users) - frames.begin());
+}
+
+const live_frame* find_call(const std::vector<live_frame>& frames, const live_frame& call) {
+  for (const live_frame& each : frames) {
+    if (each.top == call.top && each.return_to == call.return_to) return &each;
+  }
+  return nullptr;
+}
+
+loss unknown(std::string why) {
+  loss result;
+  result.detail = std::move(why);
+  return result;
+}
+
+/// Whether the innermost calls are a check's, which reads everything.
+bool is_in_check(const address_space& space, const std::vector<live_frame>& frames) {
+  for (const live_frame& call : frames) {
+    for (const scope& each : space.scopes_at(call.place)) {
+      if (space.shelf.is_users(each.call)) return false;
+      if (detail::contains(each.call.function, "detail::") && detail::is_tenure_frame(each.call)) return true;
+    }
+  }
+  return false;
+}
+
+/// How many bytes a function returns that may hold a pointer.
+std::uint64_t result_size(const address_space& space, const scope& function) {
+  std::optional<Dwarf_Die> type =
+      function.function ? plain_type(space, referred(*function.function, DW_AT_type)) : std::nullopt;
+  const std::uint64_t size = size_of(type);
+  return size >= sizeof(std::uintptr_t) ? size : 0;
+}
+
+/// The last line with a `return` that a function has run, since its epilogue has the line of the closing brace.
+unsigned line_of_return(const address_space& space, const std::vector<std::uintptr_t>& path, const frame& function) {
+  std::vector<unsigned> lines;
+  for (auto place = path.rbegin(); place != path.rend() && lines.size() < 2; ++place) {
+    const std::vector<scope>& scopes = space.scopes_at(*place);
+    if (scopes.empty() || scopes.back().is_optimised || scopes.back().call.function != function.function) continue;
+    if (std::find(lines.begin(), lines.end(), scopes.back().call.line) == lines.end()) lines.push_back(scopes.back().call.line);
+  }
+  std::ifstream source(lines.size() == 2 && !detail::host::is_special(function.file) ? function.file : "");
+  std::string text;
+  for (unsigned number = 1; source && number <= lines[1];  ++number) std::getline(source, text);
+  return source && (detail::contains(text, "return ") || detail::contains(text, "return;")) ? lines[1] : 0;
+}
+
+}  // namespace
+
+void loss_finder::begin(const trap& stop, address_range block) {
+  block_.begin(block);
+  held_.reset();
+  last_ = unknown("no variable or block of the program's was seen to hold it");
+  const stopped_thread thread{stop.thread, run_.frames_at(stop)};
+  // A variable that is yet to be set may have the address from an earlier block.
+  idle_ = block_.locals_in(space_, {thread});
+  follow(thread, true);
+  arm();
+}
+
+void loss_finder::hear(const trap& stop, testimony::news what, address_range block) {
+  const bool is_released = what == testimony::news::releasing;
+  if (what == testimony::news::lost) return conclude(stop);
+  if (!held_) sample(stop);
+  if (held_ && is_released && block.contains(held_->address)) end_holder(stop, loss::kind::freed, block.begin);
+  arm();
+}
+
+void loss_finder::hear_debug(const trap& stop) {
+  const auto slots = run_.process.watchpoints;
+  const bool was_held = held_.has_value(), was_step = stop.thread == run_.process.stepping;
+  const bool is_back = (stop.fired & 1U << code) != 0 && stop.thread == course_.thread && course_.awaited.top != 0 &&
+                       stop.values[rsp] >= course_.awaited.top;
+  const unsigned before = changes_;
+  for (const slot each : {first_word, second_word, block_start}) {
+    if ((stop.fired & 1U << each) == 0 || slots[each].on == watchpoint::kind::none || changes_ != before) continue;
+    was_held ? on_write(stop, each == second_word) : on_use(stop, each != block_start ? slots[each].address : 0);
+  }
+  if (changes_ == before && (is_back || was_step)) {
+    const registers previous = std::exchange(course_.previous, stop.values);
+    course_.awaited = {};
+    held_ ? settle(stop) : on_step(stop, is_back ? nullptr : &previous);
+  }
+  arm();
+}
+
+void loss_finder::arm() {
+  using kind = watchpoint::kind;
+  const bool samples = !held_ && (keeper_ || last_.how == loss::kind::unknown || can_afford(sampling_time_));
+  run_.subscribe(held_ ? held_->address : 0, samples ? patience_ : 0);
+  auto& slots = run_.process.watchpoints = {};
+  run_.process.stepping = 0;
+  if (!run_.has_watchpoints) return;
+  unsigned next = first_word;
+  if (held_) slots[next++] = {kind::write, held_->address};
+  if (held_ && held_->vector_end != 0) slots[next++] = {kind::write, held_->vector_end};
+  if (keeper_ && keeper_->local && keeper_->local->address != 0) slots[next++] = {kind::write, keeper_->local->address};
+  for (auto each = idle_.rbegin(); each != idle_.rend() && next <= second_word; ++each) {
+    if (each->address != 0) slots[next++] = {kind::access, each->address};
+  }
+  if (!held_ && !keeper_ && last_.how != loss::kind::unknown) slots[block_start] = {kind::access, block_.first().begin};
+  if (keeper_ && course_.steps == 0 && course_.awaited.top == 0) course_.awaited = keeper_->call;
+  if (course_.awaited.top != 0) {
+    slots[code] = {kind::execute, course_.awaited.return_to, course_.thread};
+  } else if (course_.steps != 0) {
+    run_.process.stepping = course_.thread;
+  }
+}
+
+/// Has the thread run until it is back in the user's innermost call, and then take `steps`.
+void loss_finder::set_course(const stopped_thread& thread, unsigned steps) {
+  constexpr unsigned most_steps = 16000;
+  const std::size_t at = first_users(space_, thread.frames);
+  course_ = {};
+  ++changes_;
+  if (at == thread.frames.size()) return;
+  const bool steps_are_left = steps_taken_ < most_steps && can_step(space_, thread.frames[at].place);
+  course_ = {thread.id, steps_are_left ? steps : 0, at != 0 ? thread.frames[at - 1] : live_frame{},
+             thread.frames[0].values, true};
+}
+
+/// Makes a keeper of the user's innermost call.
+void loss_finder::follow(const stopped_thread& thread, bool has_it) {
+  keeper_.reset();
+  set_course(thread, burst);
+  patience_ = 1;
+  const std::size_t at = first_users(space_, thread.frames);
+  if (at == thread.frames.size()) return;
+  loss blame;
+  const call_stack stack = named_stack(space_, thread.frames);
+  blame.stack = from_users_call(stack, space_.shelf);
+  if (blame.stack.size() < stack.size())
+    blame.source = detail::short_name(stack[stack.size() - blame.stack.size() - 1].function);
+  const scope& function = space_.scopes_at(thread.frames[at].place).back();
+  blame.is_vague = function.is_optimised;
+  while (blame.is_vague && blame.stack.size() > 1 && blame.stack[0].inlined) blame.stack.erase(blame.stack.begin());
+  if (!function.function) blame = unknown("only a local of " + detail::phrase::site(function.call) + " or of its callers had it last, and there is no debug information about variables: build with -g");
+  keeper_ = keeper{thread.id, thread.frames[at], has_it, blame, {}, {}};
+}
+
+/// True if a word outside the stacks has it.
+bool loss_finder::find_holder(const heap_view& view) {
+  const std::uintptr_t before = held_ ? held_->address : 0;
+  const std::vector<memory_holder> holders = block_.holders_in(view);
+  const auto holds = [&](const memory_holder& each) { return block_.is_held_by(space_, each); };
+  const auto found = std::find_if(holders.begin(), holders.end(), holds);
+  if (found == holders.end()) return false;
+  held_ = *found;
+  keeper_.reset();
+  idle_.clear();
+  last_ = unknown("what held it last was neither overwritten nor freed");
+  if (before != held_->address) held_name_.clear();
+  // In the middle of a library's work, a vector may not have its new block yet, nor a map its node.
+  const bool is_settled = is_users_place(space_, view.threads[0].frames[0].place) || !run_.has_watchpoints;
+  set_course(view.threads[0], is_settled ? 0 : 300);
+  if (is_settled) course_ = {};
+  if (is_settled && held_name_.empty() && can_afford(naming_time_)) {
+    const stopwatch timed{naming_time_};
+    held_name_ = holder_names(view).owner_of(held_->address);
+  }
+  return true;
+}
+
+void loss_finder::settle(const trap& stop) {
+  ++steps_taken_;
+  if (course_.steps > 1 && !is_users_place(space_, stop.values[rip].value_or(0))) {
+    --course_.steps;
+    return;
+  }
+  find_holder(run_.look(stop));
+  course_ = {};
+}
+
+/// Lets the outermost local that has newly got it take over from the keeper, if it will outlast that.
+void loss_finder::find_local(const std::vector<stopped_thread>& threads) {
+  for (const local_holder& each : block_.locals_in(space_, threads)) {
+    const auto is_same = [&](const local_holder& other) { return other.key() == each.key(); };
+    if (std::any_of(idle_.begin(), idle_.end(), is_same) || (each.is_parameter && each.address == 0)) continue;
+    if (keeper_ && keeper_->has_it) {
+      const bool is_further_out = each.top == keeper_->call.top ? !keeper_->local || each.scope > keeper_->local->scope
+                                                                : each.top > keeper_->call.top;
+      if (each.thread != keeper_->thread || !is_further_out) continue;
+    }
+    return adopt(threads, each);
+  }
+}
+
+void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_holder& local) {
+  const stopped_thread& thread =
+      *std::find_if(threads.begin(), threads.end(), [&](const stopped_thread& each) { return each.id == local.thread; });
+  const live_frame& call = thread.frames[local.frame];
+  const auto is_same = [&](const local_holder& other) { return other.key() == local.key(); };
+  idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_same), idle_.end());
+  if (!keeper_ || keeper_->thread != local.thread || (course_.steps == 0 && !course_.must_look)) set_course(thread, burst);
+  const scope& function = space_.scopes_at(call.place)[local.scope];
+  loss blame;
+  blame.holder = local.name;
+  blame.how = loss::kind::kept_by_local;
+  live_frame before = call;  // A step has gone past the instruction that set it, perhaps to the next line.
+  if (local.frame == 0 && stored_at_ != 0 && space_.scopes_at(stored_at_).size() == space_.scopes_at(call.place).size())
+    before.place = stored_at_;
+  std::vector<live_frame> frames(thread.frames.begin() + static_cast<std::ptrdiff_t>(local.frame), thread.frames.end());
+  frames[0] = before;
+  blame.stack = named_stack(space_, frames);
+  while (!blame.stack.empty() && blame.stack[0].function != function.call.function) blame.stack.erase(blame.stack.begin());
+  if (function.call.inlined && result_size(space_, function) != 0) {
+    blame.detail = "it may also have been returned from there, which an optimised build does not tell";
+  } else if (local.address == 0) {
+    blame.detail = "an optimised build keeps that in a register, so the line is where it got the pointer";
+  }
+  keeper_ = keeper{thread.id, call, true, blame, local, {}};
+  patience_ = 1;
+}
+
+void loss_finder::look(const trap& stop) {
+  const heap_view view = run_.look(stop);
+  if (!find_holder(view)) find_local(view.threads);
+}
+
+void loss_finder::sample(const trap& stop) {
+  constexpr unsigned most_in_a_row = 64;
+  const stopwatch timed{sampling_time_};
+  if (keeper_ && stop.thread == keeper_->thread && run_.has_watchpoints) {
+    const std::vector<live_frame> frames = run_.frames_at(stop);
+    if (frames.back().top > keeper_->call.top && find_call(frames, keeper_->call) == nullptr) return leave(stop, false);
+    if (course_.awaited.top != 0 && find_call(frames, course_.awaited) == nullptr) course_.awaited = keeper_->call;
+  }
+  const std::uint64_t patience = patience_;
+  look(stop);
+  if (++samples_ % most_in_a_row == 0 || !can_afford(sampling_time_)) patience_ = 2 * patience;
+}
+
+void loss_finder::on_write(const trap& stop, bool is_of_vector) {
+  const std::uintptr_t end = held_->vector_end, begin = end != 0 ? space_.word_at(end - sizeof end) : 0;
+  const bool has_moved = is_of_vector && (begin > held_->address || begin == 0);
+  if (!has_moved && block_.is_held_by(space_, *held_)) return;
+  end_holder(stop, is_of_vector ? loss::kind::removed : loss::kind::overwritten, 0);
+}
+
+void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t freed) {
+  const memory_holder ended = *held_;
+  const bool was_seen = how != loss::kind::freed || block_.is_held_by(space_, ended);
+  heap_view view = run_.look(stop, freed);
+  if (find_holder(view)) return;
+  held_.reset();
+  loss event;
+  event.how = how;
+  if (naming_time_ < std::chrono::seconds(2)) {
+    const stopwatch timed{naming_time_};
+    const heap_view whole = freed != 0 ? run_.look(stop) : view;
+    holder_names names(whole);
+    const member_path path = names.word(ended.address);
+    event.holder = !path.name.empty() ? path.name : !held_name_.empty() ? held_name_ : names.owner_of(ended.address);
+    event.is_element = path.name.empty() && (path.is_pointer || ended.vector_end != 0);
+    if (path.name.empty() && !event.is_element) event.holder.clear();
+  }
+  lose(view, event);
+  if (!was_seen) last_ = unknown("a pointer to it was overwritten unseen");
+}
+
+void loss_finder::lose(const heap_view& view, loss event) {
+  event.stack = from_users_call(named_stack(space_, view.threads[0].frames), space_.shelf);
+  idle_ = block_.locals_in(space_, view.threads);
+  last_ = std::move(event);
+  follow(view.threads[0], false);
+}
+
+/// `address` is a local's, or 0 for the block itself.
+void loss_finder::on_use(const trap& stop, std::uintptr_t address) {
+  const std::vector<stopped_thread> own{{stop.thread, run_.frames_at(stop)}};
+  if (is_in_check(space_, own[0].frames)) return;
+  if (keeper_ && keeper_->local && keeper_->local->address == address) return on_local_written(stop);
+  const heap_view view = run_.look(stop);
+  if (find_holder(view)) return;
+  for (const local_holder& each : block_.locals_in(space_, view.threads)) {
+    if (address != 0 ? each.address != address : each.thread != stop.thread) continue;
+    const bool is_further_in = keeper_ && keeper_->has_it && keeper_->thread == each.thread && each.top < keeper_->call.top;
+    if (!is_further_in && !(address == 0 && each.is_parameter)) return adopt(view.threads, each);
+  }
+  const auto is_there = [&](const local_holder& each) { return each.address == address; };
+  idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_there), idle_.end());
+  if (address == 0) last_ = unknown("it was still used after the last pointer to it that could be seen");
+}
+
+void loss_finder::on_local_written(const trap& stop) {
+  const local_holder local = *keeper_->local;
+  if (block_.contains(space_.word_at(local.address))) return;
+  const heap_view view = run_.look(stop);
+  if (find_holder(view)) return;
+  const auto is_its = [&](const stopped_thread& each) { return each.id == local.thread; };
+  const auto thread = std::find_if(view.threads.begin(), view.threads.end(), is_its);
+  const live_frame* const call = thread != view.threads.end() ? find_call(thread->frames, keeper_->call) : nullptr;
+  if (call == nullptr) return leave(stop, false);
+  const std::vector<local_part> parts = locals_of(space_, *call);
+  const bool is_in_scope = std::any_of(parts.begin(), parts.end(), [&](const local_part& each) {
+    const std::uint64_t offset = local.address - each.address;
+    return offset < each.size && name_local(space_, each, offset).name == local.name;
+  });
+  if (!is_in_scope) {  // Another variable has taken its place.
+    keeper_->local->address = 0;
+    return;
+  }
+  loss event;
+  event.how = loss::kind::overwritten;
+  event.holder = local.name;
+  event.is_local = true;
+  lose(view, event);
+}
+
+/// `previous` is null if a whole call has been run.
+void loss_finder::on_step(const trap& stop, const registers* previous) {
+  if (!keeper_) return;
+  const std::uintptr_t place = stop.values[rip].value_or(0), top = stop.values[rsp].value_or(0);
+  if (previous != nullptr) keeper_->path.push_back((*previous)[rip].value_or(0));
+  if (previous == nullptr && top >= keeper_->call.top) keeper_->path.clear();
+  if (top >= keeper_->call.top) return leave(stop, place == keeper_->call.return_to);
+  const unsigned before = changes_;
+  course_.steps -= course_.steps != 0 ? 1 : 0;
+  ++steps_taken_;
+  if (previous == nullptr) {
+    const stopwatch timed{sampling_time_};
+    if (std::exchange(course_.must_look, false) || can_afford(sampling_time_)) look(stop);
+    return;
+  }
+  const std::uintptr_t from = (*previous)[rip].value_or(0), stored = block_.holder_in(space_, stored_by(space_, *previous));
+  stored_at_ = from;
+  const auto is_there = [&](const local_holder& each) { return stored != 0 && each.address == stored; };
+  idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_there), idle_.end());
+  constexpr std::uintptr_t red_zone = 128;
+  if (stored != 0 && (stored < top - red_zone || stored >= keeper_->call.top)) {
+    look(stop);
+  } else if (stored != 0 || is_in_register(stop)) {
+    find_local({{stop.thread, run_.frames_at(stop)}});
+  }
+  stored_at_ = 0;
+  constexpr std::uintptr_t longest_instruction = 15;
+  if (changes_ != before || place - from <= longest_instruction) return;
+  const std::uintptr_t return_to = space_.word_at(top);
+  const bool is_call = top + sizeof top == (*previous)[rsp] && return_to - from <= longest_instruction;
+  if (!can_step(space_, place) || (is_call && course_.steps < burst / 2)) course_.awaited = {{}, 0, top + sizeof top, return_to};
+}
+
+bool loss_finder::is_in_register(const trap& stop) const {
+  const std::vector<scope>& scopes = space_.scopes_at(keeper_->call.place);
+  const bool may_be_outdone = !keeper_->local || keeper_->local->scope + 1 < scopes.size();
+  return !scopes.empty() && scopes.back().is_optimised && may_be_outdone &&
+         std::any_of(stop.values.begin(), stop.values.end(), [&](const auto& each) { return block_.contains(each.value_or(0)); });
+}
+
+bool loss_finder::is_returned(const trap& stop, const keeper& left) const {
+  const scope& function = space_.scopes_at(left.call.place).back();
+  const std::uintptr_t first = stop.values[rax].value_or(0), top = stop.values[rsp].value_or(0);
+  const std::uint64_t size = function.function ? result_size(space_, function) : sizeof first;
+  if (size == 0) return false;
+  if (block_.contains(first) || (size == 2 * sizeof first && block_.contains(stop.values[rdx].value_or(0)))) return true;
+  constexpr std::uintptr_t largest_frame = 1U << 20U;
+  std::optional<Dwarf_Die> type = function.function ? plain_type(space_, referred(*function.function, DW_AT_type)) : std::nullopt;
+  const bool is_object = type && dwarf_haschildren(&*type) == 1;  // It is returned where rax points.
+  return is_object && first - top < largest_frame && block_.holder_in(space_, {first, first + size}) != 0;
+}
+
+void loss_finder::leave(const trap& stop, bool has_returned) {
+  const keeper left = *std::exchange(keeper_, std::nullopt);
+  course_ = {};
+  ++changes_;
+  heap_view view = run_.look(stop);
+  if (find_holder(view)) return;
+  find_local(view.threads);
+  if (keeper_) return;
+  if (has_returned && is_returned(stop, left)) {
+    view.threads[0].frames[0].place -= 1;  // The line of the call.
+    follow(view.threads[0], true);
+    if (!keeper_) last_ = unknown("it was returned to code that is not the program's");
+    if (keeper_ && keeper_->blame.source.empty() && !left.blame.stack.empty())
+      keeper_->blame.source = detail::short_name(space_.scopes_at(left.call.place).back().call.function);
+    return;
+  }
+  if (left.has_it) blame(left, has_returned ? loss::kind::returned : loss::kind::unwound);
+  idle_ = block_.locals_in(space_, view.threads);
+}
+
+void loss_finder::blame(const keeper& last, loss::kind how) {
+  loss event = last.blame;
+  const bool follows_holder = last_.how >= loss::kind::overwritten && last_.how <= loss::kind::freed && !last_.is_local &&
+                              !last_.stack.empty();
+  // A function that takes it from its holder and then only uses it has lost it at that line.
+  if (follows_holder && !event.stack.empty() && last_.stack[0].function == event.stack[0].function) return;
+  if (!event.stack.empty()) {
+    event.how = event.stack[0].inlined || (last.local && last.local->address == 0) ? loss::kind::kept_by_local : how;
+    if (const unsigned line = how == loss::kind::returned && last.local ? line_of_return(space_, last.path, event.stack[0]) : 0)
+      event.stack[0].line = line;
+    if (follows_holder) event.detail = "before that, " + detail::phrase::site(last_.stack[0]) + ' ' + action_of(last_);
+  }
+  last_ = std::move(event);
+}
+
+void loss_finder::conclude(const trap& stop) {
+  if (!run_.has_watchpoints && last_.how != loss::kind::freed) {
+    last_ = unknown("no block that held it was freed, and there are no hardware watchpoints here to see more");
+  } else if (!run_.has_watchpoints) {
+    last_.detail = "without hardware watchpoints, a copy that outlived this was not seen";
+  } else if (keeper_ && keeper_->has_it) {
+    blame(*keeper_, loss::kind::kept_by_local);
+  }
+  if (!block_.is_whole(run_.look(stop))) last_ = unknown("its cycle had other blocks in another run");
+}
+
+}  // namespace tenure::tool

@@ -1,0 +1,84 @@
+// Follows one block through a rerun, to the event after which nothing could use it.
+#pragma once
+
+#include "holders.hpp"
+#include "loss.hpp"
+#include "rerun.hpp"
+
+namespace tenure::tool {
+
+/// While a word outside the stacks holds the block, one watchpoint is on it and the program runs freely. Otherwise the
+/// block has a keeper, the call that has it in hand, which is stepped for a while and then followed to its return.
+/// A local that is never used again keeps nothing.
+class loss_finder final : public listener {
+ public:
+  loss_finder(rerun& run, quarry block) : run_(run), space_(run.space), block_(std::move(block)) {}
+
+  /// Once the run has found the block to be lost.
+  [[nodiscard]] const loss& result() const noexcept { return last_; }
+
+  void begin(const trap& stop, address_range block) override;
+  void hear(const trap& stop, testimony::news what, address_range block) override;
+  void hear_debug(const trap& stop) override;
+
+ private:
+  struct keeper {
+    int thread;
+    live_frame call;
+    bool has_it;  // Otherwise it has just ended a holder, and may only be handing the block on.
+    loss blame;   // If the block ends with it.
+    std::optional<local_holder> local;
+    std::vector<std::uintptr_t> path;  // What it has been stepped through.
+  };
+
+  /// What one thread is made to do: finish a call, and then step.
+  struct course {
+    int thread = 0;
+    unsigned steps = 0;
+    live_frame awaited;
+    registers previous{};
+    bool must_look = false;  // After that call.
+  };
+
+  void arm();
+  void set_course(const stopped_thread& thread, unsigned steps);
+  void follow(const stopped_thread& thread, bool has_it);
+  void look(const trap& stop);
+  void sample(const trap& stop);
+  void conclude(const trap& stop);
+
+  bool find_holder(const heap_view& view);
+  void settle(const trap& stop);
+  void on_write(const trap& stop, bool is_of_vector);
+  void end_holder(const trap& stop, loss::kind how, std::uintptr_t freed);
+  void lose(const heap_view& view, loss event);
+
+  void find_local(const std::vector<stopped_thread>& threads);
+  void adopt(const std::vector<stopped_thread>& threads, const local_holder& local);
+  void on_use(const trap& stop, std::uintptr_t address);
+  void on_local_written(const trap& stop);
+  void on_step(const trap& stop, const registers* previous);
+  [[nodiscard]] bool is_in_register(const trap& stop) const;
+  [[nodiscard]] bool is_returned(const trap& stop, const keeper& left) const;
+  void leave(const trap& stop, bool has_returned);
+  void blame(const keeper& last, loss::kind how);
+
+  rerun& run_;
+  address_space& space_;
+  quarry block_;
+  loss last_;
+
+  std::optional<memory_holder> held_;
+  std::string held_name_;
+  std::optional<keeper> keeper_;
+  std::vector<local_holder> idle_;  // They had it when the last holder ended, and have not been used since.
+  course course_;
+  unsigned changes_ = 0;  // Of course.
+  std::uintptr_t stored_at_ = 0;
+
+  unsigned steps_taken_ = 0;
+  std::uint64_t patience_ = 1, samples_ = 0;
+  clock::duration sampling_time_{}, naming_time_{};
+};
+
+}  // namespace tenure::tool

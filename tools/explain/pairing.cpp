@@ -1,0 +1,202 @@
+#include "pairing.hpp"
+
+#include <cctype>
+#include <set>
+#include <tenure/detail/report/text_phrases.hpp>
+
+namespace tenure::tool {
+namespace {
+
+/// Matches from the inside out: first within each function, then among the calls that one function makes.
+class pairing {
+ public:
+  pairing(const count_history& history, const module_shelf& shelf) : history_(history), shelf_(shelf) {
+    std::vector<std::size_t> all(history.changes.size());
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      all[at] = at;
+      const count_change& change = history.changes[at];
+      if (!paths_.try_emplace(change.stack).second) continue;
+      const call_stack& stack = history.stacks[change.stack];
+      for (auto call = stack.rbegin(); call != stack.rend(); ++call) {
+        if (shelf.is_users(*call)) paths_[change.stack].push_back(call->function);
+      }
+      if (change.step > 0 && holders_after(at) > holders_before(at)) stored_.insert(change.stack);
+    }
+    left_ = match(all, 0);
+  }
+
+  [[nodiscard]] unmatched_references result() const {
+    constexpr std::size_t most = 2;
+    unmatched_references found;
+    std::map<std::string, std::pair<std::size_t, chain_link>> by_line;
+    for (const std::size_t at : left_) {
+      if (history_.changes[at].step < 0) return {{}, true};
+      found.wants_loss = found.wants_loss || at == 0 || stored_.count(history_.changes[at].stack) != 0;
+      chain_link sentence = at != 0 ? describe(at) : chain_link{};
+      if (!sentence.stack.empty()) ++by_line.try_emplace(sentence.what, 0, sentence).first->second.first;
+    }
+    for (auto& [text, counted] : by_line) {
+      if (counted.first > 1) counted.second.what += ", " + std::to_string(counted.first) + " times";
+      if (found.sentences.size() < most) found.sentences.push_back(counted.second);
+    }
+    found.wants_loss = found.wants_loss || found.sentences.empty();
+    return found;
+  }
+
+  /// The place in a stack of the user's call that is more than a way to change the count.
+  [[nodiscard]] std::size_t actor_of(std::size_t stack_number) const {
+    const call_stack& stack = history_.stacks[stack_number];
+    std::size_t actor = stack.size();
+    for (std::size_t at = 0; at < stack.size(); ++at) {
+      if (!shelf_.is_users(stack[at])) continue;
+      actor = at;
+      if (!is_means(stack[at].function, at + 1 < stack.size() ? stack[at + 1].function : "")) break;
+    }
+    return actor;
+  }
+
+ private:
+  [[nodiscard]] unsigned holders_before(std::size_t at) const { return at != 0 ? history_.changes[at - 1].holders : 0; }
+  [[nodiscard]] unsigned holders_after(std::size_t at) const {
+    return at + 1 < history_.changes.size() ? history_.changes[at + 1].holders : 0;
+  }
+
+  /// A function such as retain, or a smart pointer's constructor: it is named so, or only ever counts one way, and for
+  /// several callers.
+  [[nodiscard]] bool is_means(const std::string& function, const std::string& caller) const {
+    const std::string name = detail::unqualified_name(function);
+    std::set<int> steps;
+    bool has_other_callers = false;
+    std::set<std::size_t> seen;
+    for (const count_change& change : history_.changes) {
+      const call_stack& stack = history_.stacks[change.stack];
+      for (std::size_t at = 0; at + 1 < stack.size() && seen.count(change.stack) == 0; ++at) {
+        if (stack[at].function != function) continue;
+        steps.insert(change.step);
+        has_other_callers = has_other_callers || stack[at + 1].function != caller;
+      }
+      seen.insert(change.stack);
+    }
+    const bool is_smart = detail::contains(name, "ptr") || detail::contains(name, "Ptr");
+    return steps.size() == 1 && (speaks_of_references(name) || is_smart || (has_other_callers && writes(function)));
+  }
+
+  /// Whether no other function of the user's is between it and the count.
+  [[nodiscard]] bool writes(const std::string& function) const {
+    return std::any_of(history_.stacks.begin(), history_.stacks.end(), [&](const call_stack& stack) {
+      const auto first = std::find_if(stack.begin(), stack.end(), [](const frame& call) { return !detail::is_standard_library(call); });
+      return first != stack.end() && first->function == function;
+    });
+  }
+
+  [[nodiscard]] chain_link describe(std::size_t change) const {
+    const call_stack& stack = history_.stacks[history_.changes[change].stack];
+    const std::size_t actor = actor_of(history_.changes[change].stack);
+    if (actor == stack.size()) return {};
+    std::string text = "unmatched reference in " + detail::phrase::site(stack[actor]);
+    if (actor != 0 && !stack[actor - 1].function.empty()) text += ", taken by " + detail::short_name(stack[actor - 1].function);
+    if (const auto rival = rivals_.find(change); rival != rivals_.end()) {
+      const call_stack& other = history_.stacks[rival->second];
+      const std::size_t place = actor_of(rival->second);
+      if (place != other.size() && !detail::phrase::same_position(other[place], stack[actor]))
+        text += ", or else in " + detail::phrase::site(other[place]) + ": a release could belong to either";
+    }
+    return {text, {stack.begin() + static_cast<std::ptrdiff_t>(actor), stack.end()}};
+  }
+
+  /// Returns what is left of `changes`, whose paths agree up to `depth`.
+  std::vector<std::size_t> match(const std::vector<std::size_t>& changes, std::size_t depth) {
+    std::map<std::string, std::vector<std::size_t>> by_callee;
+    std::vector<std::size_t> here;
+    for (const std::size_t at : changes) {
+      const std::vector<std::string>& path = paths_[history_.changes[at].stack];
+      (depth < path.size() ? by_callee[path[depth]] : here).push_back(at);
+    }
+    for (const auto& [callee, inner] : by_callee) {
+      const std::vector<std::size_t> left = match(inner, depth + 1);
+      here.insert(here.end(), left.begin(), left.end());
+    }
+    std::sort(here.begin(), here.end());
+    std::vector<std::size_t> open, unpaired;
+    std::map<std::size_t, std::size_t> last_release;
+    std::set<std::size_t> paired_here;
+    for (const std::size_t at : here) {
+      const count_change& change = history_.changes[at];
+      if (change.step > 0) {
+        open.push_back(at);
+      } else if (open.empty()) {
+        unpaired.push_back(at);
+      } else {
+        const std::size_t taken = choose(open, at, std::exchange(last_release[change.stack], at));
+        paired_here.insert(history_.changes[taken].stack);
+        open.erase(std::lower_bound(open.begin(), open.end(), taken));
+      }
+    }
+    paired_.insert(paired_here.begin(), paired_here.end());
+    open.insert(open.end(), unpaired.begin(), unpaired.end());
+    return open;
+  }
+
+  /// Which of `open` the change `release` gives back. The same stack last released at `previous`.
+  std::size_t choose(const std::vector<std::size_t>& open, std::size_t release, std::size_t previous) {
+    constexpr std::size_t most_weighed = 64;
+    std::vector<std::size_t> likely(open.end() - static_cast<std::ptrdiff_t>(std::min(open.size(), most_weighed)), open.end());
+    if (likely[0] != open[0]) likely.insert(likely.begin(), open[0]);
+    const auto prefer = [&](auto is_good) {
+      if (std::any_of(likely.begin(), likely.end(), is_good))
+        likely.erase(std::remove_if(likely.begin(), likely.end(), std::not_fn(is_good)), likely.end());
+    };
+    const auto stack_of = [&](std::size_t at) { return history_.changes[at].stack; };
+    const bool drops_holder = holders_after(release) < holders_before(release);
+    prefer([&](std::size_t at) { return paired_.count(stack_of(at)) == 0; });  // Others are usually released sooner.
+    prefer([&](std::size_t at) { return at > previous || previous == 0; });
+    prefer([&](std::size_t at) { return (stored_.count(stack_of(at)) != 0) == drops_holder; });
+    prefer([&](std::size_t at) { return at == 0 && release + 1 == history_.changes.size(); });
+    for (const std::size_t at : likely) {
+      if (at != 0 && stack_of(at) != stack_of(likely.back())) rivals_.emplace(at, stack_of(likely.back()));
+    }
+    return likely.back();
+  }
+
+  const count_history& history_;
+  const module_shelf& shelf_;
+  std::map<std::size_t, std::vector<std::string>> paths_;  // By stack: the user's functions, outermost first.
+  std::set<std::size_t> stored_;                           // The stacks whose references are kept in memory.
+  std::set<std::size_t> paired_;                           // Those that have been matched further in.
+  std::map<std::size_t, std::size_t> rivals_;              // From a change to the stack that was paired in its place.
+  std::vector<std::size_t> left_;
+};
+
+}  // namespace
+
+bool speaks_of_references(std::string_view name) {
+  std::string words;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(name[at]);
+    if (at != 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[at - 1])) != 0) words += ' ';
+    words += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
+  }
+  for (std::string_view rest = words; !rest.empty();) {
+    const std::string_view word = detail::take_until(rest, ' ');
+    if (!word.empty() && detail::is_one_of(word, "ref refs nref nrefs rc reference references refcount refcnt unref addref incref decref "
+                                "retain retains retained release grab uses users usecount owners holders"))
+      return true;
+  }
+  return false;
+}
+
+unmatched_references find_unmatched(const count_history& history, const module_shelf& shelf) {
+  return pairing(history, shelf).result();
+}
+
+bool releases_in(const count_history& history, const std::string& function, const module_shelf& shelf) {
+  const pairing paired(history, shelf);
+  std::set<std::size_t> seen;
+  return std::any_of(history.changes.begin(), history.changes.end(), [&](const count_change& each) {
+    if (each.step > 0 || !seen.insert(each.stack).second) return false;
+    const std::size_t actor = paired.actor_of(each.stack);
+    return actor < history.stacks[each.stack].size() && history.stacks[each.stack][actor].function == function;
+  });
+}
+
+}  // namespace tenure::tool

@@ -1,0 +1,34 @@
+// Pairs each release of a reference with the call that took it, to find those that are left.
+#pragma once
+
+#include <tenure/detail/report/value.hpp>
+
+#include "address_space.hpp"
+
+namespace tenure::tool {
+
+struct count_change {
+  std::size_t stack;
+  int step;
+  unsigned holders;  ///< How many words outside the stacks pointed at the block.
+};
+
+struct count_history {
+  std::vector<call_stack> stacks;
+  std::vector<count_change> changes;  ///< Each by one, up or down.
+};
+
+/// Whether a member or function is named as those of reference counts are: "refs_", "EVP_PKEY_up_ref", "AddRef".
+bool speaks_of_references(std::string_view name);
+
+struct unmatched_references {
+  std::vector<chain_link> sentences;  ///< Leaves out the reference that the object was made with.
+  bool wants_loss = false;            ///< That one is left, or one that was stored: where its pointer went tells more.
+};
+
+unmatched_references find_unmatched(const count_history& history, const module_shelf& shelf);
+
+/// Whether `function` released a reference.
+bool releases_in(const count_history& history, const std::string& function, const module_shelf& shelf);
+
+}  // namespace tenure::tool
