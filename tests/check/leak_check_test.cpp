@@ -125,6 +125,7 @@ TEST_CASE("why_alive needs whole-process tracking") {
   CHECK(tenure::why_alive(block.get()).verdict() == tenure::verdict::incomplete);
 }
 
+#if defined(__GLIBC__) && !TENURE_DETAIL_SANITIZED  // Only glibc's headers tell how far a block goes.
 // Last, since the unused part of the deque could excuse what a later test leaks.
 TEST_CASE("a function-local static holds what its containers use, and not what lies in their spare room") {
   struct shelf {
@@ -150,3 +151,4 @@ TEST_CASE("a function-local static holds what its containers use, and not what l
   queue.push_back(address);
   CHECK(check.report().clean());
 }
+#endif
