@@ -11,8 +11,8 @@ namespace tenure::tool {
 /// The files that have been opened. They serve every run.
 class module_shelf {
  public:
-  module_shelf(std::string program, std::string third_party)
-      : program(std::move(program)), third_party(std::move(third_party)) {}
+  module_shelf(std::string path, std::string folders)
+      : program(std::move(path)), third_party(std::move(folders)) {}
 
   const std::string program, third_party;
 
@@ -36,7 +36,7 @@ class address_space {
   /// Returns how many bytes it could copy from the start.
   using reader = std::function<std::size_t(std::uintptr_t address, void* to, std::size_t size)>;
 
-  address_space(module_shelf& shelf, reader copy) : shelf(shelf), copy(std::move(copy)) {}
+  address_space(module_shelf& files, reader read) : shelf(files), copy(std::move(read)) {}
 
   module_shelf& shelf;
   reader copy;

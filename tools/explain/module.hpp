@@ -9,6 +9,7 @@
 #include <string>
 #include <tenure/detail/symbols/frame.hpp>
 #include <tenure/detail/symbols/symbol_table.hpp>
+#include <utility>
 #include <vector>
 
 #include "../preload/testimony.hpp"

@@ -27,8 +27,8 @@ void for_each_record(std::string_view bytes, Visit visit) {
 
 }  // namespace
 
-scene::scene(module_shelf& shelf, kind what, std::uintptr_t address, std::string_view calls)
-    : what(what), address(address), space(shelf, [this](std::uintptr_t from, void* to, std::size_t size) {
+scene::scene(module_shelf& shelf, kind which, std::uintptr_t at, std::string_view calls)
+    : what(which), address(at), space(shelf, [this](std::uintptr_t from, void* to, std::size_t size) {
         // The gaps between blocks read as zeros.
         std::memset(to, 0, size);
         for (const auto& [start, bytes] : memory_) {
@@ -37,8 +37,8 @@ scene::scene(module_shelf& shelf, kind what, std::uintptr_t address, std::string
         }
         return size;
       }) {
-  for (std::size_t at = 0; at < calls.size(); at += sizeof address)
-    calls_.push_back(read_plain<std::uintptr_t>(calls, at));
+  for (std::size_t next = 0; next < calls.size(); next += sizeof address)
+    calls_.push_back(read_plain<std::uintptr_t>(calls, next));
 }
 
 void scene::add(const testimony::record& head, std::string_view content) {

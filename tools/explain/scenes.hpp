@@ -25,7 +25,7 @@ class scene {
  public:
   using kind = testimony::record::kind;
 
-  scene(module_shelf& shelf, kind what, std::uintptr_t address, std::string_view calls);
+  scene(module_shelf& shelf, kind which, std::uintptr_t at, std::string_view calls);
   scene(const scene&) = delete;
   scene& operator=(const scene&) = delete;
 
