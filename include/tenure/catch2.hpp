@@ -77,7 +77,10 @@ inline std::string with_whole_file_names(const std::string& text) {
 inline void tell_catch(const std::string& failure, const Catch::SourceLineInfo& place) {
   Catch::AssertionHandler handler("TENURE_CHECK_CLEAN", place, {}, Catch::ResultDisposition::ContinueOnFailure);
   const auto result = failure.empty() ? Catch::ResultWas::Ok : Catch::ResultWas::ExplicitFailure;
-  handler.handleMessage(result, with_whole_file_names(failure));
+  // The console would wrap a command, which could then not be pasted.
+  const std::size_t advice = failure.rfind(std::string("\n") + advice_opening());
+  handler.handleMessage(result, with_whole_file_names(failure.substr(0, advice)));
+  if (advice != std::string::npos) std::fputs(failure.c_str() + advice + 1, stderr);
   handler.complete();
 }
 
@@ -103,7 +106,8 @@ class catch_listener final : public catch_listener_base {
     }
     sections_.clear();
     cut_short_ = false;
-    run_.reset(new test_run(section.name));  // NOLINT(modernize-make-unique): C++14
+    // NOLINTNEXTLINE(modernize-make-unique): that is C++14.
+    run_.reset(new test_run(section.name, as_filter(section.name, "\\,[]*~\"-", "")));
   }
 
   void sectionEnded(const Catch::SectionStats& stats) override {

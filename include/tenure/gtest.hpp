@@ -23,8 +23,9 @@ inline void tell_gtest(const std::string& failure, const char* file, int line) {
 // The fixture is made after OnTestStart and destroyed before OnTestEnd.
 class gtest_listener final : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
+    const std::string name = std::string(test.test_suite_name()) + "." + test.name();
     // NOLINTNEXTLINE(modernize-make-unique): that is C++14.
-    run_.reset(new test_run(std::string(test.test_suite_name()) + "." + test.name()));
+    run_.reset(new test_run(name, "--gtest_filter=" + as_filter(name, "", "*:-")));
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {

@@ -69,7 +69,9 @@ int export_report(const export_request& request) {
   } else if (request.format == "sarif") {
     text = to_sarif(load_report(request.input), std::filesystem::absolute(request.source_root).lexically_normal());
   } else {
-    text = detail::to_text(load_report(request.input), look_of(request.output));
+    detail::text_options look = look_of(request.output);
+    look.full_stacks = request.full_stacks;
+    text = detail::to_text(load_report(request.input), look);
   }
   write_output(request.output, text);
   return 0;

@@ -18,6 +18,7 @@ struct diff_request {
 struct export_request {
   std::string input, format, output = "-", source_root = ".";
   bool by_count = false;
+  bool full_stacks = false;
 };
 
 struct html_request {

@@ -91,6 +91,9 @@ report difference(const report& before, const report& after) {
       each.state = site.latest->state;
       each.name = site.latest->name;
       each.detail = site.latest->detail;
+      each.type = site.latest->type;
+      each.text = site.latest->text;
+      each.callee = site.latest->callee;
       each.size = grown;
       each.stack = site.latest->stack;
       each.lead = site.latest->lead;

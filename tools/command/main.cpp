@@ -60,6 +60,7 @@ CLI::App* describe_export(CLI::App& app, export_request& request) {
       ->check(CLI::IsMember({"sarif", "collapsed", "text"}));
   command->add_option("-o,--output", request.output, "Where to write it (the standard output)")->type_name("FILE");
   command->add_flag("--by-count", request.by_count, "Weigh collapsed stacks by resources, not by bytes");
+  command->add_flag("--full-stacks", request.full_stacks, "In text, print every frame and every path");
   command->add_option("--source-root", request.source_root, "SARIF's paths are relative to this (.)")
       ->type_name("FOLDER");
   return command;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <tenure/detail/base/json_writer.hpp>
-#include <tenure/detail/report/text_finding.hpp>
+#include <tenure/detail/base/unicode.hpp>
+#include <tenure/detail/report/text_phrases.hpp>
 #include <utility>
 #include <vector>
 
@@ -45,6 +46,14 @@ frame place_of(const finding& found, const report& whole) {
   program.file = whole.program.empty() ? "unknown" : whole.program;
   program.function = base_name(program.file);
   return program;
+}
+
+/// The line that an explanation blames, or null.
+const frame* guilty_line(const finding& found) {
+  for (const chain_link& sentence : found.explanation) {
+    if (!sentence.stack.empty() && !sentence.stack[0].file.empty()) return sentence.stack.data();
+  }
+  return nullptr;
 }
 
 class sarif_writer : public detail::json_writer {
@@ -139,8 +148,9 @@ class sarif_writer : public detail::json_writer {
   }
 
   /// GitHub wants a line in a result's own location, and there 1 stands for an unknown one.
-  void location(const char* name, const frame& call, unsigned least_line = 0) {
+  void location(const char* name, const frame& call, unsigned least_line = 0, const char* role = nullptr) {
     open(name, "{");
+    if (role != nullptr) message(role);
     if (has_a_file(call)) {
       open("physicalLocation", "{");
       artifact(call.file.empty() ? call.module : call.file);
@@ -170,11 +180,10 @@ class sarif_writer : public detail::json_writer {
     close("]}");
   }
 
-  [[nodiscard]] std::string headline(const finding& found) const {
-    detail::text_lines lines(false);
-    const detail::text_options look;
-    detail::finding_text(lines, report_, look, false).write(found);
-    return lines.text.substr(0, lines.text.find('\n'));
+  [[nodiscard]] std::string summary(const finding& found) const {
+    std::string words = detail::printable(detail::phrase::headline(found, detail::kind_of(report_)));
+    for (const chain_link& sentence : found.explanation) words += '\n' + detail::printable(sentence.what);
+    return words;
   }
 
   void result(const finding& found) {
@@ -182,12 +191,19 @@ class sarif_writer : public detail::json_writer {
     text("ruleId", detail::word_for(found.problem));
     number("ruleIndex", static_cast<unsigned>(found.problem));
     text("level", found.fails ? "error" : "note");
-    message(headline(found));
+    message(summary(found));
+    const frame* const guilty = guilty_line(found);
     open("locations", "[");
-    location(nullptr, place_of(found, report_), 1);
+    location(nullptr, guilty != nullptr ? *guilty : place_of(found, report_), 1);
     close("]");
+    if (guilty != nullptr) {
+      open("relatedLocations", "[");
+      location(nullptr, place_of(found, report_), 1, "acquired");
+      close("]");
+    }
     open("stacks", "[");
     unsigned written = 0;
+    for (const chain_link& sentence : found.explanation) stack(written, sentence.what, sentence.stack);
     stack(written, found.problem == problem::misuse ? "the call" : "acquired", found.stack);
     stack(written, found.other_role, found.other_stack);
     for (const finding& held : found.held) stack(written, "holds " + detail::phrase::what_is(held), held.stack);

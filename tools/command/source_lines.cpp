@@ -29,6 +29,7 @@ void add_places(places& wanted, const finding& each) {
   add_places(wanted, each.stack);
   add_places(wanted, each.other_stack);
   for (const chain_link& link : each.chain) add_places(wanted, link.stack);
+  for (const chain_link& sentence : each.explanation) add_places(wanted, sentence.stack);
   for (const finding& held : each.held) add_places(wanted, held);
 }
 

@@ -24,6 +24,8 @@ function findingFacts(finding) {
   const facts = [
     ["Verdict", finding.fails ? "fails the check" : ["only listed", finding.reason].filter(Boolean).join(": ")],
     ["Repeats", finding.repeats ? "more than one call has left one" : ""],
+    ["Called", finding.callee],
+    ["Text", finding.problem === "growth" ? finding.text : ""],
     ["Size", finding.size.bytes >= 1024 ? counted(finding.size.bytes, "byte") : ""],
     ["Cycle", finding.cycle ? `in a cycle with ${members ? counted(members, "other site") : "its own kind"}` : ""],
     ["Replay", finding.replay ? `seen when acquisition ${finding.replay} fails` : ""],
@@ -48,6 +50,11 @@ function chainEntry({ what, stack }) {
   return element("li", {}, stack.length ? disclosure(what, () => stackView(stack)) : what);
 }
 
+/** @param {Finding["chain"][number]} sentence Its stack starts at the line that it blames. */
+function explanationEntry({ what, stack }) {
+  return element("div", {}, element("p", {}, what), stack.length > 0 && stackView(stack, 0));
+}
+
 /** @param {Finding} finding */
 function seriesSection(finding) {
   const [first, last] = [finding.series[0], finding.series[finding.series.length - 1]];
@@ -68,10 +75,11 @@ export function findingDetail(finding) {
    * @param {import("./elements.js").Child | import("./elements.js").Child[]} content
    */
   const part = (name, heading, content) => element("section", { class: name }, element("h3", {}, heading), content);
-  const { other_stack: other, other_role: role, held, chain, series } = finding;
+  const { other_stack: other, other_role: role, held, chain, series, explanation = [] } = finding;
   const own = finding.problem === "misuse" ? "The call" : "Acquired at";
   return [
     element("h2", {}, findingBadge(finding), " ", findingTitle(finding)),
+    explanation.length > 0 && part("explanation", "Explanation", inBatches(explanation, explanationEntry)),
     findingFacts(finding),
     series.length > 0 && part("series", "Live after each cycle", seriesSection(growthWithHeld(finding))),
     part("own", own, stackView(finding.stack, finding.lead)),

@@ -44,8 +44,12 @@ interface Finding extends Origin {
   bytes_per_cycle: number;
   replay: number;
   rule: string;
-  /** Missing from reports of release 0.1. */
+  /** These are missing from reports of release 0.1. */
   repeats?: boolean;
+  type?: string;
+  text?: string;
+  callee?: string;
+  explanation?: { what: string; stack: Call[] }[];
 }
 
 interface LeakReport {

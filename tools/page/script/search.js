@@ -29,8 +29,9 @@ function searchText(finding) {
   if (text === undefined) {
     const { id, name, resource, detail, reason, stack, other_stack: other, held, chain } = finding;
     const own = [id, name, resource, detail, reason, findingCategory(finding), stackText(stack), stackText(other)];
-    const links = chain.map((link) => `${link.what} ${stackText(link.stack)}`);
-    text = [...own, ...links, ...held.map(searchText)].join(" ").toLowerCase();
+    const { type = "", text: content = "", callee = "", explanation = [] } = finding;
+    const links = [...chain, ...explanation].map((link) => `${link.what} ${stackText(link.stack)}`);
+    text = [...own, type, content, callee, ...links, ...held.map(searchText)].join(" ").toLowerCase();
     searchTexts.set(finding, text);
   }
   return text;

@@ -120,6 +120,7 @@ export function growthWithHeld(finding, part = finding) {
   const sum = (findings, value) => findings.reduce((total, each) => total + (value(each) ?? 0), 0);
   return {
     ...part,
+    type: alike.every((each) => each.type === part.type) ? part.type : "",
     held: [],
     count_per_cycle: sum(alike, (each) => each.count_per_cycle),
     bytes_per_cycle: sum(all, (each) => each.bytes_per_cycle),
@@ -131,11 +132,12 @@ export function growthWithHeld(finding, part = finding) {
 }
 
 /**
- * A wrapper's name is the user's own, so it gets no plural.
+ * The name of a wrapper or a type is the user's own, so it gets no plural.
  * @param {Finding} finding
  * @param {number} count
  */
 function resourcesText(finding, count) {
+  if (finding.type) return finding.type === "string" ? counted(count, "string") : `${numberText(count)} ${finding.type}`;
   const proper = finding.resource === "wrapped" || finding.resource === "stream";
   return proper ? `${numberText(count)} ${finding.name}` : counted(count, finding.name);
 }
@@ -150,8 +152,9 @@ function findingSubject(finding) {
   if (finding.problem === "misuse" || finding.problem === "crash") return finding.name;
   if (finding.problem === "growth") return growthText(finding);
   const bytes = finding.size.bytes ? ` (${bytesText(finding.size.bytes)})` : "";
+  const sample = finding.text ? `, such as "${finding.text}"` : "";
   const holding = finding.held.length ? `, holding ${heldText(finding)}` : "";
-  return resourcesText(finding, finding.size.count) + bytes + holding;
+  return resourcesText(finding, finding.size.count) + bytes + sample + holding;
 }
 
 /** @param {Finding} finding */

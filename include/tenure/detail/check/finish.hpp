@@ -1,6 +1,7 @@
 // The last step of every check: from findings with bare stacks to the report that users see.
 #pragma once
 
+#include <tenure/detail/check/block_types.hpp>
 #include <tenure/detail/check/repeats.hpp>
 #include <tenure/detail/registry/census.hpp>
 #include <tenure/detail/suppress/baseline.hpp>
@@ -93,11 +94,38 @@ inline void add_to_libraries(std::vector<library_total>& totals, const finding& 
   for (; at > 0 && totals[at - 1].lost.bytes < totals[at].lost.bytes; --at) std::swap(totals[at - 1], totals[at]);
 }
 
+/// What the user's frame called, if the stack does not say so.
+inline std::string hidden_callee(const finding& found, machine_code& code) {
+  if (found.lead == 0 || found.stack[found.lead - 1].inlined) return {};
+  const std::string_view called = code.import_called_by(found.stack[found.lead]);
+  const bool is_known =
+      called == found.stack[found.lead - 1].function || starts_with_one_of(called, "tenure:: tenure_");
+  return is_known ? "" : join({called});
+}
+
+/// Fills in what takes a finding's whole stack, since putting that together is the costly part.
+inline void describe_all(report& result, recorded_findings& findings) {
+  machine_code code(findings.modules);
+  source_text source;
+  const auto describe = [&](packed_finding& packed) {
+    finding found = findings.open(packed);
+    add_to_libraries(result.libraries, found);
+    findings.set_text(packed, &finding::type, type_of_blocks(found, code, source));
+    findings.set_text(packed, &finding::callee, hidden_callee(found, code));
+    findings.set(packed, &finding::vtable, std::uintptr_t{0});
+    return found;
+  };
+  for (packed_finding& packed : findings.all) {
+    note_missing_lines(result, describe(packed), findings.modules);
+    for (packed_finding& each : packed.held) describe(each);
+  }
+}
+
 }  // namespace finishing
 
 /// Names the stacks, applies suppressions, `strict` and the baseline, merges and sorts the findings, and fills in `id`,
-/// `lead`, `rule`, `libraries`, `process` and `program`. The findings of `result` join the others in `findings`.
-/// `settles` if no later check finds the same. Keeps errno.
+/// `lead`, `type`, `callee`, `rule`, `libraries`, `process` and `program`. The findings of `result` join the others in
+/// `findings`. `settles` if no later check finds the same. Keeps errno.
 inline void finish(report& result, recorded_findings& findings, const settings& options, const char* extra_lsan_rules,
                    bool settles) {
   const errno_keeper keep_errno;
@@ -120,12 +148,7 @@ inline void finish(report& result, recorded_findings& findings, const settings& 
     findings.adopt(result.findings);
   }
   result.libraries.clear();
-  for (const packed_finding& packed : findings.all) {
-    const finding found = findings.open(packed);
-    finishing::note_missing_lines(result, found, findings.modules);
-    finishing::add_to_libraries(result.libraries, found);
-    for (const packed_finding& each : packed.held) finishing::add_to_libraries(result.libraries, findings.open(each));
-  }
+  if (!findings.all.empty()) finishing::describe_all(result, findings);
 }
 
 /// The same for a report that has all its findings, and keeps them.

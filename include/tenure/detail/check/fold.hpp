@@ -1,6 +1,7 @@
 // Snapshot in, findings out: one mistake is one finding, with all that it holds folded under it.
 #pragma once
 
+#include <tenure/detail/check/block_contents.hpp>
 #include <tenure/detail/check/check_context.hpp>
 #include <tenure/detail/report/merge.hpp>
 
@@ -96,8 +97,8 @@ inline const char* reason_for(excuse why) noexcept {
 /// Groups a snapshot's items into `findings`, which is empty, and adds them to the totals of `result`.
 class folding {
  public:
-  folding(const snapshot& taken, finding_list& findings, report& result) noexcept
-      : taken_(taken), findings_(findings), result_(result) {}
+  folding(const snapshot& taken, finding_list& findings, report& result, bool wants_text = false) noexcept
+      : taken_(taken), findings_(findings), result_(result), contents_(wants_text) {}
 
   /// False if memory ran out.
   bool run() {
@@ -158,19 +159,23 @@ class folding {
     findings_.add_shared(to, form, item.stack);
   }
 
-  void add(packed_finding& found, const snapshot_item& item) const {
-    constexpr std::size_t enough = 120;
+  void add(packed_finding& found, const snapshot_item& item) {
+    if (item.resource == resource_class::heap) {
+      const address_range block{item.address, static_cast<std::uintptr_t>(item.address + item.bytes)};
+      const bool is_first = found.size.count == 0;
+      if (is_first || found.form->vtable != 0)
+        findings_.set(found, &finding::vtable, contents_.common_vtable(*found.form, is_first, block));
+      if (contents_.lacks_text(*found.form)) findings_.set_text(found, &finding::text, contents_.text_in(block));
+    }
     add_to(found.size, {1, item.bytes});
-    const std::string& detail = found.form->detail;
-    if (item.detail == 0 || ends_with(detail, "...") || contains(detail, &taken_.text[item.detail])) return;
-    findings_.set_text(
-        found, &finding::detail,
-        join({detail, detail.empty() ? "" : ", ", detail.size() < enough ? &taken_.text[item.detail] : "..."}));
+    if (item.detail != 0 && is_new_detail(found.form->detail, &taken_.text[item.detail]))
+      findings_.set_text(found, &finding::detail, with_detail(found.form->detail, &taken_.text[item.detail]));
   }
 
   const snapshot& taken_;
   finding_list& findings_;
   report& result_;
+  block_contents contents_;
   key_index roots_;
   key_map held_;                      // Places in what a root holds.
   std::vector<std::uint64_t> calls_;  // For each root, whether it has a call's first resource, and its second.

@@ -102,11 +102,42 @@ inline void lead_with_foreign_call(finding& found, const ownership& owner) {
   if (has_users && found.stack[found.lead].line != 0) return;
   std::size_t at = has_users ? found.lead : found.stack.size() - 1;
   while (at > 0 && !is_called_by_name(found.stack[at - 1], found.stack[at])) --at;
-  if (at > 0) found.lead = at;
+  if (at == 0 || at == found.lead) return;
+  found.lead = at;
+  found.callee.clear();
+}
+
+inline void index_blocks(std::vector<finding>& findings, key_map& by_fingerprint) {
+  for (finding& found : findings) {
+    if (found.resource == resource_class::heap && found.problem != problem::budget)
+      by_fingerprint[finding_fingerprint(found.name, found.stack)] = address_of(&found);
+    index_blocks(found.held, by_fingerprint);
+  }
+}
+
+/// Fills in `vtable` and `text` from the blocks that each finding's site has live now. The stacks have no names yet.
+inline void look_into_live_blocks(const registry& state, report& result) {
+  key_map by_fingerprint, by_stack, seen;
+  index_blocks(result.findings, by_fingerprint);
+  if (by_fingerprint.size() == 0) return;
+  block_contents contents(state.options.show_text);
+  for_each_live([&](const live_record& each) {
+    if (each.category != resource_class::heap) return;
+    const std::uint64_t* place = by_stack.find(each.stack);
+    if (place == nullptr)
+      place = &(by_stack[each.stack] = by_fingerprint[finding_fingerprint(each.name, unnamed_stack(each.stack))]);
+    if (*place == 0) return;
+    finding& found = *pointer_to<finding>(static_cast<std::uintptr_t>(*place));
+    const address_range block{each.address, static_cast<std::uintptr_t>(each.address + each.bytes)};
+    found.vtable = contents.common_vtable(found, seen[*place]++ == 0, block);
+    if (contents.lacks_text(found)) found.text = contents.text_in(block);
+  });
+  wipe_dead_stack();
 }
 
 /// The last step of a check that counts resources and does not scan for them.
 inline void finish_counted_check(const registry& state, report& result) {
+  look_into_live_blocks(state, result);
   finish_check(state, result);
   for (finding& found : result.findings) lead_with_foreign_call(found, {result.program, state.options.third_party});
 }

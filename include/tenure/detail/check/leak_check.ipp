@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenure/detail/check/chains.hpp>
+#include <tenure/detail/check/inventory.hpp>
 #include <tenure/detail/check/runtime.ipp>
 #include <tenure/leak_check.hpp>
 
@@ -58,6 +59,7 @@ TENURE_DETAIL_API report explain_block(std::uintptr_t address, std::uintptr_t re
       found.state = found.fails ? leak_state::lost : leak_state::reachable;
       (found.fails ? result.lost : result.reachable) = found.size;
     }
+    look_into_live_blocks(*state, result);
     settings plain;  // No rule may hide the answer.
     std::memcpy(plain.symbolizer, state->options.symbolizer, sizeof plain.symbolizer);
     std::memcpy(plain.third_party, state->options.third_party, sizeof plain.third_party);

@@ -110,7 +110,8 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   snapshot taken;
   take_snapshot(context, request.resume_pc, taken);
   recorded_findings own_list;
-  if (!folding(taken, leaks != nullptr ? *leaks : own_list, result).run()) taken.out_of_memory = true;
+  if (!folding(taken, leaks != nullptr ? *leaks : own_list, result, state.options.show_text).run())
+    taken.out_of_memory = true;
   own_list.unpack(result.findings);
   add_open_misuse(state, context.scope, request.settles, result);
   add_snapshot_gaps(taken, result);

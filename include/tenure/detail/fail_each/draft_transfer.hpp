@@ -63,8 +63,8 @@ class draft_transfer {
   }
 
   void field(finding& found) {
-    plain(found.problem, found.resource, found.state, found.fails, found.cycle, found.size);
-    for (std::string* text : {&found.name, &found.detail, &found.reason, &found.other_role}) field(*text);
+    plain(found.problem, found.resource, found.state, found.fails, found.cycle, found.size, found.vtable);
+    for (std::string* text : {&found.name, &found.detail, &found.reason, &found.other_role, &found.text}) field(*text);
     list(found.stack);
     list(found.other_stack);
     list(found.held);

@@ -128,6 +128,7 @@ class failure_findings {
   static void merge_into(finding& kept, finding& twin, std::uint64_t number) {
     if (kept.replay != number || kept.cycle == twin.cycle) return;
     add_to(kept.size, twin.size);
+    if (kept.vtable != twin.vtable) kept.vtable = 0;
     for (finding& each : twin.held) kept.held.push_back(std::move(each));
   }
 

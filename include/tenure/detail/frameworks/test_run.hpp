@@ -29,11 +29,24 @@ enum class leak_policy : unsigned char { forbid, ignore, expect };
 
 class test_check;
 test_check* begin_test_check();
-std::string finish_test_check(test_check& check, leak_policy policy, const char* test);
+std::string finish_test_check(test_check& check, leak_policy policy, const char* test, std::string& selector);
 void abandon_test_check(test_check& check);
 void end_test_check(test_check* check);
 std::string failure_in(const report& result, const char* test);
+std::string advice_on(const report& result, std::string& selector);
 void wipe_stack_below() noexcept;
+
+constexpr const char* advice_opening() { return "to see where it was lost, run: "; }
+
+/// Makes a test's name match itself in a filter. Each of `escaped` gets a backslash, and each of `blurred` becomes `?`.
+inline std::string as_filter(const std::string& name, const std::string& escaped, const std::string& blurred) {
+  std::string filter;
+  for (const char each : name) {
+    if (escaped.find(each) != std::string::npos) filter += '\\';
+    filter += blurred.find(each) != std::string::npos ? '?' : each;
+  }
+  return filter;
+}
 
 inline void say_not_checked(const char* cause) {
   static const int once = std::fprintf(stderr, "tenure: leaks were not checked, because %s\n", cause);
@@ -50,7 +63,9 @@ TENURE_DETAIL_BY_MODE TENURE_DETAIL_INLINED void on_clean_stack(const Work& work
 
 class test_run {
  public:
-  explicit test_run(std::string name) : name_(std::move(name)), check_(begin_check()) {
+  /// `selector` is the argument that makes the program run only this test.
+  test_run(std::string name, std::string selector)
+      : name_(std::move(name)), selector_(std::move(selector)), check_(begin_check()) {
     const std::lock_guard<std::mutex> hold(shared().lock);
     outer_ = shared().current;
     shared().current = this;
@@ -65,7 +80,8 @@ class test_run {
 
   /// Returns why the test fails, or nothing if it passes. No later check repeats what this one found.
   TENURE_DETAIL_BY_MODE std::string finish() {
-    if (check_ != nullptr) return TENURE_DETAIL_IF_TRACKED(finish_test_check(*check_, policy_, name_.c_str()));
+    if (check_ != nullptr)
+      return TENURE_DETAIL_IF_TRACKED(finish_test_check(*check_, policy_, name_.c_str(), selector_));
     if (environment_asks_for_strict()) {
       return "tenure: leaks were not checked, which fails under strict=1: tracking is off; build with TENURE_TRACK=1\n";
     }
@@ -86,6 +102,14 @@ class test_run {
     return current != nullptr ? current->name_.c_str() : nullptr;
   }
 
+  /// The line that tells how to explain a failure of the running test, or nothing.
+  TENURE_DETAIL_BY_MODE static std::string advice(const report& result) {
+    const std::lock_guard<std::mutex> hold(shared().lock);
+    static_cast<void>(result);
+    if (shared().current == nullptr) return {};
+    return TENURE_DETAIL_IF_TRACKED(advice_on(result, shared().current->selector_));
+  }
+
   static void say_tracking_is_off() { say_not_checked("tracking is off; build with TENURE_TRACK=1"); }
 
  private:
@@ -101,7 +125,7 @@ class test_run {
   TENURE_DETAIL_BY_MODE static test_check* begin_check() { return TENURE_DETAIL_IF_TRACKED(begin_test_check()); }
   TENURE_DETAIL_BY_MODE void end_check() { TENURE_DETAIL_IF_TRACKED(end_test_check(check_)); }
 
-  std::string name_;
+  std::string name_, selector_;
   test_check* check_;
   test_run* outer_ = nullptr;
   leak_policy policy_ = leak_policy::forbid;
@@ -117,7 +141,8 @@ class test_run {
 TENURE_DETAIL_BY_MODE inline std::string assess(const report& result, leak_policy if_failed = leak_policy::ignore) {
   const bool failed = result.verdict() == verdict::failed;
   const char* test = test_run::raise_policy(failed ? if_failed : leak_policy::forbid);
-  if constexpr (TENURE_TRACK != 0) return failure_in(result, test != nullptr ? test : "no test");
+  if constexpr (TENURE_TRACK != 0)
+    return failure_in(result, test != nullptr ? test : "no test") + test_run::advice(result);
   if (!failed) test_run::say_tracking_is_off();
   return failed ? to_string(result) : "";
 }

@@ -96,7 +96,30 @@ TENURE_DETAIL_API std::string failure_in(const report& result, const char* test)
   return {};
 }
 
-TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test) {
+inline std::string shell_word(std::string word) {
+  const auto is_plain = [](char c) { return is_word_character(c) || contains("/.=-+", {&c, 1}); };
+  if (std::all_of(word.begin(), word.end(), is_plain)) return word;
+  replace_all(word, "'", "'\\''");
+  return join({"'", word, "'"});
+}
+
+/// The command that explains leaked or growing memory. It empties `selector`, so that a test says so once.
+TENURE_DETAIL_API std::string advice_on([[maybe_unused]] const report& result, [[maybe_unused]] std::string& selector) {
+#ifdef __linux__
+  if (selector.empty() || kind_of(result) == check_kind::fail_each || host::variable("TENURE_RUN_WITNESS") != nullptr)
+    return {};
+  for (const finding& each : result.findings) {
+    const bool is_live = each.problem == problem::leak || each.problem == problem::growth;
+    if (!each.fails || !is_live || each.resource != resource_class::heap) continue;
+    return join({advice_opening(), "tenure run --explain -- ", shell_word(host::program_path()), " ",
+                 shell_word(std::exchange(selector, {})), "\n"});
+  }
+#endif
+  return {};
+}
+
+TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test,
+                                                std::string& selector) {
   report last = check.scope.settle();
   if (policy != leak_policy::forbid) check.drop_descriptors();
   const settings& options = current_settings();
@@ -121,6 +144,7 @@ TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy p
     each.findings.erase(std::remove_if(each.findings.begin(), each.findings.end(), is_excused), each.findings.end());
     failure += failure_in(each, test);
   }
+  for (const report& each : reports) failure += advice_on(each, selector);
   if (policy == leak_policy::expect && complete && !leaked) {
     failure += "tenure: the test called expect_leak, and nothing leaked\n";
   }

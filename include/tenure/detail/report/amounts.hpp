@@ -14,6 +14,27 @@ inline void add_to(amount& total, const amount& part) noexcept {
 
 inline bool is_nothing(const amount& size) noexcept { return (size.count | size.bytes) == 0; }
 
+inline bool is_larger(const amount& a, const amount& b) noexcept {
+  return a.bytes != b.bytes ? a.bytes > b.bytes : a.count > b.count;
+}
+
+inline void add_growth(finding& sum, const finding& part) noexcept {
+  sum.count_per_cycle += part.count_per_cycle;
+  sum.bytes_per_cycle += part.bytes_per_cycle;
+  for (std::size_t at = 0; at < sum.series.size() && at < part.series.size(); ++at)
+    add_to(sum.series[at], part.series[at]);
+}
+
+inline bool is_new_detail(std::string_view details, std::string_view more) noexcept {
+  return !ends_with(details, "...") && !contains(details, more);
+}
+
+/// "/etc/hosts, /etc/passwd, ...".
+inline std::string with_detail(std::string_view details, std::string_view more) {
+  constexpr std::size_t enough = 120;
+  return join({details, details.empty() ? "" : ", ", details.size() < enough ? more : "..."});
+}
+
 template <class Finding>
 amount held_by(const Finding& found) noexcept {
   amount total;

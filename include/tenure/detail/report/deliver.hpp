@@ -9,7 +9,13 @@
 TENURE_DETAIL_OPEN(detail)
 
 inline text_options text_options_for(const settings& options) noexcept {
-  return {false, options.show, options.full_paths, options.print_suppressions, options.max_findings};
+  return {false,
+          options.show,
+          options.full_paths,
+          options.print_suppressions,
+          options.max_findings,
+          options.full_stacks,
+          options.third_party};
 }
 
 inline std::string with_process_id(std::string_view pattern) {

@@ -40,11 +40,17 @@ class finding_list {
     return to.back();
   }
 
-  void set_text(packed_finding& packed, std::string finding::*field, std::string text) {
-    if (!packed.is_shared) return text.swap(packed.form->*field);
+  template <class Field>
+  void set(packed_finding& packed, Field finding::*field, Field value) {
+    if (packed.form->*field == value) return;
+    if (!packed.is_shared) return std::swap(value, packed.form->*field);
     finding form = *packed.form;
-    text.swap(form.*field);
+    std::swap(value, form.*field);
     packed.form = shared(form);
+  }
+
+  void set_text(packed_finding& packed, std::string finding::*field, std::string text) {
+    set(packed, field, std::move(text));
   }
 
   /// Without what it holds.
@@ -104,7 +110,11 @@ class finding_list {
   }
 
   finding* shared(const finding& form) {
-    std::uint64_t& place = shared_[appearance_of(form)];
+    text_hash hash;
+    hash.add(appearance_of(form));
+    hash.add(form.vtable);
+    for (const std::string* text : {&form.type, &form.text, &form.callee}) hash.add(*text);
+    std::uint64_t& place = shared_[hash.value()];
     if (place == 0) place = reinterpret_cast<std::uintptr_t>(&forms_.emplace_front(form));
     return reinterpret_cast<finding*>(static_cast<std::uintptr_t>(place));
   }

@@ -8,16 +8,14 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-inline void merge_into(packed_finding& kept, packed_finding& twin) {
+inline void merge_into(finding_list& list, packed_finding& kept, packed_finding& twin) {
   add_to(kept.size, twin.size);
   for (packed_finding& each : twin.held) kept.held.push_back(std::move(each));
   finding &form = *kept.form, &other = *twin.form;
   kept.repeats = form.problem == problem::leak;
-  form.count_per_cycle += other.count_per_cycle;
-  form.bytes_per_cycle += other.bytes_per_cycle;
-  for (std::size_t at = 0; at < form.series.size() && at < other.series.size(); ++at)
-    add_to(form.series[at], other.series[at]);
+  add_growth(form, other);
   if (form.chain.empty() && !kept.is_shared) form.chain.swap(other.chain);
+  if (form.vtable != other.vtable) list.set(kept, &finding::vtable, std::uintptr_t{0});
 }
 
 /// Whether it fails for what a single call has left, which is often harmless.
@@ -44,8 +42,7 @@ inline void sort_findings(std::vector<packed_finding>& findings, bool singles_la
   std::sort(order.data(), order.data() + order.size(), [&](std::uint64_t a, std::uint64_t b) {
     if (all[a].fails != all[b].fails) return all[a].fails;
     if (singles_last && is_single(all[a]) != is_single(all[b])) return is_single(all[b]);
-    if (total[a].bytes != total[b].bytes) return total[a].bytes > total[b].bytes;
-    return total[a].count != total[b].count ? total[a].count > total[b].count : a < b;
+    return is_larger(total[a], total[b]) || (!is_larger(total[b], total[a]) && a < b);
   });
   // In place, one cycle of the order at a time.
   for (std::size_t first = 0; first < order.size(); ++first) {
@@ -64,7 +61,7 @@ inline void merge_and_identify(finding_list& list, std::vector<packed_finding>& 
     const finding found = list.open(each);
     const std::size_t distinct = places.size(), place = findings.size() > 1 ? places.number(appearance_of(found)) : 0;
     if (place != distinct) {
-      merge_into(findings[place], each);
+      merge_into(list, findings[place], each);
       return true;
     }
     each.lead = lead_of(found.stack, owner) & 0xfffffff;

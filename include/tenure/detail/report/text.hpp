@@ -1,7 +1,6 @@
 // A report as text.
 #pragma once
 
-#include <tenure/detail/base/text_sink.hpp>
 #include <tenure/detail/report/text_finding.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -16,8 +15,12 @@ inline show_level level_of(const packed_finding& packed, const report& result) n
 class report_text {
  public:
   /// `findings` stand in for those of `result`.
-  report_text(const report& result, finding_list& findings, const text_options& options) noexcept
-      : result_(result), findings_(findings), options_(options), lines_(options.colour) {}
+  report_text(const report& result, finding_list& findings, const text_options& options)
+      : result_(result),
+        findings_(findings),
+        entries_(findings, result, !options.full_stacks),
+        options_(options),
+        lines_(options.colour) {}
 
   /// Returns the text, or gives it to `sink`.
   std::string write(text_sink* sink = nullptr) {
@@ -29,6 +32,7 @@ class report_text {
     libraries();
     rules();
     notes();
+    largest();
     summary();
     if (sink != nullptr) sink->take(lines_.text);
     return std::move(lines_.text);
@@ -60,7 +64,8 @@ class report_text {
                  {problem::crash, "crash", "crashes"}};
     for (const auto& noun : nouns) {
       std::uint64_t count = 0;
-      for (const packed_finding& each : findings_.all) count += each.fails && each.form->problem == noun.kind;
+      for (const text_entry& each : entries_.all)
+        count += entries_.shown(each).fails && entries_.shown(each).form->problem == noun.kind;
       if (count != 0) append(out, {out.empty() ? "" : ", ", decimal(count), " ", count == 1 ? noun.one : noun.many});
     }
     if (!result_.errors.empty())
@@ -92,12 +97,14 @@ class report_text {
   }
 
   void findings(text_sink* sink) {
-    finding_text writer(lines_, result_, options_,
+    finding_text writer(lines_, sink, result_, options_,
                         ranks_repeats(kind_of(result_)) && has_worse_than_singles(findings_));
     std::uint64_t printed = 0, over_limit = 0, only_listed = 0;
-    for (const packed_finding& each : findings_.all) {
-      if (each.form->problem == problem::setup) continue;
-      const show_level level = level_of(each, result_);
+    for (std::size_t at = 0; at < entries_.all.size(); ++at) {
+      const text_entry& each = entries_.all[at];
+      const packed_finding& shown = entries_.shown(each);
+      if (shown.form->problem == problem::setup) continue;
+      const show_level level = level_of(shown, result_);
       if (level > options_.show) {
         only_listed += level == show_level::listed;
       } else if (options_.max_findings != 0 && printed == options_.max_findings) {
@@ -105,7 +112,9 @@ class report_text {
       } else {
         ++printed;
         lines_.blank();
-        writer.write(findings_, each);
+        writer.write(findings_, entries_, each);
+        const bool is_live = shown.form->problem == problem::leak || shown.form->problem == problem::growth;
+        if (is_live && shown.fails == entries_.shown(entries_.all[0]).fails) largest_.offer(at, each.total);
         if (sink != nullptr) sink->take_if_long(lines_.text);
       }
     }
@@ -128,14 +137,24 @@ class report_text {
       begin_section(heading);
       if (++sites > most_sites) continue;
       const finding found = findings_.open(each);
-      lines_.add({"  ", phrase::what_is(found), ", from ", finding_text::origin(found)});
+      lines_.add({"  ", phrase::what_is(found), ", from ", phrase::origin(found)});
     }
     if (sites > most_sites) lines_.add({"  and ", phrase::counted(sites - most_sites, "smaller site")});
   }
 
-  static std::string column(std::uint64_t value, std::size_t width) {
-    std::string digits = decimal(value);
-    return digits.insert(0, digits.size() < width ? width - digits.size() : 0, ' ');
+  /// The end of a long report is all that a terminal still shows.
+  void largest() {
+    constexpr std::uint64_t screen = 60;
+    if (lines_.count <= screen || largest_.end() - largest_.begin() < 2) return;
+    lines_.blank();
+    lines_.add(style::strong, {"The largest, with what they hold:"});
+    lines_.add({"  count      bytes what"});
+    for (const largest_few::item& each : largest_) {
+      bool has_same_call = false;
+      const finding found = entries_.open(entries_.all[each.place], has_same_call);
+      lines_.add({column(found.size.count, 7), " ", column(each.size.bytes, 10), " ",
+                  phrase::noun_of(found, found.size.count == 1), " from ", phrase::origin(found)});
+    }
   }
 
   void libraries() {
@@ -229,8 +248,10 @@ class report_text {
 
   const report& result_;
   finding_list& findings_;
+  const entry_list entries_;
   const text_options& options_;
   text_lines lines_;
+  largest_few largest_{5};  // Of the entries that were printed, and fail if any does.
 };
 
 inline std::string to_text(const report& result, const text_options& options = {}) {

@@ -1,11 +1,11 @@
 // One finding as text.
 #pragma once
 
+#include <tenure/detail/base/text_sink.hpp>
 #include <tenure/detail/base/unicode.hpp>
-#include <tenure/detail/report/identity.hpp>
-#include <tenure/detail/report/text_phrases.hpp>
-#include <tenure/detail/report/words.hpp>
+#include <tenure/detail/report/entries.hpp>
 #include <tenure/detail/settings/show_level.hpp>
+#include <tenure/detail/symbols/source_text.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -15,6 +15,8 @@ struct text_options {
   bool full_paths = false;
   bool print_suppressions = true;
   unsigned max_findings = 0;
+  bool full_stacks = false;
+  std::string_view third_party;
 };
 
 /// Every line of a report goes through here, so no name can smuggle in an escape code or a line of its own.
@@ -33,33 +35,52 @@ class text_lines {
                                        : "\033[2m";
     }
     append(text, {printable(join(parts)), coloured ? "\033[0m\n" : "\n"});
+    ++count;
   }
   void add(std::initializer_list<std::string_view> parts) { add(style::plain, parts); }
   void blank() { text += '\n'; }
 
   std::string text;
+  std::uint64_t count = 0;  // Of all that are not blank.
 
  private:
   bool colour_;
 };
 
+/// Aligned to the right.
+inline std::string column(std::uint64_t value, std::size_t width) {
+  std::string digits = decimal(value);
+  return digits.insert(0, digits.size() < width ? width - digits.size() : 0, ' ');
+}
+
 class finding_text {
  public:
-  finding_text(text_lines& lines, const report& result, const text_options& options, bool tells_repeats) noexcept
-      : lines_(lines), result_(result), options_(options), tells_repeats_(tells_repeats) {}
+  /// `sink` may be null.
+  finding_text(text_lines& lines, text_sink* sink, const report& result, const text_options& options,
+               bool tells_repeats) noexcept
+      : lines_(lines), sink_(sink), result_(result), options_(options), tells_repeats_(tells_repeats) {}
 
-  void write(const finding& found) {
-    lines_.add(found.fails ? style::failure : style::warning, {headline(found)});
+  void write(finding_list& findings, const entry_list& entries, const text_entry& each) {
+    bool has_same_call = false;
+    const finding found = entries.open(each, has_same_call);
+    lines_.add(found.fails ? style::failure : style::warning, {phrase::headline(found, kind_of(result_))});
+    const bool has_quoted_lead = explanation(found);
     if (!found.reason.empty()) lines_.add({found.fails ? "  note: " : "  only listed: ", found.reason});
     if (found.problem != problem::growth) lead_line("  ", found);
-    stack("    ", found.stack, found.lead, visible_size(found.stack));
+    if (!has_quoted_lead && found.lead < found.stack.size()) quote(found.stack[found.lead]);
+    stack("    ", found.stack, found.lead);
+    if (each.paths > 1) lines_.add({"  reached by ", decimal(each.paths), " paths; full_stacks=1 prints the others"});
     if (found.fails && found.problem == problem::leak && tells_repeats_)
       lines_.add({found.repeats ? "  repeats: more than one call has left one" : "  left by a single call"});
     if (found.replay != 0)
       lines_.add({"  in the run that failed acquisition ", decimal(found.replay), " (replay = ", decimal(found.replay),
                   " repeats just that run)"});
     if (!found.other_stack.empty()) other_stack(found);
-    held(found);
+    if (options_.full_stacks) {
+      for (const packed_finding& part : entries.shown(each).held) held_part(found, findings.open(part));
+    } else {
+      held_by_line(found, has_same_call);
+    }
     chain(found);
     if (found.problem == problem::growth) plot(phrase::growth_with_held(found, found));
     const char* const which = starts_with(found.rule, "#") ? "this" : "either of these";
@@ -67,81 +88,36 @@ class finding_text {
     for (std::string_view rule = found.rule; !rule.empty();) lines_.add({"    ", take_until(rule, '\n')});
   }
 
-  /// The same, for one that may hold very many. What would only be summed is summed first.
-  void write(finding_list& findings, const packed_finding& packed) {
-    constexpr std::size_t most_members = 100;
-    finding found = findings.open(packed);
-    key_map sums;
-    for (const packed_finding& each : packed.held) {
-      finding part = findings.open(each);
-      part.cycle = part.cycle && found.held.size() < most_members;
-      const bool is_same_call = comes_from_same_call(part, found);
-      const bool is_late = found.held.size() > most_sites && !part.cycle && found.problem != problem::growth;
-      const std::uint64_t sum = is_same_call ? 0 : hash_of(part.name) + static_cast<unsigned>(part.resource);
-      const std::size_t place =
-          is_same_call || is_late ? static_cast<std::size_t>(sums.add(sum, found.held.size())) : found.held.size();
-      if (place == found.held.size()) {
-        found.held.push_back(std::move(part));
-      } else {
-        add_to(found.held[place].size, part.size);
-      }
-    }
-    write(found);
-  }
-
-  /// "fi_enable, called at client.cpp:40".
-  static std::string origin(const finding& found) {
-    if (found.lead >= found.stack.size()) return "an unknown place";
-    const frame& lead = found.stack[found.lead];
-    if (found.lead == 0 || is_intercepted_call(found.stack[found.lead - 1])) return phrase::site(lead);
-    return join({phrase::callee(found.stack, found.lead), ", called at ", phrase::position(lead, false)});
-  }
-
  private:
   using style = text_lines::style;
-  static constexpr std::size_t most_sites = 12;  // Of what a finding holds.
 
-  static bool comes_from_same_call(const finding& part, const finding& whole) {
-    return whole.problem != problem::growth && !part.cycle && part.resource == resource_class::heap &&
-           phrase::from_same_call(part, whole);
+  ownership owner() const noexcept { return {result_.program, options_.third_party}; }
+
+  /// True if a sentence blames the lead's own line.
+  bool explanation(const finding& found) {
+    bool has_lead = false;
+    for (const chain_link& sentence : found.explanation) {
+      lines_.add(style::strong, {"  ", sentence.what});
+      if (sentence.stack.empty()) continue;
+      const frame& blamed = sentence.stack[0];
+      quote(blamed);
+      if (options_.full_stacks) stack("    ", sentence.stack, 0);
+      has_lead = has_lead || (found.lead < found.stack.size() && blamed.line == found.stack[found.lead].line &&
+                              blamed.file == found.stack[found.lead].file);
+    }
+    return has_lead;
   }
 
-  /// CTest counts each "Direct leak of" and "Indirect leak of" as a defect, so only what fails may say them.
-  std::string headline(const finding& found) const {
-    const std::string what = phrase::what_is(found);
-    const std::string_view in = found.detail.empty() ? "" : ": ";
-    switch (found.problem) {
-      case problem::misuse:
-        return join({"Misuse of ", found.resource == resource_class::wrapped ? "" : "a ", phrase::noun_of(found, true),
-                     in, found.detail,
-                     found.size.count > 1 ? join({", in ", decimal(found.size.count), " calls"}) : ""});
-      case problem::growth:
-        return join({"Growth of ", phrase::rate_of(found), found.detail.empty() ? "" : join({" (", found.detail, ")"}),
-                     ", from ", origin(found)});
-      case problem::setup: return join({"Set-up of ", what});
-      case problem::budget: return join({found.fails ? "Over budget: " : "In the budget: ", what});
-      case problem::crash: return join({"Crash", in, found.detail});
-      case problem::leak: break;
-    }
-    const bool reachable = found.state == leak_state::reachable, possible = found.state == leak_state::possibly_lost;
-    std::string out;
-    if (found.fails) {
-      append(out, {found.state == leak_state::indirectly_lost ? "Indirect" : "Direct", " leak of ", what});
-      if (found.resource != resource_class::thread)
-        out += reachable ? ", still reachable" : possible ? ", possibly lost" : "";
-    } else if (kind_of(result_) == check_kind::difference) {
-      append(out, {"New: ", what});
-    } else {
-      const bool is_inventory = only_lists(kind_of(result_));
-      append(out, {is_inventory ? "Live: "
-                   : reachable  ? "Still reachable: "
-                   : possible   ? "Possibly lost: "
-                                : "Left: ",
-                   what});
-    }
-    if (found.cycle) out += ", part of a cycle";
-    if (!found.held.empty()) append(out, {", holding ", phrase::what_is_held(found)});
-    return out;
+  void quote(const frame& call) {
+    constexpr std::size_t longest = 160;
+    std::string line = join({source_.line_of(call)});
+    replace_all(line, "\t", "    ");
+    while (!line.empty() && is_blank(line.back())) line.pop_back();
+    if (line.empty()) return;
+    std::string_view rest = line;
+    for (std::size_t shown = 0; shown < longest && !rest.empty(); ++shown) take_character(rest);
+    line.resize(line.size() - rest.size());
+    lines_.add({column(call.line, 8), " | ", line, rest.empty() ? "" : "..."});
   }
 
   void lead_line(std::string_view indent, const finding& found) {
@@ -156,14 +132,23 @@ class finding_text {
       return;
     }
     const frame& called = found.stack[found.lead - 1];
-    const bool names_library = !called.function.empty() && !called.module.empty() && called.module != lead.module;
-    lines_.add(style::strong, {indent, phrase::site(lead), " called ", phrase::callee(found.stack, found.lead),
+    // A tail call may have gone on to another library.
+    const bool names_library =
+        found.callee.empty() && !called.function.empty() && !called.module.empty() && called.module != lead.module;
+    lines_.add(style::strong, {indent, phrase::site(lead), " called ", phrase::callee(found),
                                names_library ? join({" (", base_name(called.module), ")"}) : ""});
   }
 
-  void stack(std::string_view indent, const call_stack& frames, std::size_t lead, std::size_t end) {
-    for (std::size_t i = 0; i < end; ++i) {
+  bool is_own(const frame& call) const noexcept { return is_users(call, owner()) && !is_test_framework(call); }
+
+  /// Starts at the lead, and of each run of others' frames shows the outermost, which is what the user called.
+  void stack(std::string_view indent, const call_stack& frames, std::size_t lead) {
+    const std::size_t end = visible_size(frames);
+    bool folds = false;
+    for (std::size_t i = lead; i < end && !folds && !options_.full_stacks; ++i) folds = is_own(frames[i]);
+    for (std::size_t i = folds ? lead : 0; i < end; ++i) {
       const frame& call = frames[i];
+      if (folds && i > lead && i + 1 < end && !is_own(call) && !is_own(frames[i + 1])) continue;
       const std::string position = phrase::position(call, options_.full_paths);
       const bool in_library = !call.file.empty() && !call.module.empty() && call.module != result_.program;
       lines_.add(i < lead ? style::faint : style::plain,
@@ -178,55 +163,46 @@ class finding_text {
   }
 
   void other_stack(const finding& found) {
-    const std::size_t lead = lead_of(found.other_stack, {result_.program, {}});
+    const std::size_t lead = lead_of(found.other_stack, owner());
     const std::string called = phrase::callee(found.other_stack, lead);
     lines_.add(style::strong, {"  ", found.other_role.empty() ? std::string_view("earlier") : found.other_role, ": ",
                                phrase::site(found.other_stack[lead]), called.empty() ? "" : " called ", called});
-    stack("    ", found.other_stack, lead, visible_size(found.other_stack));
+    quote(found.other_stack[lead]);
+    stack("    ", found.other_stack, lead);
   }
 
-  void held(const finding& found) {
-    const bool grows = found.problem == problem::growth;
-    const std::string_view opening = grows ? "  Of that, " : found.fails ? "  Indirect leak of " : "  Holds ";
-    amount same_call, unshown;
-    std::size_t sites = 0;
-    for (const finding& each : found.held) {
-      if (comes_from_same_call(each, found)) {
-        add_to(same_call, each.size);
-      } else if (++sites > most_sites && !each.cycle) {
-        add_to(unshown, each.size);
-      } else {
-        lines_.add({opening, grows ? phrase::rate_of(each) : phrase::what_is(each),
-                    each.cycle ? ", a member of the cycle" : ""});
-        lead_line("    ", each);
-        held_stack(each, found);
-      }
-    }
-    if (same_call.count != 0) {
-      const std::string_view all = sites != 0 || same_call.count == 1 ? ", " : ", all ";
-      lines_.add({opening, phrase::bytes_in(same_call, "block"), all, "from the same call"});
-    }
-    if (unshown.count != 0) {
-      lines_.add({opening, phrase::bytes_in(unshown, "resource"), " from other sites, which the JSON report lists"});
-    }
+  static std::string_view held_opening(const finding& found) noexcept {
+    return found.problem == problem::growth ? "  Of that, " : found.fails ? "  Indirect leak of " : "  Holds ";
   }
 
-  /// Stops where the stack joins its holder's.
-  void held_stack(const finding& part, const finding& whole) {
-    std::size_t end = visible_size(part.stack), joined = visible_size(whole.stack);
-    const std::size_t size = end;
-    while (end > part.lead + 1 && joined > 0 && phrase::same_position(part.stack[end - 1], whole.stack[joined - 1])) {
-      --end;
-      --joined;
+  void held_part(const finding& found, const finding& part) {
+    lines_.add({held_opening(found), found.problem == problem::growth ? phrase::rate_of(part) : phrase::what_is(part),
+                phrase::such_as(part), part.cycle ? ", part of the cycle" : ""});
+    lead_line("    ", part);
+    if (options_.full_stacks) stack("      ", part.stack, part.lead);
+    if (sink_ != nullptr) sink_->take_if_long(lines_.text);
+  }
+
+  void held_by_line(const finding& found, bool has_same_call) {
+    constexpr std::size_t most_lines = 12;
+    const std::size_t count = found.held.size() - (has_same_call ? 1 : 0);
+    largest_few largest(most_lines);
+    for (std::size_t at = 0; at < count; ++at) largest.offer(at, found.held[at].size);
+    for (const largest_few::item& each : largest) held_part(found, found.held[each.place]);
+    if (has_same_call) {
+      const finding& same = found.held.back();
+      lines_.add({held_opening(found), phrase::what_is(same), phrase::such_as(same),
+                  count != 0 || same.size.count == 1 ? ", " : ", all ", "from the same call"});
     }
-    if (size - end < 2) end = size;
-    stack("      ", part.stack, part.lead, end);
-    if (end != size) lines_.add(style::faint, {"      then as above, from #", decimal(joined)});
+    if (count > most_lines) {
+      lines_.add({held_opening(found), phrase::bytes_in(largest.others, "resource"), " from ",
+                  phrase::counted(count - most_lines, "other line"), ", which full_stacks=1 prints"});
+    }
   }
 
   std::string link_text(const chain_link& link) const {
     if (link.stack.empty()) return link.what;
-    return join({link.what, ", from ", phrase::site(link.stack[lead_of(link.stack, {result_.program, {}})])});
+    return join({link.what, ", from ", phrase::site(link.stack[lead_of(link.stack, owner())])});
   }
 
   void chain(const finding& found) {
@@ -266,6 +242,8 @@ class finding_text {
   }
 
   text_lines& lines_;
+  text_sink* sink_;
+  source_text source_;
   const report& result_;
   const text_options& options_;
   const bool tells_repeats_;  // If all are single, a note says so.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenure/detail/report/merge.hpp>
+#include <tenure/detail/report/words.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -19,6 +20,10 @@ inline std::string bytes_in(const amount& size, std::string_view noun) {
 
 /// "block", "blocks", or a type's name, which has no plural.
 inline std::string noun_of(const finding& found, bool one) {
+  constexpr std::size_t longest_type = 60;
+  if (found.type == "string") return one ? "string" : "strings";
+  if (found.type.size() > longest_type && ends_with(found.type, ">")) return short_name(found.type) + "<...>";
+  if (!found.type.empty()) return found.type;
   const bool is_word = found.resource != resource_class::wrapped && found.resource != resource_class::stream;
   return join({found.name.empty() ? std::string_view("block") : found.name, is_word && !one ? "s" : ""});
 }
@@ -26,13 +31,18 @@ inline std::string noun_of(const finding& found, bool one) {
 /// "64 bytes in 2 blocks", "1 fi_info (120 bytes)", "1 descriptor (/etc/hosts)".
 inline std::string what_is(const finding& found) {
   std::string out = join({decimal(found.size.count), " ", noun_of(found, found.size.count == 1)});
-  const bool is_memory = found.resource == resource_class::heap || found.resource == resource_class::mapping;
+  const bool is_memory =
+      found.type.empty() && (found.resource == resource_class::heap || found.resource == resource_class::mapping);
   if (is_memory) out = join({counted(found.size.bytes, "byte"), " in ", out});
   const std::string bytes = is_memory || found.size.bytes == 0 ? "" : counted(found.size.bytes, "byte");
   if (!bytes.empty() || !found.detail.empty()) {
     append(out, {" (", bytes, !bytes.empty() && !found.detail.empty() ? ", " : "", found.detail, ")"});
   }
   return out;
+}
+
+inline std::string such_as(const finding& found) {
+  return found.text.empty() ? "" : join({", such as \"", found.text, "\""});
 }
 
 /// "508 bytes in 9 blocks and 1 descriptor": all the blocks, then each other kind.
@@ -56,15 +66,22 @@ inline std::string what_is_held(const finding& found) {
   return out;
 }
 
+/// Of what a finding holds, only the blocks of its own type are counted under that name.
+inline std::string_view type_within(const finding& found, const finding& part) noexcept {
+  return part.type == found.type ? std::string_view(part.type) : "";
+}
+
 /// The growth of a finding and what it holds together: all their bytes, and how many there are of the kind of `part`.
 inline finding growth_with_held(const finding& found, const finding& part) {
   finding sum;
   sum.resource = part.resource;
   sum.name = part.name;
+  sum.type = type_within(found, part);
   sum.series.resize(found.series.size());
   for (std::size_t at = 0; at <= found.held.size(); ++at) {
     const finding& each = at == 0 ? found : found.held[at - 1];
-    const bool is_alike = each.resource == part.resource && each.name == part.name;
+    const bool is_alike =
+        each.resource == part.resource && each.name == part.name && type_within(found, each) == sum.type;
     sum.bytes_per_cycle += each.bytes_per_cycle;
     if (is_alike) sum.count_per_cycle += each.count_per_cycle;
     for (std::size_t point = 0; point < sum.series.size() && point < each.series.size(); ++point) {
@@ -84,11 +101,13 @@ inline std::string rate_of(const finding& found) {
   key_map seen;
   for (std::size_t at = 0; at <= found.held.size(); ++at) {
     const finding& each = at == 0 ? found : found.held[at - 1];
-    if (seen[hash_of(each.name) + static_cast<unsigned>(each.resource)]++ != 0) continue;
-    const std::string count = term(growth_with_held(found, each).count_per_cycle);
+    const std::uint64_t kind = hash_of(each.name) + hash_of(type_within(found, each));
+    if (seen[kind + static_cast<unsigned>(each.resource)]++ != 0) continue;
+    const finding sum = growth_with_held(found, each);
+    const std::string count = term(sum.count_per_cycle);
     if (count == "+0 " && !last.empty()) continue;
     append(out, {out.empty() ? "" : ", ", last});
-    last = join({count, noun_of(each, count == "+1 ")});
+    last = join({count, noun_of(sum, count == "+1 ")});
   }
   return join({out, out.empty() ? "" : " and ", last, " per cycle"});
 }
@@ -122,11 +141,22 @@ inline std::string callee(const call_stack& stack, std::size_t lead) {
   return call.function.empty() ? position(call, false) : short_name(call.function);
 }
 
+inline std::string callee(const finding& found) {
+  if (!found.callee.empty()) return short_name(found.callee);
+  return found.lead < found.stack.size() ? callee(found.stack, found.lead) : "";
+}
+
+/// "fi_enable, called at client.cpp:40".
+inline std::string origin(const finding& found) {
+  if (found.lead >= found.stack.size()) return "an unknown place";
+  const frame& lead = found.stack[found.lead];
+  if (found.lead == 0 || (found.callee.empty() && is_intercepted_call(found.stack[found.lead - 1]))) return site(lead);
+  return join({callee(found), ", called at ", position(lead, false)});
+}
+
 /// The whole signature, unless it is the standard library's or would fill a line.
 inline std::string signature(const frame& call) {
-  std::string name = call.function;
-  replace_all(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
-  replace_all(name, "std::basic_string_view<char, std::char_traits<char> >", "std::string_view");
+  const std::string name = with_usual_spelling(call.function);
   return is_intercepted_call(call) || is_standard_library(call) || name.size() > 100 ? short_name(name) : name;
 }
 
@@ -146,6 +176,43 @@ inline bool from_same_call(const finding& part, const finding& whole) noexcept {
     if (!same_position(part.stack[part.lead + i], whole.stack[whole.lead + i])) return false;
   }
   return true;
+}
+
+/// CTest counts each "Direct leak of" and "Indirect leak of" as a defect, so only what fails may say them.
+inline std::string headline(const finding& found, check_kind check) {
+  const std::string what = what_is(found) + such_as(found);
+  const std::string_view in = found.detail.empty() ? "" : ": ";
+  switch (found.problem) {
+    case problem::misuse:
+      return join({"Misuse of ", found.resource == resource_class::wrapped ? "" : "a ", noun_of(found, true), in,
+                   found.detail, found.size.count > 1 ? join({", in ", decimal(found.size.count), " calls"}) : ""});
+    case problem::growth:
+      return join({"Growth of ", rate_of(found), found.detail.empty() ? "" : join({" (", found.detail, ")"}),
+                   such_as(found), ", from ", origin(found)});
+    case problem::setup: return join({"Set-up of ", what});
+    case problem::budget: return join({found.fails ? "Over budget: " : "In the budget: ", what});
+    case problem::crash: return join({"Crash", in, found.detail});
+    case problem::leak: break;
+  }
+  const bool reachable = found.state == leak_state::reachable, possible = found.state == leak_state::possibly_lost;
+  std::string out;
+  if (found.fails) {
+    append(out, {found.state == leak_state::indirectly_lost ? "Indirect" : "Direct", " leak of ", what});
+    if (found.resource != resource_class::thread)
+      out += reachable ? ", still reachable" : possible ? ", possibly lost" : "";
+  } else if (check == check_kind::difference) {
+    append(out, {"New: ", what});
+  } else {
+    const bool is_inventory = only_lists(check);
+    append(out, {is_inventory ? "Live: "
+                 : reachable  ? "Still reachable: "
+                 : possible   ? "Possibly lost: "
+                              : "Left: ",
+                 what});
+  }
+  if (found.cycle) out += ", part of a cycle";
+  if (!found.held.empty()) append(out, {", holding ", what_is_held(found)});
+  return out;
 }
 
 }  // namespace phrase

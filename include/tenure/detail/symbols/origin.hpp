@@ -52,6 +52,10 @@ inline bool is_standard_library(const frame& call) noexcept {
          is_named_in(call, "std::") || contains(call.file, "/include/c++/");
 }
 
+inline bool is_test_framework(const frame& call) noexcept {
+  return starts_with_one_of(outermost_scope(call.symbol), "7testing 7doctest 5Catch");
+}
+
 /// `folders` is the third_party setting.
 inline bool is_third_party(std::string_view module, std::string_view folders) noexcept {
   if (folders.empty()) folders = "/lib,/lib32,/lib64,/usr/lib,/usr/lib32,/usr/lib64,/usr/local/lib,/usr/local/lib64";

@@ -49,6 +49,13 @@ inline std::string short_name(std::string_view name) {
   return out.empty() ? join({name}) : out;
 }
 
+/// With the standard library's strings as people write them.
+inline std::string with_usual_spelling(std::string name) {
+  replace_all(name, "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >", "std::string");
+  replace_all(name, "std::basic_string_view<char, std::char_traits<char> >", "std::string_view");
+  return name;
+}
+
 /// The last part of short_name: "add".
 inline std::string unqualified_name(std::string_view name) {
   std::string out = short_name(name);
