@@ -23,7 +23,8 @@ class Schema(Case):
     def test_every_kind_of_finding(self):
         odd = [call(HOSTILE, "/a b/ü%#.cpp"), call("", "", 0), call("f", "../relative.cpp", 0), {}]
         findings = [finding("f", 1, 8, problem=problem, held=[finding("g", 1, 8)] * 2, other_stack=odd,
-                            other_role="failed call", chain=[{"what": "global", "stack": []}, {"stack": odd}])
+                            other_role="failed call", chain=[{"what": "global", "stack": []}, {"stack": odd}],
+                            explanation=[{"what": "a cycle", "stack": []}, {"what": HOSTILE, "stack": odd}])
                     for problem in ["leak", "misuse", "growth", "setup", "budget", "crash"]]
         findings += [finding("f", 1, 8, stack=[], lead=0, id=""), finding("f", 1, 8, stack=odd, fails=False)]
         for content in [report(), report(check=""), report(*findings, gaps=["a"], errors=["b"], notes=["c"])]:

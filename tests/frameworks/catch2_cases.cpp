@@ -96,4 +96,10 @@ TEST_CASE("margins", "[.]") {
 
 TEST_CASE("scenario") { run_scenario(); }
 
+TEST_CASE("awkward, isn't it: \\ x[y z] $HOME") {
+  tenure::leak_check check;
+  if (chosen("block")) run_scenario();
+  TENURE_CHECK_CLEAN(check);
+}
+
 TEST_CASE("last") { const ticket held{take_ticket()}; }

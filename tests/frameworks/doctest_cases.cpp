@@ -75,4 +75,10 @@ TEST_CASE("known_to_fail" * doctest::should_fail(faulty() && TENURE_TRACK)) { lo
 
 TEST_CASE("scenario") { run_scenario(); }
 
+TEST_CASE("awkward, isn't it: \\ x[y z] $HOME") {
+  tenure::leak_check check;
+  if (chosen("block")) run_scenario();
+  TENURE_CHECK_CLEAN(check);
+}
+
 TEST_CASE("last") { const ticket held{take_ticket()}; }

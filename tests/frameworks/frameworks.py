@@ -1,6 +1,7 @@
 """Runs the cases of one framework and reads its JUnit file."""
 
 import re
+import sys
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -8,6 +9,7 @@ from xml.etree import ElementTree
 from programs import run
 
 LEAK = "Direct leak of"
+ADVICE = "to see where it was lost, run: "
 
 # The cases that fail unless FIXED is set, and how many leaks each reports.
 FAULTY = {"leaks": 1, "fixture_leaks": 1, "parameters": 1, "asserts": 1, "asserts_report": 1, "fails_and_leaks": 1,
@@ -17,10 +19,10 @@ FAULTY = {"leaks": 1, "fixture_leaks": 1, "parameters": 1, "asserts": 1, "assert
 class Framework:
     """Mixed into a test case, which sets `build` to wrapped, raw, mixed or off."""
 
-    def console(self, *cases, flags=(), fixed=False, scenario="", **more):
+    def console(self, *cases, flags=(), fixed=False, scenario="", variables=(), **more):
         # The cases leak on purpose, which a sanitizer's own leak check would also report.
         env = {"SCENARIO": scenario, "ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "report_thread_leaks=0",
-               "LSAN_OPTIONS": "leak_check_at_exit=0", **({"FIXED": "1"} if fixed else {})}
+               "LSAN_OPTIONS": "leak_check_at_exit=0", **({"FIXED": "1"} if fixed else {}), **dict(variables)}
         more["options"] = "check_at_exit=1:" + more.get("options", "")
         selection = [self.select(cases)] if cases else []
         return run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, **more)
@@ -46,7 +48,10 @@ class Framework:
 
     def assert_scenario_fails(self, scenario, pattern, **more):
         result, failures = self.junit("scenario", "last", scenario=scenario, **more)
-        self.assertEqual((result.returncode, list(failures), result.stderr), (1, ["scenario"], ""))
+        # Catch2 would wrap the command, so that is on stderr.
+        aside = self.framework == "catch2" and scenario == "block" and sys.platform == "linux"
+        advice = f"{ADVICE}tenure run --explain -- {result.args[0]} scenario\n" if aside else ""
+        self.assertEqual((result.returncode, list(failures), result.stderr), (1, ["scenario"], advice))
         self.assertRegex(failures["scenario"], pattern)
         return failures["scenario"]
 

@@ -76,6 +76,12 @@ TEST(cases, gives_up) {
 
 TEST(cases, scenario) { run_scenario(); }
 
+TEST(cases, awkward) {
+  tenure::leak_check check;
+  if (chosen("block")) run_scenario();
+  TENURE_CHECK_CLEAN(check);
+}
+
 TEST(cases, last) { const ticket held{take_ticket()}; }
 
 struct childDeathTest : testing::Test, with_ticket {};

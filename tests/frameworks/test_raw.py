@@ -1,8 +1,10 @@
 """The three test headers, in programs that also have <tenure/process.hpp>."""
 
+import re
+import shlex
 import unittest
 
-from frameworks import LEAK, Catch2, Doctest, GoogleTest
+from frameworks import ADVICE, LEAK, Catch2, Doctest, GoogleTest
 
 
 class EveryFramework:
@@ -23,6 +25,20 @@ class EveryFramework:
                 self.assertEqual(text.count(LEAK), 1, text)
                 self.assertIn(f"lose_{scenario}", text)
                 self.assert_passes(self.console("scenario", "last", scenario=scenario, fixed=True))
+
+    def test_a_test_that_leaks_memory_prints_the_command_that_runs_it_alone(self):
+        def commands(*cases, **more):
+            result = self.console(*cases, **more)
+            return result.args[0], re.findall(ADVICE + "(.*)", result.stdout + result.stderr)
+
+        program, printed = commands("scenario", "awkward*", scenario="block")
+        self.assertEqual(len(printed), 2)
+        for command in printed:
+            *start, selector = shlex.split(command)
+            self.assertEqual(start, ["tenure", "run", "--explain", "--", str(program)])
+            self.assertEqual(commands(flags=[selector], scenario="block")[1], [command])
+        self.assertEqual(commands("scenario", scenario="descriptor")[1], [])
+        self.assertEqual(commands("scenario", scenario="block", variables={"TENURE_RUN_WITNESS": "1"})[1], [])
 
     def test_statics_and_a_librarys_own_pools_never_fail(self):
         for scenario in ("lazy_statics", "runtime_caches", "event_loop"):

@@ -2,7 +2,7 @@
 
 import samples
 from page_case import PageCase
-from programs import report
+from programs import report, run
 from samples import finding, stack
 
 ROWS = "[role=option]"
@@ -97,6 +97,24 @@ class Findings(PageCase):
         self.assertRegex(self.page.text(ROWS), r"1 block \(8 B\), holding 16 B in 2 blocks lose_list.* leaks.cpp:\d+")
         self.assertIn("// The head is lost.", self.page.text(".own mark"))
         self.assertIn("make_link", self.page.text(".held"))
+
+    def test_type_text_callee_and_explanation(self):
+        source = self.folder / "request.cpp"
+        source.write_text("void redirect() {\n  path = copy_text(target);\n}\n")
+        sentences = [{"what": "overwritten in redirect", "stack": [samples.call("redirect", str(source), 2)]},
+                     {"what": "a cycle: <a>", "stack": []}]
+        self.open(samples.report([finding(stack("parse"), 5, 10, type="string", text="/", callee="copy_path",
+                                          explanation=sentences), finding(stack("open"), 2, 8, type="Customer")]))
+        self.assertEqual(self.page.texts(ROWS), ['✕ lost 5 strings (10 B), such as "/" parse server.cpp:10',
+                                                 "✕ lost 2 Customer (8 B) open server.cpp:10"])
+        self.assertEqual(self.page.texts(".explanation p"), ["overwritten in redirect", "a cycle: <a>"])
+        self.assertIn("path = copy_text(target);", self.page.text(".explanation mark"))
+        self.assertIn("copy_path", self.page.text(".facts"))
+        self.page.search("customer")
+        self.assertEqual(self.page.text("#tally"), "1 of 2 findings")
+        bare = self.folder / "bare.html"
+        self.assertEqual(run("tenure", "html", "--no-source", "-o", bare, self.folder / "input0").returncode, 0)
+        self.assertNotIn("copy_text", bare.read_text())
 
     def test_ten_thousand_findings_put_only_what_is_seen_in_the_document(self):
         findings = [finding([samples.call(f"site_{n}_"), samples.call(f"group_{n % 10}")], 1, 16, lead=0)

@@ -65,7 +65,7 @@ class Storms(VerdictTest):
         self.assert_silent("stacks_are_collected_under_load", "fixed", options="stack_memory=4", timeout=400)
 
     def test_a_report_that_is_written_in_pieces_is_whole(self):
-        result, found = report(PROGRAM, "many_leaking_stacks", timeout=400)
+        result, found = report(PROGRAM, "many_leaking_stacks", options="full_stacks=1", timeout=400)
         *others, holder = failures(found)
         self.assertEqual([path_of(each) for each in holder["held"]], list(range(4000, 0, -2)))
         self.assertEqual([path_of(each) for each in others], list(range(3999, 0, -2)))

@@ -141,6 +141,9 @@ report error_paths() {
 TEST_CASE("text of each check") {
   expect("lost_copy.txt", to_string(lost_copy()));
   expect("every_leak.txt", to_string(every_leak()));
+  detail::text_options whole;
+  whole.full_stacks = true;
+  expect("every_frame.txt", detail::to_text(every_leak(), whole));
   expect("growth.txt", to_string(growth()));
   expect("fail_each.txt", to_string(error_paths()));
 
@@ -181,6 +184,25 @@ TEST_CASE("show, max_findings and full_paths choose what is printed") {
   CHECK(contains(text, "7 more findings left out by max_findings=1"));
   CHECK(contains(text, "#1 walk(int) /home/ada/src/tree.cpp:5"));
   CHECK_FALSE(contains(text, "leak:legacy"));
+}
+
+TEST_CASE("what is held is summed by line, and only the largest lines are printed") {
+  finding holder = leak(malloc_in("open()"), {1, 8});
+  for (unsigned path = 0; path < 30; ++path) {
+    holder.held.push_back(held(malloc_in("fill()", 100 + path / 2), {1, 100 + path / 2}));
+    holder.held.back().stack[2].line = path;
+  }
+  const std::string text = to_string(finished(report_of("exit", {holder})));
+  CHECK(contains(text, "  Indirect leak of 228 bytes in 2 blocks\n    fill (client.cpp:114) called malloc\n"));
+  CHECK(
+      contains(text, "(client.cpp:103) called malloc\n  Indirect leak of 606 bytes in 6 resources from 3 other lines"));
+}
+
+TEST_CASE("a stack that has no frame of the user's is shown whole") {
+  const call_stack foreign{intercepted("malloc"), in_library("a", "libz.so", 1), in_library("b", "libz.so", 2),
+                           in_library("c", "libz.so", 3)};
+  CHECK(contains(to_string(finished(report_of("exit", {leak(foreign, {1, 8})}))),
+                 "#0 malloc\n    #1 a libz.so+0x1\n    #2 b libz.so+0x2\n    #3 c libz.so+0x3\n"));
 }
 
 TEST_CASE("hostile names cannot reach the terminal or break the JSON") {

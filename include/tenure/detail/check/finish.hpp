@@ -99,7 +99,7 @@ inline std::string hidden_callee(const finding& found, machine_code& code) {
   if (found.lead == 0 || found.stack[found.lead - 1].inlined) return {};
   const std::string_view called = code.import_called_by(found.stack[found.lead]);
   const bool is_known =
-      called == found.stack[found.lead - 1].function || starts_with_one_of(called, "tenure:: tenure_");
+      called == found.stack[found.lead - 1].function || contains(called, "tenure::") || starts_with(called, "tenure_");
   return is_known ? "" : join({called});
 }
 

@@ -109,7 +109,8 @@ inline void lead_with_foreign_call(finding& found, const ownership& owner) {
 
 inline void index_blocks(std::vector<finding>& findings, key_map& by_fingerprint) {
   for (finding& found : findings) {
-    if (found.resource == resource_class::heap && found.problem != problem::budget)
+    // A clean check, which has at most set-up to list, is spared the walk.
+    if (found.resource == resource_class::heap && (found.problem == problem::leak || found.problem == problem::growth))
       by_fingerprint[finding_fingerprint(found.name, found.stack)] = address_of(&found);
     index_blocks(found.held, by_fingerprint);
   }
