@@ -51,7 +51,7 @@ const std::vector<scope>& address_space::scopes_at(std::uintptr_t address) const
 
 std::uintptr_t address_space::word_at(std::uintptr_t address) const {
   std::uintptr_t word = 0;
-  return copy(address, &word, sizeof word) == sizeof word ? word : 0;
+  return copy(&word, address, sizeof word) == sizeof word ? word : 0;
 }
 
 }  // namespace tenure::tool

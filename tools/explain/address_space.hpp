@@ -34,7 +34,7 @@ struct loaded_module {
 class address_space {
  public:
   /// Returns how many bytes it could copy from the start.
-  using reader = std::function<std::size_t(std::uintptr_t address, void* to, std::size_t size)>;
+  using reader = std::function<std::size_t(void* to, std::uintptr_t from, std::size_t size)>;
 
   address_space(module_shelf& files, reader read) : shelf(files), copy(std::move(read)) {}
 

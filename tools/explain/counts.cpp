@@ -12,7 +12,7 @@ std::vector<count_candidate> count_candidates(const scene& lost) {
   std::multimap<std::int32_t, count_candidate> ranked;
   for (std::uint64_t offset = 0; offset + 4 <= std::min(block.end - block.begin, farthest); offset += 4) {
     std::int32_t value = 0;
-    lost.space.copy(block.begin + offset, &value, sizeof value);
+    lost.space.copy(&value, block.begin + offset, sizeof value);
     if (value == 0 || value > largest || value < -largest) continue;
     const std::string member = names.word(block.begin + offset).name;
     const bool tells = speaks_of_references(member.substr(member.rfind(':') + 1));
@@ -35,7 +35,7 @@ count_watcher::count_watcher(rerun& run, quarry block, std::vector<count_candida
 
 std::int32_t count_watcher::read(const word& each) const {
   std::int32_t value = 0;
-  run_.space.copy(block_.first().begin + each.place.offset, &value, sizeof value);
+  run_.space.copy(&value, block_.first().begin + each.place.offset, sizeof value);
   return value;
 }
 

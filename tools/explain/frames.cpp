@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include <tenure/detail/symbols/origin.hpp>
+#include <tenure/detail/symbols/machine_code.hpp>
 
 namespace tenure::tool {
 namespace {
@@ -105,6 +105,15 @@ std::pair<Dwarf_Op*, Dwarf_Op*> expression_at(Dwarf_Die entry, unsigned name, st
   return {steps, steps + count};
 }
 
+/// A library's function that has jumped to another has no frame, but the user's call instruction names it.
+void add_tail_call(const address_space& space, const live_frame& caller, call_stack& stack) {
+  const loaded_module in = space.module_at(caller.place);
+  if (in.file == nullptr || !in.file->is_users || in.file->path == stack.back().module) return;
+  const std::vector<scope>& called = space.scopes_at(space.word_at(detail::slot_called_before(space, caller.place + 1)));
+  if (called.empty() || called.back().call.symbol == stack.back().symbol) return;
+  if (in.file->symbols().imports(called.back().call.symbol)) stack.push_back(called.back().call);
+}
+
 }  // namespace
 
 std::vector<live_frame> unwind(const address_space& space, const registers& values, std::uintptr_t place) {
@@ -121,6 +130,7 @@ std::vector<live_frame> unwind(const address_space& space, const registers& valu
 call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames, std::size_t first) {
   call_stack stack;
   for (; first < frames.size(); ++first) {
+    if (!stack.empty()) add_tail_call(space, frames[first], stack);
     for (const scope& each : space.scopes_at(frames[first].place)) {
       if (detail::is_tenure_frame(each.call) || detail::base_name(each.call.module) == TENURE_PRELOAD_NAME) continue;
       stack.push_back(each.call);

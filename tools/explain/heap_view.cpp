@@ -28,7 +28,7 @@ void heap_view::add_pointers(address_range range, const std::vector<address_rang
   const address_range all{targets.front().begin, targets.back().end};
   static std::vector<std::uintptr_t> words(most_bytes / word);
   for (std::uintptr_t at = (range.begin + word - 1) / word * word; at + word <= range.end;) {
-    const std::size_t count = space.copy(at, words.data(), std::min(range.end - at, most_bytes)) / word;
+    const std::size_t count = space.copy(words.data(), at, std::min(range.end - at, most_bytes)) / word;
     for (std::size_t index = 0; index < count; ++index) {
       if (all.contains(words[index]) && is_among(targets, words[index]))
         found.push_back({at + index * word, words[index]});

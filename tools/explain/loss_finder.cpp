@@ -132,7 +132,7 @@ void loss_finder::hear_debug(const trap& stop) {
 
 void loss_finder::arm() {
   using kind = watchpoint::kind;
-  const bool samples = !held_ && (keeper_ || last_.how == loss::kind::unknown || can_afford(sampling_time_));
+  const bool samples = !held_ && (keeper_ || last_.how == loss::kind::unknown || !run_.has_watchpoints);
   run_.subscribe(held_ ? held_->address : 0, samples ? patience_ : 0);
   auto& slots = run_.process.watchpoints = {};
   run_.process.stepping = 0;
@@ -222,10 +222,13 @@ void loss_finder::find_local(const std::vector<stopped_thread>& threads) {
   for (const local_holder& each : block_.locals_in(space_, threads)) {
     const auto is_same = [&](const local_holder& other) { return other.key() == each.key(); };
     if (std::any_of(idle_.begin(), idle_.end(), is_same) || (each.is_parameter && each.address == 0)) continue;
+    if (each.thread != (keeper_ ? keeper_->thread : threads[0].id)) continue;
+    // In a call that began after the keeper, a variable that is yet to be set may have an old copy.
+    if (keeper_ && each.top < keeper_->call.top && (each.address == 0 || each.address != stored_.address)) continue;
     if (keeper_ && keeper_->has_it) {
       const bool is_further_out = each.top == keeper_->call.top ? !keeper_->local || each.scope > keeper_->local->scope
                                                                 : each.top > keeper_->call.top;
-      if (each.thread != keeper_->thread || !is_further_out) continue;
+      if (!is_further_out) continue;
     }
     return adopt(threads, each);
   }
@@ -243,8 +246,8 @@ void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_
   blame.holder = local.name;
   blame.how = loss::kind::kept_by_local;
   live_frame before = call;  // A step has gone past the instruction that set it, perhaps to the next line.
-  if (local.frame == 0 && stored_at_ != 0 && space_.scopes_at(stored_at_).size() == space_.scopes_at(call.place).size())
-    before.place = stored_at_;
+  if (local.frame == 0 && stored_.by != 0 && space_.scopes_at(stored_.by).size() == space_.scopes_at(call.place).size())
+    before.place = stored_.by;
   std::vector<live_frame> frames(thread.frames.begin() + static_cast<std::ptrdiff_t>(local.frame), thread.frames.end());
   frames[0] = before;
   blame.stack = named_stack(space_, frames);
@@ -260,7 +263,7 @@ void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_
 
 void loss_finder::look(const trap& stop) {
   const heap_view view = run_.look(stop);
-  if (!find_holder(view)) find_local(view.threads);
+  if (!find_holder(view) && keeper_) find_local(view.threads);
 }
 
 void loss_finder::sample(const trap& stop) {
@@ -369,7 +372,7 @@ void loss_finder::on_step(const trap& stop, const registers* previous) {
     return;
   }
   const std::uintptr_t from = (*previous)[rip].value_or(0), stored = block_.holder_in(space_, stored_by(space_, *previous));
-  stored_at_ = from;
+  stored_ = {stored, from};
   const auto is_there = [&](const local_holder& each) { return stored != 0 && each.address == stored; };
   idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_there), idle_.end());
   constexpr std::uintptr_t red_zone = 128;
@@ -378,7 +381,7 @@ void loss_finder::on_step(const trap& stop, const registers* previous) {
   } else if (stored != 0 || is_in_register(stop)) {
     find_local({{stop.thread, run_.frames_at(stop)}});
   }
-  stored_at_ = 0;
+  stored_ = {};
   constexpr std::uintptr_t longest_instruction = 15;
   if (changes_ != before || place - from <= longest_instruction) return;
   const std::uintptr_t return_to = space_.word_at(top);

@@ -74,7 +74,9 @@ class loss_finder final : public listener {
   std::vector<local_holder> idle_;  // They had it when the last holder ended, and have not been used since.
   course course_;
   unsigned changes_ = 0;  // Of course.
-  std::uintptr_t stored_at_ = 0;
+  struct {
+    std::uintptr_t address, by;
+  } stored_{};  // The pointer that the step in hand has written, and the instruction.
 
   unsigned steps_taken_ = 0;
   std::uint64_t patience_ = 1, samples_ = 0;

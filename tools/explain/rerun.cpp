@@ -8,7 +8,7 @@ namespace tenure::tool {
 
 rerun::rerun(const rerun_plan& plan, module_shelf& shelf, block_name first)
     : process([&] { plan.start(std::to_string(first.site) + ':' + std::to_string(first.ordinal)); }),
-      space(shelf, [this](std::uintptr_t from, void* to, std::size_t size) { return process.copy(from, to, size); }),
+      space(shelf, [this](void* to, std::uintptr_t from, std::size_t size) { return process.copy(to, from, size); }),
       plan_(plan) {}
 
 bool rerun::run(listener& follower) {
@@ -80,13 +80,13 @@ heap_view rerun::look(const trap& stop, std::uintptr_t freed) {
     if (thread != stop.thread) view.threads.push_back({thread, unwind(space, values, values[rip].value_or(0))});
   }
   testimony::mailbox box{};
-  space.copy(mailbox_, &box, sizeof box);
+  space.copy(&box, mailbox_, sizeof box);
   for (const address_range& each : box.mappings) {
     if (each.end != 0) view.areas.push_back(each);
   }
   const auto read_all = [&](auto& to, const void* from, std::size_t count, std::size_t known = 0) {
     to.resize(count);
-    space.copy(detail::address_of(from) + known * sizeof to[0], to.data() + known, (count - known) * sizeof to[0]);
+    space.copy(to.data() + known, detail::address_of(from) + known * sizeof to[0], (count - known) * sizeof to[0]);
   };
   read_all(sites_, box.sites, box.site_count, std::min<std::size_t>(sites_.size(), box.site_count));
   std::vector<testimony::block> table;

@@ -28,7 +28,7 @@ void for_each_record(std::string_view bytes, Visit visit) {
 }  // namespace
 
 scene::scene(module_shelf& shelf, kind which, std::uintptr_t at, std::string_view calls)
-    : what(which), address(at), space(shelf, [this](std::uintptr_t from, void* to, std::size_t size) {
+    : what(which), address(at), space(shelf, [this](void* to, std::uintptr_t from, std::size_t size) {
         // The gaps between blocks read as zeros.
         std::memset(to, 0, size);
         for (const auto& [start, bytes] : memory_) {

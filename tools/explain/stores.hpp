@@ -9,7 +9,7 @@ namespace tenure::tool {
 inline address_range stored_by(const address_space& space, const registers& values) {
   std::array<std::uint8_t, 32> bytes{};
   const std::uintptr_t start = values[rip].value_or(0);
-  space.copy(start, bytes.data(), bytes.size());
+  space.copy(bytes.data(), start, bytes.size());
   const std::uint8_t* at = bytes.data();
   while (at < bytes.data() + 4 && (*at == 0x66 || *at == 0xf0 || *at == 0xf3)) ++at;
   unsigned extension = (*at & 0xf0U) == 0x40 ? *at++ : 0;  // Its bit 0 extends the base, and bit 1 the index.

@@ -184,8 +184,8 @@ bool tracee::has_watchpoints(pid_t thread) {
          set_debug_register(thread, control_register, 0);
 }
 
-std::size_t tracee::copy(std::uintptr_t address, void* to, std::size_t size) const {
-  const iovec here{to, size}, there{detail::pointer_to(address), size};
+std::size_t tracee::copy(void* to, std::uintptr_t from, std::size_t size) const {
+  const iovec here{to, size}, there{detail::pointer_to(from), size};
   return static_cast<std::size_t>(std::max(process_vm_readv(latest_, &here, 1, &there, 1, 0), ssize_t{0}));
 }
 

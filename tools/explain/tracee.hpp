@@ -57,7 +57,7 @@ class tracee {
   /// Its thread-local variables end here.
   static std::uintptr_t thread_pointer(pid_t thread);
 
-  std::size_t copy(std::uintptr_t address, void* to, std::size_t size) const;
+  std::size_t copy(void* to, std::uintptr_t from, std::size_t size) const;
   void write(std::uintptr_t address, std::uint64_t word) const;
 
   /// A file in /proc of the thread that stopped last.

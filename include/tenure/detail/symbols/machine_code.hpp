@@ -13,6 +13,37 @@ constexpr bool reads_instructions = true;
 constexpr bool reads_instructions = false;
 #endif
 
+/// Zeros for what cannot be read.
+template <class Reader>
+std::string bytes_at(const Reader& reader, std::uintptr_t address, std::size_t count) {
+  std::string bytes(count, '\0');
+  reader.copy(bytes.data(), address, count);
+  return bytes;
+}
+
+/// The signed 32 bits that `code` starts with.
+inline std::uintptr_t operand(std::string_view code) noexcept {
+  std::int32_t value;
+  std::memcpy(&value, code.data(), sizeof value);
+  return static_cast<std::uintptr_t>(value);
+}
+
+/// The entry of the global offset table that the call before `resume` went through, or 0.
+template <class Reader>
+std::uintptr_t slot_called_before(const Reader& reader, std::uintptr_t resume) {
+  const std::string call = bytes_at(reader, resume - 6, 6);
+  const std::uintptr_t target = resume + operand(std::string_view(call).substr(2));
+  if (starts_with(call, "\xff\x15")) return target;  // call *slot(%rip)
+  if (call[1] != '\xe8') return 0;                   // call stub
+  const std::string stub = bytes_at(reader, target, 20);
+  std::string_view rest = stub;
+  consume(rest, "\xf3\x0f\x1e\xfa");                     // endbr64
+  if (consume(rest, "\x41\xbb")) rest.remove_prefix(4);  // mov $index, %r11d, from mold
+  consume(rest, "\xf2");                                 // bnd
+  if (!consume(rest, "\xff\x25")) return 0;              // jmp *slot(%rip)
+  return target + (stub.size() - rest.size()) + 4 + operand(rest);
+}
+
 struct polymorphic_class {
   std::string name;
   std::uint64_t size = 0;  // 0 if it is not known.
@@ -55,7 +86,7 @@ class machine_code {
         path_of(caller) != call.module) {
       return name;  // It has been unloaded.
     }
-    const std::uintptr_t slot = slot_called_before(call.address);
+    const std::uintptr_t slot = slot_called_before(reader_, call.address);
     const std::uintptr_t target = caller.range.contains(slot) ? reader_.word_at(slot) : 0;
     const loaded_symbol called = symbol_at(target);
     if (target != 0 && called.range.begin == target && modules_(call.module).table.imports(called.name))
@@ -85,40 +116,11 @@ class machine_code {
     return {found->name, {start, static_cast<std::uintptr_t>(start + found->size)}};
   }
 
-  /// Zeros for what cannot be read.
-  std::string bytes_at(std::uintptr_t address, std::size_t count) const {
-    std::string bytes(count, '\0');
-    reader_.copy(bytes.data(), address, count);
-    return bytes;
-  }
-
-  /// The signed 32 bits that `code` starts with.
-  static std::uintptr_t operand(std::string_view code) noexcept {
-    std::int32_t value;
-    std::memcpy(&value, code.data(), sizeof value);
-    return static_cast<std::uintptr_t>(value);
-  }
-
-  /// The entry of the global offset table that the call before `resume` went through, or 0.
-  std::uintptr_t slot_called_before(std::uintptr_t resume) const {
-    const std::string call = bytes_at(resume - 6, 6);
-    const std::uintptr_t target = resume + operand(std::string_view(call).substr(2));
-    if (starts_with(call, "\xff\x15")) return target;  // call *slot(%rip)
-    if (call[1] != '\xe8') return 0;                   // call stub
-    const std::string stub = bytes_at(target, 20);
-    std::string_view rest = stub;
-    consume(rest, "\xf3\x0f\x1e\xfa");                     // endbr64
-    if (consume(rest, "\x41\xbb")) rest.remove_prefix(4);  // mov $index, %r11d, from mold
-    consume(rest, "\xf2");                                 // bnd
-    if (!consume(rest, "\xff\x25")) return 0;              // jmp *slot(%rip)
-    return target + (stub.size() - rest.size()) + 4 + operand(rest);
-  }
-
   /// The size that a deleting destructor passes to operator delete. 0 if it passes none, or several numbers.
   std::uint64_t size_deleted_by(address_range destructor) const {
     constexpr std::uintptr_t longest = 4096, largest = 1 << 24;
     if (destructor.end - destructor.begin > longest) return 0;
-    const std::string code = bytes_at(destructor.begin, destructor.end - destructor.begin);
+    const std::string code = bytes_at(reader_, destructor.begin, destructor.end - destructor.begin);
     std::uint64_t size = 0;
     for (std::size_t at = 0; at + 5 <= code.size(); ++at) {
       if (code[at] != '\xbe') continue;  // mov $size, %esi
