@@ -39,8 +39,9 @@ std::int32_t count_watcher::read(const word& each) const {
   return value;
 }
 
-void count_watcher::begin(const trap& /*stop*/, address_range block) {
+void count_watcher::begin(const trap& stop, address_range block) {
   block_.begin(block);
+  made_by_ = note_stack(run_.frames_at(stop));
   holders_ = 0;
   for (word& each : words_) {
     each = {each.place, each.slot, 0, {}};
@@ -72,7 +73,8 @@ void count_watcher::hear_debug(const trap& stop) {
     const std::int64_t step = std::abs(std::int64_t{each.value}) - std::abs(std::int64_t{before});
     const bool may_race = run_.process.thread_count() > 1;
     if (step == 0 && !may_race) continue;
-    if (std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
+    const bool is_first = each.changes.empty() && step == 2;  // An optimiser has merged two stores.
+    if (!is_first && std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
     if (!stack) stack = note_stack(run_.frames_at(after));
     if (looks_owed_ != 0 && looking_time_ < std::chrono::milliseconds(300)) {
       --looks_owed_;
@@ -81,7 +83,8 @@ void count_watcher::hear_debug(const trap& stop) {
       looking_time_ += clock::now() - start;
     }
     has_threads_ = has_threads_ || may_race;
-    each.changes.push_back({*stack, static_cast<int>(std::clamp<std::int64_t>(step, -9, 9)), holders_});
+    if (is_first) each.changes.push_back({made_by_, 1, holders_});
+    each.changes.push_back({*stack, is_first ? 1 : static_cast<int>(std::clamp<std::int64_t>(step, -9, 9)), holders_});
   }
   for (unsigned slot = 0; slot < tracee::watchpoint_count; ++slot) {
     const auto needs_it = [&](const word& each) { return each.slot == slot && each.leaps <= most_leaps; };

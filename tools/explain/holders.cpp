@@ -3,16 +3,28 @@
 #include <dwarf.h>
 
 #include <cstdio>
+#include <tenure/detail/symbols/spelling.hpp>
 
 namespace tenure::tool {
 namespace {
 
 constexpr std::uintptr_t word = sizeof(std::uintptr_t);
 
+bool is_made_by_vector(const address_space& space, const heap_block& block) {
+  for (const std::uintptr_t call : block.site->calls) {
+    for (const scope& each : space.scopes_at(call - 1)) {
+      if (space.shelf.is_users(each.call)) return false;
+      // g++ gives an inlined function of a class with internal linkage no qualified name.
+      if (detail::is_one_of(detail::base_name(each.call.file), "stl_vector.h vector.tcc vector") ||
+          detail::starts_with_one_of(detail::short_name(each.call.function), "std::vector std::_Vector_base"))
+        return true;
+    }
+  }
+  return false;
+}
+
 /// Where the std::vector whose elements are `block` keeps its end, or 0.
 std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
-  const std::vector<scope>& caller = view.space.scopes_at(block.site->calls[0] - 1);
-  if (caller.empty() || (caller[0].call.line != 0 && view.space.shelf.is_users(caller[0].call))) return 0;
   const std::vector<address_range> start{{block.range.begin, block.range.begin + 1}};
   std::vector<pointer_word> words = view.pointers_into(start);
   for (const stopped_thread& thread : view.threads) {
@@ -23,9 +35,7 @@ std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
   }
   for (const pointer_word& each : words) {
     const std::uintptr_t end = view.space.word_at(each.address + word);
-    // A deque's iterator starts alike, with its block twice, but goes on with a pointer to a pointer to that.
-    const bool is_deque = end == each.value && view.space.word_at(view.space.word_at(each.address + 3 * word)) == end;
-    if (end >= each.value && end <= block.range.end && !is_deque &&
+    if (end >= each.value && end <= block.range.end &&
         view.space.word_at(each.address + 2 * word) == block.range.end)
       return each.address + word;
   }
@@ -66,7 +76,11 @@ std::vector<memory_holder> quarry::holders_in(const heap_view& view) {
     const heap_block* const block = view.block_at(each.address);
     const bool links_streams = is_stream_ && block != nullptr && each.address - block->range.begin == offsetof(FILE, _chain);
     if (contains(each.address) || links_streams || holders.size() == enough) continue;
-    holders.push_back({each.address, block != nullptr ? end_of_vector(view, *block) : 0});
+    memory_holder& holder = holders.emplace_back();
+    holder.address = each.address;
+    if (block == nullptr || !is_made_by_vector(view.space, *block)) continue;
+    holder.vector_end = end_of_vector(view, *block);
+    if (holder.vector_end == 0) holder.buffer = block->range;
   }
   return holders;
 }
@@ -85,8 +99,8 @@ std::vector<local_holder> quarry::locals_in(const address_space& space,
         if (at == 0 && !contains(part.value)) continue;
         const std::string name = name_local(space, part, at - part.address).name;
         if (name.empty()) continue;
-        found.push_back({thread.id, depth, part.scope, call.top, at, name,
-                         dwarf_tag(&part.variable) == DW_TAG_formal_parameter});
+        found.push_back({thread.id, depth, part.scope, call.top, at, name, part.variable.addr,
+ dwarf_tag(&part.variable) == DW_TAG_formal_parameter, !detail::starts_with(name, "the local ")});
       }
     }
   }

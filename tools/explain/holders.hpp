@@ -12,6 +12,7 @@ namespace tenure::tool {
 struct memory_holder {
   std::uintptr_t address = 0;
   std::uintptr_t vector_end = 0;  ///< For an element of a std::vector, where that keeps its end.
+  address_range buffer{};  ///< The block of a vector that does not point at it yet.
 };
 
 /// A variable of the user's.
@@ -21,10 +22,11 @@ struct local_holder {
   std::uintptr_t top;      ///< Its frame's.
   std::uintptr_t address;  ///< 0 if it is in a register.
   std::string name;
-  bool is_parameter;
+  const void* variable;
+  bool is_parameter, is_member;
 
   /// The same for as long as the variable lives.
-  [[nodiscard]] std::pair<std::uintptr_t, std::string> key() const { return {address != 0 ? address : top, name}; }
+  [[nodiscard]] auto key() const { return std::tuple(address != 0 ? address : top, variable); }
 };
 
 /// The followed block, and those that will be lost in one cycle with it. A pointer to any of them keeps all.
@@ -35,6 +37,10 @@ class quarry {
   void begin(address_range block) { ranges_ = {first_ = block}; }
   [[nodiscard]] address_range first() const noexcept { return first_; }
   [[nodiscard]] bool contains(std::uintptr_t word) const noexcept { return is_among(ranges_, word); }
+
+  [[nodiscard]] bool is_in(const registers& values) const noexcept {
+    return std::any_of(values.begin(), values.end(), [&](const auto& each) { return contains(each.value_or(0)); });
+  }
 
   /// The first word of `range` that points at it, or 0.
   [[nodiscard]] std::uintptr_t holder_in(const address_space& space, address_range range) const;

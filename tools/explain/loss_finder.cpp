@@ -100,6 +100,8 @@ void loss_finder::begin(const trap& stop, address_range block) {
   const stopped_thread thread{stop.thread, run_.frames_at(stop)};
   // A variable that is yet to be set may have the address from an earlier block.
   idle_ = block_.locals_in(space_, {thread});
+  stale_.clear();
+  for (const local_holder& each : idle_) stale_.push_back(each.address);
   follow(thread, true);
   arm();
 }
@@ -125,7 +127,7 @@ void loss_finder::hear_debug(const trap& stop) {
   if (changes_ == before && (is_back || was_step)) {
     const registers previous = std::exchange(course_.previous, stop.values);
     course_.awaited = {};
-    held_ ? settle(stop) : on_step(stop, is_back ? nullptr : &previous);
+    held_ ? settle(stop, is_back ? nullptr : &previous) : on_step(stop, is_back ? nullptr : &previous);
   }
   arm();
 }
@@ -197,7 +199,8 @@ bool loss_finder::find_holder(const heap_view& view) {
   last_ = unknown("what held it last was neither overwritten nor freed");
   if (before != held_->address) held_name_.clear();
   // In the middle of a library's work, a vector may not have its new block yet, nor a map its node.
-  const bool is_settled = is_users_place(space_, view.threads[0].frames[0].place) || !run_.has_watchpoints;
+  const bool is_settled =
+      (is_users_place(space_, view.threads[0].frames[0].place) && held_->buffer.end == 0) || !run_.has_watchpoints;
   set_course(view.threads[0], is_settled ? 0 : 300);
   if (is_settled) course_ = {};
   if (is_settled && held_name_.empty() && can_afford(naming_time_)) {
@@ -207,14 +210,22 @@ bool loss_finder::find_holder(const heap_view& view) {
   return true;
 }
 
-void loss_finder::settle(const trap& stop) {
+void loss_finder::settle(const trap& stop, const registers* previous) {
   ++steps_taken_;
-  if (course_.steps > 1 && !is_users_place(space_, stop.values[rip].value_or(0))) {
-    --course_.steps;
+  const unsigned steps = course_.steps -= course_.steps != 0 ? 1 : 0;
+  if (held_->buffer.end != 0 && previous != nullptr) {
+    const address_range stored = stored_by(space_, *previous);
+    const auto is_its_start_or_end = [&](std::uintptr_t at) {
+      return space_.word_at(at) == held_->buffer.begin || space_.word_at(at) == held_->buffer.end;
+    };
+    if (stored.end == 0 || !(is_its_start_or_end(stored.begin) || is_its_start_or_end(stored.end - 8))) return;
+  } else if (held_->buffer.end == 0 && steps != 0 && !is_users_place(space_, stop.values[rip].value_or(0))) {
     return;
   }
-  find_holder(run_.look(stop));
-  course_ = {};
+  const memory_holder before = *held_;
+  if (!find_holder(run_.look(stop))) held_ = before;
+  course_.steps = std::min(course_.steps, steps);
+  course_.awaited = {};
 }
 
 /// Lets the outermost local that has newly got it take over from the keeper, if it will outlast that.
@@ -294,6 +305,7 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   held_.reset();
   loss event;
   event.how = how;
+  if (ended.buffer.end != 0) event.detail = "it may have left its std::vector earlier, which this build does not tell";
   if (naming_time_ < std::chrono::seconds(2)) {
     const stopwatch timed{naming_time_};
     const heap_view whole = freed != 0 ? run_.look(stop) : view;
@@ -312,13 +324,34 @@ void loss_finder::lose(const heap_view& view, loss event) {
   idle_ = block_.locals_in(space_, view.threads);
   last_ = std::move(event);
   follow(view.threads[0], false);
+  // An inlined function has no return at which to see that it hands the pointer on.
+  const std::size_t at = first_users(space_, view.threads[0].frames);
+  std::size_t returning = ~std::size_t{0};
+  const std::vector<scope>& scopes = space_.scopes_at(at < view.threads[0].frames.size() ? view.threads[0].frames[at].place : 0);
+  const auto is_users = [&](const scope& each) { return space_.shelf.is_users(each.call); };
+  if (const auto own = std::find_if(scopes.begin(), scopes.end(), is_users);
+      own != scopes.end() && own->call.inlined && result_size(space_, *own) != 0 && block_.is_in(view.threads[0].frames[at].values)) {
+    returning = static_cast<std::size_t>(own - scopes.begin());
+    last_.detail = "it may have been returned from there, which an optimised build does not tell";
+  }
+  // An object on a stack holds it as well as one on the heap does.
+  const auto takes_over = [&](const local_holder& each) {
+    const bool is_stale = std::find(stale_.begin(), stale_.end(), each.address) != stale_.end();
+    return (each.is_member && each.address != 0 && !each.is_parameter && !is_stale) ||
+           (each.thread == view.threads[0].id && each.frame == at && each.scope > returning);
+  };
+  if (const auto heir = std::find_if(idle_.begin(), idle_.end(), takes_over); heir != idle_.end())
+    adopt(view.threads, local_holder(*heir));
 }
 
 /// `address` is a local's, or 0 for the block itself.
 void loss_finder::on_use(const trap& stop, std::uintptr_t address) {
   const std::vector<stopped_thread> own{{stop.thread, run_.frames_at(stop)}};
   if (is_in_check(space_, own[0].frames)) return;
-  if (keeper_ && keeper_->local && keeper_->local->address == address) return on_local_written(stop);
+  if (address != 0 && keeper_ && keeper_->local && keeper_->local->address == address) return on_local_written(stop);
+  // The string functions touch the neighbours of what they are given.
+  const loaded_module by = space_.module_at(own[0].frames[0].place);
+  if (by.file != nullptr && detail::is_runtime_module(by.file->path) && (address != 0 || !block_.is_in(stop.values))) return;
   const heap_view view = run_.look(stop);
   if (find_holder(view)) return;
   for (const local_holder& each : block_.locals_in(space_, view.threads)) {
@@ -393,7 +426,7 @@ bool loss_finder::is_in_register(const trap& stop) const {
   const std::vector<scope>& scopes = space_.scopes_at(keeper_->call.place);
   const bool may_be_outdone = !keeper_->local || keeper_->local->scope + 1 < scopes.size();
   return !scopes.empty() && scopes.back().is_optimised && may_be_outdone &&
-         std::any_of(stop.values.begin(), stop.values.end(), [&](const auto& each) { return block_.contains(each.value_or(0)); });
+block_.is_in(stop.values);
 }
 
 bool loss_finder::is_returned(const trap& stop, const keeper& left) const {

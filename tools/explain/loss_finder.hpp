@@ -48,7 +48,7 @@ class loss_finder final : public listener {
   void conclude(const trap& stop);
 
   bool find_holder(const heap_view& view);
-  void settle(const trap& stop);
+  void settle(const trap& stop, const registers* previous);
   void on_write(const trap& stop, bool is_of_vector);
   void end_holder(const trap& stop, loss::kind how, std::uintptr_t freed);
   void lose(const heap_view& view, loss event);
@@ -72,6 +72,7 @@ class loss_finder final : public listener {
   std::string held_name_;
   std::optional<keeper> keeper_;
   std::vector<local_holder> idle_;  // They had it when the last holder ended, and have not been used since.
+  std::vector<std::uintptr_t> stale_;  // The locals that had its address before it was born.
   course course_;
   unsigned changes_ = 0;  // Of course.
   struct {
