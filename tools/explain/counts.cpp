@@ -1,8 +1,11 @@
 #include "counts.hpp"
 
+#include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
 namespace tenure::tool {
+
+constexpr std::size_t most_changes = 200000;
 
 std::vector<count_candidate> count_candidates(const scene& lost) {
   constexpr std::int32_t largest = 2000;  // Below the upper half of any pointer.
@@ -41,11 +44,25 @@ std::int32_t count_watcher::read(const word& each) const {
 
 void count_watcher::begin(const trap& stop, address_range block) {
   block_.begin(block);
-  made_by_ = note_stack(run_.frames_at(stop));
+  const std::vector<live_frame> frames = run_.frames_at(stop);
+  made_by_ = note_stack(frames);
   holders_ = 0;
-  for (word& each : words_) {
-    each = {each.place, each.slot, 0, {}};
-    if (run_.has_watchpoints) run_.process.watchpoints[each.slot] = {watchpoint::kind::write, block.begin + each.place.offset};
+  thread_ = stop.thread;
+  has_threads_ = false;
+  watches_reads_ = std::any_of(frames.begin(), frames.end(), [&](const live_frame& call) {
+    const std::vector<scope>& scopes = run_.space.scopes_at(call.place);
+    return !scopes.empty() && scopes.back().is_optimised && run_.space.shelf.is_users(scopes.back().call);
+  });
+  for (word& each : words_) each = {each.place, each.slot, 0, {}};
+  arm();
+}
+
+void count_watcher::arm() {
+  run_.process.watchpoints = {};
+  for (const word& each : words_) {
+    const auto kind = watches_reads_ && !has_threads_ ? watchpoint::kind::access : watchpoint::kind::write;
+    if (run_.has_watchpoints && each.leaps == 0 && each.changes.size() < most_changes)
+      run_.process.watchpoints[each.slot] = {kind, block_.first().begin + each.place.offset};
   }
 }
 
@@ -61,49 +78,61 @@ std::size_t count_watcher::note_stack(const std::vector<live_frame>& frames) {
   return found->second;
 }
 
+unsigned count_watcher::holders_at(const trap& stop) {
+  if (looks_owed_ == 0 || looking_time_ > std::chrono::milliseconds(300)) return holders_;
+  --looks_owed_;
+  const stopwatch timed{looking_time_};
+  return holders_ = static_cast<unsigned>(block_.holders_in(run_.look(stop)).size());
+}
+
 void count_watcher::hear_debug(const trap& stop) {
-  constexpr unsigned most_leaps = 8;
   trap after = stop;
   after.fired = 1;
-  std::optional<std::size_t> stack;
+  has_threads_ = has_threads_ || stop.thread != thread_;
   for (word& each : words_) {
-    if ((stop.fired & 1U << each.slot) == 0 || each.leaps > most_leaps) continue;
+    if ((stop.fired & 1U << each.slot) == 0 || each.leaps != 0) continue;
     const std::int32_t before = std::exchange(each.value, read(each));
     // A negative count, as GLib has, falls with each reference.
-    const std::int64_t step = std::abs(std::int64_t{each.value}) - std::abs(std::int64_t{before});
-    const bool may_race = run_.process.thread_count() > 1;
-    if (step == 0 && !may_race) continue;
-    const bool is_first = each.changes.empty() && step == 2;  // An optimiser has merged two stores.
-    if (!is_first && std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
-    if (!stack) stack = note_stack(run_.frames_at(after));
-    if (looks_owed_ != 0 && looking_time_ < std::chrono::milliseconds(300)) {
-      --looks_owed_;
-      const clock::time_point start = clock::now();
-      holders_ = static_cast<unsigned>(block_.holders_in(run_.look(after)).size());
-      looking_time_ += clock::now() - start;
+    std::int64_t step = std::abs(std::int64_t{each.value}) - std::abs(std::int64_t{before});
+    if (before == 0 && each.changes.empty() && step == 2) {  // An optimiser has merged two stores.
+      each.changes.push_back({made_by_, 1, holders_});
+      step = 1;
     }
-    has_threads_ = has_threads_ || may_race;
-    if (is_first) each.changes.push_back({made_by_, 1, holders_});
-    each.changes.push_back({*stack, is_first ? 1 : static_cast<int>(std::clamp<std::int64_t>(step, -9, 9)), holders_});
+    if (std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
+    if (each.leaps != 0 || (step == 0 && (before == 0 || (!has_threads_ && !watches_reads_)))) continue;
+    const std::size_t stack = note_stack(run_.frames_at(after));
+    each.changes.push_back({stack, static_cast<int>(step), step != 0 ? holders_at(after) : holders_});
   }
-  for (unsigned slot = 0; slot < tracee::watchpoint_count; ++slot) {
-    const auto needs_it = [&](const word& each) { return each.slot == slot && each.leaps <= most_leaps; };
-    if (std::none_of(words_.begin(), words_.end(), needs_it)) run_.process.watchpoints[slot] = {};
+  arm();
+}
+
+/// An inlined release that reads the count and does not write it has been cancelled against the next reference.
+bool count_watcher::has_merged_changes(const word& each) const {
+  std::set<std::string> releases;
+  const auto call_of = [&](const count_change& change) {
+    return stacks_[change.stack].empty() ? frame{} : stacks_[change.stack][0];
+  };
+  for (const count_change& change : each.changes) {
+    if (change.step < 0) releases.insert(call_of(change).function);
   }
+  for (auto change = each.changes.begin(); change != each.changes.end(); ++change) {
+    const frame call = call_of(*change);
+    if (change->step != 0 || !call.inlined || releases.count(call.function) == 0 || detail::is_standard_library(call)) continue;
+    if (change + 1 == each.changes.end() || call_of(change[1]).function != call.function) return true;
+  }
+  return false;
 }
 
 std::optional<count_history> count_watcher::history_of(const word& each) const {
   // Another thread may change the word before it is read, so each stack is taken to do what it mostly did.
   std::map<std::size_t, std::map<int, unsigned>> seen;
-  for (const count_change& change : each.changes) ++seen[change.stack][change.step];
+  for (const count_change& change : each.changes) ++seen[change.stack][std::clamp(change.step, -1, 1)];
   count_history history{stacks_, {}};
   std::int64_t count = 0;
   bool is_told = each.place.has_telling_name;
   for (count_change change : each.changes) {
-    if (has_threads_) {
-      std::map<int, unsigned>& steps = seen[change.stack];
-      change.step = steps[1] + steps[2] > steps[-1] + steps[-2] ? 1 : steps[-1] + steps[-2] != 0 ? -1 : 0;
-    }
+    std::map<int, unsigned>& steps = seen[change.stack];
+    if (has_threads_) change.step = steps[1] > steps[-1] ? 1 : steps[-1] != 0 ? -1 : 0;
     if (change.step == 0) continue;
     count += change.step;
     // A count that had come to 0 would have freed the block.
@@ -115,7 +144,14 @@ std::optional<count_history> count_watcher::history_of(const word& each) const {
     }
     history.changes.push_back(change);
   }
-  if (!is_told || count != std::abs(std::int64_t{each.value})) return {};
+  if (!is_told) return {};
+  if (each.changes.size() >= most_changes) {
+    history.doubt = "its count of references changed too often to be followed";
+  } else if (count != std::abs(std::int64_t{each.value})) {
+    history.doubt = "threads changed its count of references too closely together to be told apart";
+  } else if (has_merged_changes(each)) {
+    history.doubt = "the optimiser has merged changes of its count of references: build with -O0";
+  }
   return history;
 }
 

@@ -37,6 +37,9 @@ class count_watcher final : public listener {
   };
 
   [[nodiscard]] std::int32_t read(const word& each) const;
+  void arm();
+  unsigned holders_at(const trap& stop);
+  [[nodiscard]] bool has_merged_changes(const word& each) const;
   std::size_t note_stack(const std::vector<live_frame>& frames);
   [[nodiscard]] std::optional<count_history> history_of(const word& each) const;
 
@@ -47,7 +50,9 @@ class count_watcher final : public listener {
   std::vector<call_stack> stacks_;
   std::size_t made_by_ = 0;
   unsigned holders_ = 0, looks_owed_ = 0;
-  bool has_threads_ = false;
+  int thread_ = 0;
+  bool has_threads_ = false;  // More than one has touched a word.
+  bool watches_reads_ = false;
   clock::duration looking_time_{};
 };
 

@@ -140,6 +140,7 @@ class explainer {
       if (!run.has_watchpoints) break;
       history = watcher.result();
     }
+    if (history && !history->doubt.empty()) return {not_explained(history->doubt)};
     unmatched_references left = history ? find_unmatched(*history, shelf_) : unmatched_references{{}, true};
     if (!left.wants_loss) return left.sentences;
     rerun run(begin_run(), shelf_, name_of(*eldest));

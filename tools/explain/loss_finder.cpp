@@ -15,13 +15,6 @@ constexpr unsigned burst = 2000;  // How many steps a new keeper is given.
 
 enum slot : unsigned { first_word, second_word, block_start, code };
 
-/// Adds the time of its life to a total.
-struct stopwatch {
-  clock::duration& total;
-  clock::time_point start = clock::now();
-  ~stopwatch() { total += clock::now() - start; }
-};
-
 bool has_users_scope(const address_space& space, const live_frame& call) {
   const std::vector<scope>& scopes = space.scopes_at(call.place);
   return std::any_of(scopes.begin(), scopes.end(), [&](const scope& each) { return space.shelf.is_users(each.call); });
@@ -128,6 +121,7 @@ void loss_finder::hear_debug(const trap& stop) {
     const registers previous = std::exchange(course_.previous, stop.values);
     course_.awaited = {};
     held_ ? settle(stop, is_back ? nullptr : &previous) : on_step(stop, is_back ? nullptr : &previous);
+    if (changes_ == before && !is_back && course_.steps != 0) skip_call(stop.values, previous);
   }
   arm();
 }
@@ -305,7 +299,6 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   held_.reset();
   loss event;
   event.how = how;
-  if (ended.buffer.end != 0) event.detail = "it may have left its std::vector earlier, which this build does not tell";
   if (naming_time_ < std::chrono::seconds(2)) {
     const stopwatch timed{naming_time_};
     const heap_view whole = freed != 0 ? run_.look(stop) : view;
@@ -316,6 +309,7 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
     if (path.name.empty() && !event.is_element) event.holder.clear();
   }
   lose(view, event);
+  if (ended.buffer.end != 0) last_ = unknown("it was last in a std::vector whose end could not be watched");
   if (!was_seen) last_ = unknown("a pointer to it was overwritten unseen");
 }
 
@@ -396,7 +390,6 @@ void loss_finder::on_step(const trap& stop, const registers* previous) {
   if (previous != nullptr) keeper_->path.push_back((*previous)[rip].value_or(0));
   if (previous == nullptr && top >= keeper_->call.top) keeper_->path.clear();
   if (top >= keeper_->call.top) return leave(stop, place == keeper_->call.return_to);
-  const unsigned before = changes_;
   course_.steps -= course_.steps != 0 ? 1 : 0;
   ++steps_taken_;
   if (previous == nullptr) {
@@ -415,10 +408,15 @@ void loss_finder::on_step(const trap& stop, const registers* previous) {
     find_local({{stop.thread, run_.frames_at(stop)}});
   }
   stored_ = {};
+}
+
+/// Lets a call that the last step has entered run to its end, unless it is worth stepping.
+void loss_finder::skip_call(const registers& now, const registers& previous) {
   constexpr std::uintptr_t longest_instruction = 15;
-  if (changes_ != before || place - from <= longest_instruction) return;
+  const std::uintptr_t place = now[rip].value_or(0), top = now[rsp].value_or(0), from = previous[rip].value_or(0);
+  if (place - from <= longest_instruction) return;
   const std::uintptr_t return_to = space_.word_at(top);
-  const bool is_call = top + sizeof top == (*previous)[rsp] && return_to - from <= longest_instruction;
+  const bool is_call = top + sizeof top == previous[rsp] && return_to - from <= longest_instruction;
   if (!can_step(space_, place) || (is_call && course_.steps < burst / 2)) course_.awaited = {{}, 0, top + sizeof top, return_to};
 }
 

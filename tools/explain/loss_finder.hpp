@@ -42,6 +42,7 @@ class loss_finder final : public listener {
 
   void arm();
   void set_course(const stopped_thread& thread, unsigned steps);
+  void skip_call(const registers& now, const registers& previous);
   void follow(const stopped_thread& thread, bool has_it);
   void look(const trap& stop);
   void sample(const trap& stop);

@@ -16,6 +16,7 @@ struct count_change {
 struct count_history {
   std::vector<call_stack> stacks;
   std::vector<count_change> changes;  ///< Each by one, up or down.
+  std::string doubt = {};  ///< Why they cannot be paired, if so.
 };
 
 /// Whether a member or function is named as those of reference counts are: "refs_", "EVP_PKEY_up_ref", "AddRef".

@@ -10,6 +10,13 @@ namespace tenure::tool {
 
 using clock = std::chrono::steady_clock;
 
+/// Adds the time of its life to a total.
+struct stopwatch {
+  clock::duration& total;
+  clock::time_point start = clock::now();
+  ~stopwatch() { total += clock::now() - start; }
+};
+
 /// Hears of a rerun from the birth of its block.
 class listener {
  public:
