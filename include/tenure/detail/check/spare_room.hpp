@@ -24,7 +24,8 @@ inline standard_container container_at(const memory_reader& reader, std::uintptr
   // A vector has two more addresses, and a string two lengths.
   const bool is_vector = words[1] >= data;
   const std::uintptr_t base = is_vector ? 0 : data;
-  if (!is_vector && (words[2] < short_text || count < short_string)) return {};
+  // An empty string is too like a pointer with stale words after it, as in a deque.
+  if (!is_vector && (words[1] == 0 || words[2] < short_text || count < short_string)) return {};
   const address_range block = guess_heap_block(reader, data);
   if (block.end == 0 || block.end - (base + words[2]) > rounding) return {};
   return {is_vector ? 3 : short_string, {data, base + words[1]}};
