@@ -42,7 +42,7 @@ class Guide(unittest.TestCase):
         self.assertIn("TEST CASE:  a word that is there", printed)
         self.assertNotIn("a missing word", printed)
         for line in blocks("text")[0].splitlines():
-            if not re.search(r"#1 |doctest", line, re.IGNORECASE):  # Those depend on what is installed.
+            if not re.search(r"doctest", line, re.IGNORECASE):  # Those depend on what is installed.
                 self.assertIn(line, printed)
 
         self.shell(in_ci, succeeds=False)

@@ -72,6 +72,7 @@ class Types(Built):
         for headline in ("New: 1 Session (16 bytes)", "Growth of +16 bytes and +1 Session per cycle",
                          "Direct leak of 1 Session (16 bytes)"):
             self.assertIn(headline, text)
+        self.assertIn("|   auto* volatile first = new Session;", text)
 
 
 class Short(Built):

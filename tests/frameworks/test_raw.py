@@ -46,7 +46,7 @@ class EveryFramework:
                 self.assert_passes(self.console("scenario", "last", scenario=scenario))
 
     def test_a_librarys_descriptors_are_dropped_with_a_test_that_is_cut_short(self):
-        self.assertRegex(self.console("scenario", scenario="lost_loop").stderr, "leak of 1 descriptor.*eventpoll")
+        self.assertRegex(self.console("scenario", scenario="lost_loop").stderr, "leak of 4 descriptors.*eventpoll")
         cut_short = self.console("scenario", scenario="loop_cut_short")
         self.assertEqual((cut_short.returncode, cut_short.stderr), (1, ""))
         self.assertNotIn(LEAK, cut_short.stdout)

@@ -163,7 +163,7 @@ class OtherCheckers(VerdictTest):
                 result = run(f"process_{variant}", timeout=300)
                 self.assertNotEqual(result.returncode, 0)
                 self.assertEqual("Direct leak of 32 byte(s)" in result.stderr, variant != "thread")
-                self.assertEqual("Direct leak of 32 bytes" in result.stderr, checked)
+                self.assertEqual("Direct leak of 1 string (32 bytes)" in result.stderr, checked)
                 self.assertIn("Direct leak of 1 descriptor", result.stderr)
 
     def valgrind(self, scenario):

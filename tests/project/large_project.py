@@ -40,7 +40,8 @@ class LargeProject:
             with self.subTest(framework=name):
                 fixed, faulty = (run(self.build / f"tests/with_{name}", choose + case) for case in ("tidy", "leaks"))
                 self.assertEqual((fixed.returncode, fixed.stderr), (0, ""), fixed.stdout)
-                self.assertEqual((faulty.returncode, faulty.stderr), (1, ""), faulty.stdout)
+                advice = f"to see where it was lost, run: tenure run --explain -- {faulty.args[0]} leaks\n"
+                self.assertEqual((faulty.returncode, faulty.stderr), (1, advice * (name == "catch2")), faulty.stdout)
                 self.assertEqual(faulty.stdout.count("Direct leak of 4 bytes"), 1, faulty.stdout)
 
     def test_frames_are_named_with_no_symbolizer(self):

@@ -7,6 +7,7 @@
 #include <tenure/detail/record/lines.hpp>
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text.hpp>
+#include <tenure/detail/symbols/source_file.hpp>
 
 #include "collapsed.hpp"
 #include "diff.hpp"
@@ -23,6 +24,7 @@ namespace {
 detail::text_options look_of(const std::string& output) {
   const char* const no_colour = std::getenv("NO_COLOR");
   detail::text_options look;
+  look.read_source = detail::source_file_of;
   look.colour = output == "-" && isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
   return look;
 }

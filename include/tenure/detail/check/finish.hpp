@@ -7,6 +7,7 @@
 #include <tenure/detail/suppress/baseline.hpp>
 #include <tenure/detail/suppress/ready_rules.hpp>
 #include <tenure/detail/symbols/names.hpp>
+#include <tenure/detail/symbols/source_file.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -106,7 +107,7 @@ inline std::string hidden_callee(const finding& found, machine_code& code) {
 /// Fills in what takes a finding's whole stack, since putting that together is the costly part.
 inline void describe_all(report& result, recorded_findings& findings) {
   machine_code code(findings.modules);
-  source_text source;
+  source_text source(source_file_of);
   const auto describe = [&](packed_finding& packed) {
     finding found = findings.open(packed);
     add_to_libraries(result.libraries, found);

@@ -5,6 +5,7 @@
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text.hpp>
 #include <tenure/detail/settings/settings.hpp>
+#include <tenure/detail/symbols/source_file.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -15,7 +16,8 @@ inline text_options text_options_for(const settings& options) noexcept {
           options.print_suppressions,
           options.max_findings,
           options.full_stacks,
-          options.third_party};
+          options.third_party,
+          source_file_of};
 }
 
 inline std::string with_process_id(std::string_view pattern) {

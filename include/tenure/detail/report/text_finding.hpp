@@ -17,6 +17,7 @@ struct text_options {
   unsigned max_findings = 0;
   bool full_stacks = false;
   std::string_view third_party;
+  source_reader read_source = nullptr;
 };
 
 /// Every line of a report goes through here, so no name can smuggle in an escape code or a line of its own.
@@ -58,7 +59,12 @@ class finding_text {
   /// `sink` may be null.
   finding_text(text_lines& lines, text_sink* sink, const report& result, const text_options& options,
                bool tells_repeats) noexcept
-      : lines_(lines), sink_(sink), result_(result), options_(options), tells_repeats_(tells_repeats) {}
+      : lines_(lines),
+        sink_(sink),
+        source_(options.read_source),
+        result_(result),
+        options_(options),
+        tells_repeats_(tells_repeats) {}
 
   void write(finding_list& findings, const entry_list& entries, const text_entry& each) {
     bool has_same_call = false;
