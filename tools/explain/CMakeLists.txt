@@ -9,7 +9,8 @@ endif()
 add_library(
   tenure_explain STATIC
   address_space.cpp counts.cpp explain.cpp frames.cpp heap_view.cpp holder_names.cpp holders.cpp loss.cpp
-  loss_finder.cpp members.cpp module.cpp pairing.cpp replayed_input.cpp rerun.cpp scenes.cpp shapes.cpp tracee.cpp)
+  loss_finder.cpp members.cpp module.cpp pairing.cpp reference_follower.cpp
+  replayed_input.cpp rerun.cpp scenes.cpp shapes.cpp tracee.cpp)
 target_include_directories(tenure_explain SYSTEM PUBLIC ${TENURE_LIBDW_INCLUDE})
 target_compile_definitions(tenure_explain PRIVATE TENURE_PRELOAD_NAME="libtenure-preload.so")
 target_link_libraries(tenure_explain PUBLIC tenure_formats ${TENURE_LIBDW} ${TENURE_LIBELF})

@@ -4,6 +4,8 @@
 
 namespace tenure::tool {
 
+bool is_preload(std::string_view path) noexcept { return detail::base_name(path) == TENURE_PRELOAD_NAME; }
+
 module* module_shelf::open(const std::string& path) {
   const auto [found, is_new] = modules_.try_emplace(path);
   frame any;
@@ -13,8 +15,7 @@ module* module_shelf::open(const std::string& path) {
 }
 
 bool module_shelf::is_users(const frame& call) const {
-  return detail::is_users(call, {program, third_party}) && !detail::is_tenure_frame(call) &&
-         detail::base_name(call.module) != TENURE_PRELOAD_NAME;
+  return detail::is_users(call, {program, third_party}) && !detail::is_tenure_frame(call) && !is_preload(call.module);
 }
 
 void address_space::load(std::string_view maps) {
@@ -46,7 +47,8 @@ loaded_module address_space::module_at(std::uintptr_t address) const {
 const std::vector<scope>& address_space::scopes_at(std::uintptr_t address) const {
   static const std::vector<scope> none;
   const loaded_module found = module_at(address);
-  return found.file != nullptr ? found.file->scopes_at(address - found.bias) : none;
+  const bool is_tenures = hooks.contains(address) || (found.file != nullptr && is_preload(found.file->path));
+  return found.file != nullptr && !is_tenures ? found.file->scopes_at(address - found.bias) : none;
 }
 
 std::uintptr_t address_space::word_at(std::uintptr_t address) const {

@@ -8,6 +8,8 @@
 
 namespace tenure::tool {
 
+bool is_preload(std::string_view path) noexcept;
+
 /// The files that have been opened. They serve every run.
 class module_shelf {
  public:
@@ -41,6 +43,7 @@ class address_space {
   module_shelf& shelf;
   reader copy;
   std::vector<loaded_module> modules;
+  address_range hooks{};  ///< tenure's malloc and the like, which a program may have linked.
 
   /// `maps` is the text of /proc/PID/maps.
   void load(std::string_view maps);
@@ -48,7 +51,7 @@ class address_space {
   /// Its `file` is null if there is none.
   [[nodiscard]] loaded_module module_at(std::uintptr_t address) const;
 
-  /// The functions at an address in the process; empty if it is in no module.
+  /// The functions at an address in the process; empty in no module, in the hooks and in the preload library.
   [[nodiscard]] const std::vector<scope>& scopes_at(std::uintptr_t address) const;
 
   /// 0 if it cannot be read.

@@ -127,7 +127,7 @@ std::optional<count_history> count_watcher::history_of(const word& each) const {
   // Another thread may change the word before it is read, so each stack is taken to do what it mostly did.
   std::map<std::size_t, std::map<int, unsigned>> seen;
   for (const count_change& change : each.changes) ++seen[change.stack][std::clamp(change.step, -1, 1)];
-  count_history history{stacks_, {}};
+  count_history history{stacks_, {}, each.place.offset};
   std::int64_t count = 0;
   bool is_told = each.place.has_telling_name;
   for (count_change change : each.changes) {

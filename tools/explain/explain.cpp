@@ -11,6 +11,7 @@
 #include "../command/failure.hpp"
 #include "counts.hpp"
 #include "loss_finder.hpp"
+#include "reference_follower.hpp"
 #include "shapes.hpp"
 
 namespace tenure::tool {
@@ -112,7 +113,7 @@ class explainer {
   void follow(finding& found, const std::vector<scene*>& scenes) {
     try {
       for (unsigned attempt = 0; attempt < most_tries && found.explanation.empty(); ++attempt)
-        found.explanation = trace(*scenes[attempt % scenes.size()], found.type != "string", found.resource == resource_class::stream);
+        found.explanation = trace(*scenes[attempt % scenes.size()], found);
       if (found.explanation.empty())
         throw failure("the program does not repeat itself: in " + std::to_string(most_tries) + " more runs this block was not made, or not left");
     } catch (const failure& cause) {
@@ -121,7 +122,8 @@ class explainer {
   }
 
   /// Empty if a run did not lose the block.
-  std::vector<chain_link> trace(const scene& lost, bool may_count, bool is_stream) {
+  std::vector<chain_link> trace(const scene& lost, finding& found) {
+    const bool is_stream = found.resource == resource_class::stream;
     std::set<block_name> members;
     const heap_block* eldest = lost.view.block_at(lost.address);
     const block_name root = name_of(*eldest);
@@ -131,7 +133,7 @@ class explainer {
       if (member->serial < eldest->serial) eldest = member;
     }
     const quarry block(members, is_stream);
-    std::vector<count_candidate> open = may_count && !is_stream ? count_candidates(lost) : std::vector<count_candidate>{};
+    std::vector<count_candidate> open = found.type != "string" && !is_stream ? count_candidates(lost) : std::vector<count_candidate>{};
     std::optional<count_history> history;
     for (unsigned round = 0; round < most_runs_for_counts && !open.empty() && !history; ++round) {
       rerun run(begin_run(), shelf_, root);
@@ -141,12 +143,22 @@ class explainer {
       history = watcher.result();
     }
     if (history && !history->doubt.empty()) return {not_explained(history->doubt)};
-    unmatched_references left = history ? find_unmatched(*history, shelf_) : unmatched_references{{}, true};
+    unmatched_references left = history ? find_unmatched(*history, shelf_) : unmatched_references{{}, true, {}};
+    if (left.stored) {
+      rerun run(begin_run(), shelf_, root);
+      reference_follower follower(run, block, *history, *left.stored);
+      const bool is_lost = run.run(follower);
+      if (const loss& end = follower.result(); is_lost && !end.stack.empty() && !releases_in(*history, end.stack[0].function, shelf_)) {
+        left.sentences.insert(left.sentences.begin(), describe(end));
+        return left.sentences;
+      }
+    }
     if (!left.wants_loss) return left.sentences;
     rerun run(begin_run(), shelf_, name_of(*eldest));
     loss_finder finder(run, block);
     if (!run.run(finder)) return left.sentences;
     loss last = finder.result();
+    if (found.type.empty() && found.resource == resource_class::heap) found.type = finder.type();
     const bool is_known = last.how != loss::kind::unknown && !last.stack.empty();
     // A function that gave its own reference back is not to blame for being the last.
     if (!left.sentences.empty() && (!is_known || releases_in(*history, last.stack[0].function, shelf_))) return left.sentences;
@@ -199,18 +211,22 @@ void explain(first_run& first, const explain_request& request) noexcept {
   if (!first.shelf) return;
   unsetenv("DEBUGINFOD_URLS");  // libdw would wait for the network.
   explainer work(*first.shelf, request);
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> types;  // By site and size.
   // Each leaking line gets its turn before any gets another for a second path.
   for (unsigned turn = 0; turn < most_paths; ++turn) {
     std::map<std::uint64_t, unsigned> paths;
     for (failed_check& check : first.checks) {
       for (finding& found : check.result.findings) {
         if (!found.fails || (found.problem != problem::leak && found.problem != problem::growth)) continue;
-        if (paths[detail::site_key(found)]++ != turn) continue;
+        const std::uint64_t site = detail::site_key(found);
+        if (found.type.empty()) found.type = types[{site, found.size.bytes / std::max<std::uint64_t>(found.size.count, 1)}];
+        if (paths[site]++ != turn) continue;
         try {
           work.explain(found, check.scenes);
         } catch (const std::exception& error) {
           found.explanation = {not_explained(error.what())};
         }
+        types[{site, found.size.bytes / std::max<std::uint64_t>(found.size.count, 1)}] = found.type;
         const bool says_nothing = !found.explanation.empty() && detail::starts_with(found.explanation[0].what, "not explained");
         if (turn != 0 && says_nothing) found.explanation.clear();
       }

@@ -105,13 +105,50 @@ std::pair<Dwarf_Op*, Dwarf_Op*> expression_at(Dwarf_Die entry, unsigned name, st
   return {steps, steps + count};
 }
 
-/// A library's function that has jumped to another has no frame, but the user's call instruction names it.
-void add_tail_call(const address_space& space, const live_frame& caller, call_stack& stack) {
+/// Where the call that returns to `resume` went, past any stub; 0 if it went through a pointer.
+std::uintptr_t target_of_call(const address_space& space, std::uintptr_t resume) {
+  if (const std::uintptr_t slot = detail::slot_called_before(space, resume); space.module_at(slot).file != nullptr)
+    return space.word_at(slot);
+  const std::string call = detail::bytes_at(space, resume - 5, 5);
+  const std::uintptr_t target = resume + detail::operand(std::string_view(call).substr(1));
+  return call[0] == '\xe8' && space.module_at(target).file != nullptr ? target : 0;
+}
+
+/// The jumps in the function at `start` that lead to the start of another in `wanted`.
+std::vector<std::uintptr_t> jumps_from(const address_space& space, std::uintptr_t start, const module* wanted) {
+  const auto symbol_at = [&](std::uintptr_t address) {
+    const loaded_module in = space.module_at(address);
+    const detail::symbol_table::symbol* found = in.file != nullptr ? in.file->symbols().at(address - in.bias) : nullptr;
+    return found != nullptr && found->offset == address - in.bias ? found : nullptr;
+  };
+  const std::string code = detail::bytes_at(space, start, symbol_at(start) != nullptr ? symbol_at(start)->size : 0);
+  std::vector<std::uintptr_t> jumps;
+  for (std::size_t at = 0; at + 5 <= code.size(); ++at) {
+    if (code[at] != '\xe9') continue;
+    std::uintptr_t target = start + at + 5 + detail::operand(std::string_view(code).substr(at + 1));
+    if (const std::uintptr_t slot = detail::slot_of_stub(space, target)) target = space.word_at(slot);
+    const detail::symbol_table::symbol* const callee = space.module_at(target).file == wanted ? symbol_at(target) : nullptr;
+    if (callee != nullptr && target != start && !detail::contains(callee->name, ".cold")) jumps.push_back(start + at);
+  }
+  return jumps;
+}
+
+/// A function that has jumped to another has no frame, but its caller's instruction names it. Its line is known if it
+/// has only one such jump.
+void add_lost_frame(const address_space& space, const live_frame& callee, const live_frame& caller, call_stack& stack) {
   const loaded_module in = space.module_at(caller.place);
-  if (in.file == nullptr || !in.file->is_users || in.file->path == stack.back().module) return;
-  const std::vector<scope>& called = space.scopes_at(space.word_at(detail::slot_called_before(space, caller.place + 1)));
-  if (called.empty() || called.back().call.symbol == stack.back().symbol) return;
-  if (in.file->symbols().imports(called.back().call.symbol)) stack.push_back(called.back().call);
+  const std::uintptr_t target = in.file != nullptr && in.file->is_users ? target_of_call(space, caller.place + 1) : 0;
+  const std::vector<scope>&called = space.scopes_at(target), &running = space.scopes_at(callee.place);
+  if (called.empty() || called.back().call.symbol.empty() || detail::is_tenure_frame(called.back().call)) return;
+  const frame& entry = called.back().call;
+  if (!running.empty() && entry.function == running.back().call.function) return;
+  const std::vector<std::uintptr_t> jumps = jumps_from(space, target, space.module_at(callee.place).file);
+  if (jumps.size() != 1) {
+    stack.push_back(entry);
+    stack.back().line = 0;
+    return;
+  }
+  for (const scope& each : space.scopes_at(jumps[0])) stack.push_back(each.call);
 }
 
 }  // namespace
@@ -127,18 +164,30 @@ std::vector<live_frame> unwind(const address_space& space, const registers& valu
   return frames;
 }
 
-call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames, std::size_t first) {
+call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames) {
   call_stack stack;
-  for (; first < frames.size(); ++first) {
-    if (!stack.empty()) add_tail_call(space, frames[first], stack);
-    for (const scope& each : space.scopes_at(frames[first].place)) {
-      if (detail::is_tenure_frame(each.call) || detail::base_name(each.call.module) == TENURE_PRELOAD_NAME) continue;
+  for (std::size_t at = 0; at < frames.size(); ++at) {
+    if (at != 0) add_lost_frame(space, frames[at - 1], frames[at], stack);
+    for (const scope& each : space.scopes_at(frames[at].place)) {
+      if (detail::is_tenure_frame(each.call)) continue;
       stack.push_back(each.call);
-      stack.back().address = frames[first].place + 1;
+      stack.back().address = frames[at].place + 1;
     }
   }
   detail::mark_start_up(stack);
   return stack;
+}
+
+std::string symbol_called_by(const address_space& space, const live_frame& caller) {
+  const std::uintptr_t target = target_of_call(space, caller.place + 1);
+  const loaded_module in = space.module_at(target);
+  const detail::symbol_table::symbol* const symbol = in.file != nullptr ? in.file->symbols().at(target - in.bias) : nullptr;
+  return symbol != nullptr ? symbol->name : "";
+}
+
+bool may_hide_callee(const address_space& space, const live_frame& caller) {
+  const std::vector<scope>& scopes = space.scopes_at(caller.place);
+  return !scopes.empty() && scopes.back().is_optimised && target_of_call(space, caller.place + 1) == 0;
 }
 
 std::vector<local_part> locals_of(const address_space& space, const live_frame& call) {

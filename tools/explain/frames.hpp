@@ -22,8 +22,14 @@ struct live_frame {
 /// Innermost first. `place` is for the first: a watchpoint stops a thread after the instruction that matters.
 std::vector<live_frame> unwind(const address_space& space, const registers& values, std::uintptr_t place);
 
-/// The frames from `first` outwards, with names and inlined calls.
-call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames, std::size_t first = 0);
+/// With names, inlined calls and tail calls.
+call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames);
+
+/// Empty if the call went through a pointer.
+std::string symbol_called_by(const address_space& space, const live_frame& caller);
+
+/// Whether it has called through a pointer in optimised code, where a function that ends in a jump leaves no trace.
+bool may_hide_callee(const address_space& space, const live_frame& caller);
 
 /// A part of a variable: `size` bytes at `address`, or else a word that is in no memory.
 struct local_part {

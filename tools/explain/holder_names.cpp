@@ -75,17 +75,22 @@ std::vector<pointer_word> holder_names::pointers_to(const heap_block& block) con
 
 /// A constructor or destructor of the class is found by the name of its virtual table.
 std::optional<Dwarf_Die> holder_names::type_by_table(const heap_block& block) const {
-  const std::uintptr_t table = space_.word_at(block.range.begin);
-  const loaded_module in = space_.module_at(table);
-  if (in.file == nullptr || !in.file->is_users) return {};
-  const detail::symbol_table::symbol* const symbol = in.file->symbols().at(table - in.bias);
-  std::string_view name = symbol != nullptr ? symbol->name : "";
+  const loaded_module in = space_.module_at(space_.word_at(block.range.begin));
+  const std::string table = table_of(block);
+  std::string_view name = table;
   if (!detail::consume(name, "_ZTV")) return {};
   if (detail::consume(name, "N")) name.remove_suffix(1);
-  for (const detail::symbol_table::symbol& each : in.file->symbols().symbols()) {
+  const std::vector<detail::symbol_table::symbol>& all = in.file->symbols().symbols();
+  const std::string start = "_ZN" + std::string(name);
+  for (const detail::symbol_table::symbol& each : all) {
     std::string_view rest = each.name;
-    if (!detail::consume(rest, "_ZN") || !detail::consume(rest, name) || !detail::starts_with_one_of(rest, "C D"))
+    if (!detail::consume(rest, start) || !detail::starts_with_one_of(rest, "C D"))
       continue;
+    // An optimiser gives identical functions of several classes one address.
+    const auto is_alien = [&](const detail::symbol_table::symbol& other) {
+      return other.offset == each.offset && !detail::starts_with(other.name, start);
+    };
+    if (std::any_of(all.begin(), all.end(), is_alien)) continue;
     const std::optional<Dwarf_Die> type = plain_type(space_, class_with(space_, in.file->scopes_at(each.offset).back()));
     // Otherwise it is only the first member or element.
     if (type) return size_of(type) == block.range.end - block.range.begin ? type : std::nullopt;
@@ -176,7 +181,34 @@ member_path holder_names::word(std::uintptr_t address) {
   // Past its type, a block is an array only if the sizes fit and it is no class derived from that type.
   const bool is_array = (block->range.end - block->range.begin) % size == 0 &&
                         (type_by_calls(*block) || users_name(*type).empty());
-  return member_at(space_, *type, is_array ? offset % size : offset);
+  member_path path = member_at(space_, *type, is_array ? offset % size : offset);
+  if (is_contradicted(*block, path.name.substr(0, path.name.find(':')))) return {};
+  return path;
+}
+
+/// g++ merges identical functions, such as two allocators of one size, and its debug information then names only one.
+/// So in an optimised build a class must also be in the virtual table's name, or in that of the call that the user made.
+bool holder_names::is_contradicted(const heap_block& block, const std::string& class_name) const {
+  if (class_name.empty() || class_name == "lambda" || type_by_table(block) || !type_by_calls(block)) return false;
+  const scope* outermost = nullptr;
+  bool is_past = false;
+  for (const std::uintptr_t call : block.site->calls) {
+    for (const scope& each : space_.scopes_at(call - 1)) {
+      is_past = is_past || space_.shelf.is_users(each.call);
+      if (!is_past) outermost = &each;
+    }
+  }
+  if (outermost == nullptr || !outermost->is_optimised) return false;
+  const std::string table = table_of(block);
+  return !detail::contains(detail::starts_with(table, "_ZTV") ? table : outermost->call.function, class_name);
+}
+
+std::string holder_names::table_of(const heap_block& block) const {
+  const std::uintptr_t table = space_.word_at(block.range.begin);
+  const loaded_module in = space_.module_at(table);
+  const detail::symbol_table::symbol* const symbol =
+      in.file != nullptr && in.file->is_users ? in.file->symbols().at(table - in.bias) : nullptr;
+  return symbol != nullptr ? symbol->name : "";
 }
 
 std::string holder_names::owner_of(std::uintptr_t address) {
@@ -200,7 +232,7 @@ std::string holder_names::class_of(std::uintptr_t address) {
   if (!type || size_of(type) != block->range.end - block->range.begin) return {};
   if (detail::starts_with(name_of(*type), "_Sp_counted_ptr_inplace"))
     type = plain_type(space_, first_type_argument(*type));
-  return type ? users_name(*type) : "";
+  return type && !is_contradicted(*block, users_name(*type)) ? users_name(*type) : "";
 }
 
 }  // namespace tenure::tool

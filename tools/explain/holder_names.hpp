@@ -35,6 +35,8 @@ class holder_names {
   std::optional<Dwarf_Die> type_by_table(const heap_block& block) const;
   std::optional<Dwarf_Die> type_by_calls(const heap_block& block) const;
   std::optional<Dwarf_Die> type_by_pointers(const heap_block& block);
+  std::string table_of(const heap_block& block) const;
+  bool is_contradicted(const heap_block& block, const std::string& class_name) const;
   member_path in_variable(const variable& local, std::uint64_t offset) const;
   member_path in_global(std::uintptr_t address) const;
 

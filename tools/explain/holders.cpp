@@ -97,9 +97,10 @@ std::vector<local_holder> quarry::locals_in(const address_space& space,
         if (!space.shelf.is_users(space.scopes_at(call.place)[part.scope].call)) continue;
         const std::uintptr_t at = part.address != 0 ? holder_in(space, {part.address, part.address + part.size}) : 0;
         if (at == 0 && !contains(part.value)) continue;
-        const std::string name = name_local(space, part, at - part.address).name;
+        const member_path path = name_local(space, part, at - part.address);
+        const std::string& name = path.name;
         if (name.empty()) continue;
-        found.push_back({thread.id, depth, part.scope, call.top, at, name, part.variable.addr,
+        found.push_back({thread.id, depth, part.scope, call.top, at, name, class_behind(space, path), part.variable.addr,
  dwarf_tag(&part.variable) == DW_TAG_formal_parameter, !detail::starts_with(name, "the local ")});
       }
     }

@@ -21,7 +21,7 @@ struct local_holder {
   std::size_t frame, scope;
   std::uintptr_t top;      ///< Its frame's.
   std::uintptr_t address;  ///< 0 if it is in a register.
-  std::string name;
+  std::string name, type;
   const void* variable;
   bool is_parameter, is_member;
 
@@ -53,6 +53,11 @@ class quarry {
   /// By thread, outermost first.
   [[nodiscard]] std::vector<local_holder> locals_in(const address_space& space,
                                                     const std::vector<stopped_thread>& threads) const;
+
+  /// The class of the block, if it is in no cycle and `pointer` tells.
+  [[nodiscard]] std::string class_behind(const address_space& space, const member_path& pointer) const {
+    return members_.size() == 1 ? class_pointed_at(space, pointer, first_.end - first_.begin) : "";
+  }
 
   /// Whether all the members are among the view's blocks.
   [[nodiscard]] bool is_whole(const heap_view& view);

@@ -25,7 +25,7 @@ chain_link describe(const loss& last) {
   if (last.how == loss::kind::unknown) return {"not explained: " + last.detail, {}};
   if (last.stack.empty()) return {"not explained: its last pointer went where no code of the program's was running", {}};
   std::string text = "lost in " + detail::phrase::site(last.stack[0]);
-  text += last.is_vague ? " or in a function inlined there; an optimised build does not tell which" : ", which " + action_of(last);
+  text += last.is_vague ? ", or in a call from there that has no frame: an optimised build does not tell" : ", which " + action_of(last);
   return {last.detail.empty() ? text : text + "; " + last.detail, last.stack};
 }
 

@@ -54,6 +54,7 @@ loss unknown(std::string why) {
 /// Whether the innermost calls are a check's, which reads everything.
 bool is_in_check(const address_space& space, const std::vector<live_frame>& frames) {
   for (const live_frame& call : frames) {
+    if (space.scopes_at(call.place).empty() && space.module_at(call.place).file != nullptr) return true;
     for (const scope& each : space.scopes_at(call.place)) {
       if (space.shelf.is_users(each.call)) return false;
       if (detail::contains(each.call.function, "detail::") && detail::is_tenure_frame(each.call)) return true;
@@ -175,7 +176,8 @@ void loss_finder::follow(const stopped_thread& thread, bool has_it) {
     blame.source = detail::short_name(stack[stack.size() - blame.stack.size() - 1].function);
   const scope& function = space_.scopes_at(thread.frames[at].place).back();
   blame.is_vague = function.is_optimised;
-  while (blame.is_vague && blame.stack.size() > 1 && blame.stack[0].inlined) blame.stack.erase(blame.stack.begin());
+  while (blame.is_vague && blame.stack.size() > 1 && blame.stack[0].function != function.call.function)
+    blame.stack.erase(blame.stack.begin());
   if (!function.function) blame = unknown("only a local of " + detail::phrase::site(function.call) + " or of its callers had it last, and there is no debug information about variables: build with -g");
   keeper_ = keeper{thread.id, thread.frames[at], has_it, blame, {}, {}};
 }
@@ -249,6 +251,7 @@ void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_
   const scope& function = space_.scopes_at(call.place)[local.scope];
   loss blame;
   blame.holder = local.name;
+  if (type_.empty()) type_ = local.type;
   blame.how = loss::kind::kept_by_local;
   live_frame before = call;  // A step has gone past the instruction that set it, perhaps to the next line.
   if (local.frame == 0 && stored_.by != 0 && space_.scopes_at(stored_.by).size() == space_.scopes_at(call.place).size())
@@ -304,11 +307,22 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
     const heap_view whole = freed != 0 ? run_.look(stop) : view;
     holder_names names(whole);
     const member_path path = names.word(ended.address);
+    if (type_.empty()) type_ = block_.class_behind(space_, path);
     event.holder = !path.name.empty() ? path.name : !held_name_.empty() ? held_name_ : names.owner_of(ended.address);
     event.is_element = path.name.empty() && (path.is_pointer || ended.vector_end != 0);
     if (path.name.empty() && !event.is_element) event.holder.clear();
   }
+  // `delete` calls a virtual destructor through a pointer, and is the line that frees.
+  const std::vector<live_frame>& frames = view.threads[0].frames;
+  const std::size_t at = first_users(space_, frames);
+  event.is_vague = at != 0 && at < frames.size() && may_hide_callee(space_, frames[at]) &&
+                   space_.module_at(space_.word_at(freed)).file == nullptr;
   lose(view, event);
+  const std::string owner = event.holder.substr(0, event.holder.find("::")), destructor = owner + "::~" + owner;
+  const bool is_deleted = freed != 0 && !event.is_element && owner != event.holder && !last_.stack.empty() &&
+                          detail::starts_with(symbol_called_by(space_, frames[std::min(at, frames.size() - 1)]), "_Zdl");
+  if (is_deleted && last_.detail.empty() && !detail::contains(last_.stack[0].function, "~" + owner))
+    last_.detail = destructor + " had not released it";
   if (ended.buffer.end != 0) last_ = unknown("it was last in a std::vector whose end could not be watched");
   if (!was_seen) last_ = unknown("a pointer to it was overwritten unseen");
 }

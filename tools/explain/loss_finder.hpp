@@ -17,6 +17,9 @@ class loss_finder final : public listener {
   /// Once the run has found the block to be lost.
   [[nodiscard]] const loss& result() const noexcept { return last_; }
 
+  /// The block's class, if a pointer to it has told.
+  [[nodiscard]] const std::string& type() const noexcept { return type_; }
+
   void begin(const trap& stop, address_range block) override;
   void hear(const trap& stop, testimony::news what, address_range block) override;
   void hear_debug(const trap& stop) override;
@@ -68,6 +71,7 @@ class loss_finder final : public listener {
   address_space& space_;
   quarry block_;
   loss last_;
+  std::string type_;
 
   std::optional<memory_holder> held_;
   std::string held_name_;

@@ -114,7 +114,7 @@ std::optional<Dwarf_Die> plain_type(const address_space& space, std::optional<Dw
   if (const std::optional<Dwarf_Die> in_unit = referred(*type, DW_AT_signature)) type = in_unit;
   if (dwarf_hasattr(&*type, DW_AT_declaration) == 0) return type;
   for (const loaded_module& each : space.modules) {
-    if (const std::optional<Dwarf_Die> defined = each.file->definition_of(name_of(*type))) return defined;
+    if (const std::optional<Dwarf_Die> defined = each.file->definition_of(*type)) return defined;
   }
   return type;
 }
@@ -132,6 +132,11 @@ std::optional<Dwarf_Die> first_type_argument(Dwarf_Die entry) {
   }
   const std::optional<Dwarf_Die> origin = referred(entry, DW_AT_abstract_origin);
   return origin && origin->addr != entry.addr ? first_type_argument(*origin) : std::nullopt;
+}
+
+std::string class_pointed_at(const address_space& space, const member_path& pointer, std::uint64_t size) {
+  const std::optional<Dwarf_Die> type = plain_type(space, pointer.pointee);
+  return type && size_of(type) == size ? users_name(*type) : "";
 }
 
 member_path member_at(const address_space& space, Dwarf_Die type, std::uint64_t offset) {

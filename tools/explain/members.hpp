@@ -27,6 +27,9 @@ std::string users_name(Dwarf_Die type);
 /// The first type among the template arguments of a class or function.
 std::optional<Dwarf_Die> first_type_argument(Dwarf_Die entry);
 
+/// The user's class that `pointer` is declared to point at, if it has `size` bytes.
+std::string class_pointed_at(const address_space& space, const member_path& pointer, std::uint64_t size);
+
 member_path member_at(const address_space& space, Dwarf_Die type, std::uint64_t offset);
 
 }  // namespace tenure::tool

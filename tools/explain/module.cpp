@@ -218,6 +218,7 @@ void module::index_names(Dwarf_Die parent) {
     if (tag == DW_TAG_variable) {
       if (const auto address = fixed_address(each)) globals_.emplace(*address, each);
     } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) {
+      if (const auto declared = referred(each, DW_AT_specification)) definitions_.emplace(declared->addr, each);
       std::optional<Dwarf_Die>& known = classes_.try_emplace(name_of(each), each).first->second;
       if (known && dwarf_bytesize(&*known) != dwarf_bytesize(&each)) known.reset();
       if (!detail::starts_with(name_of(each), "_")) index_names(each);
@@ -240,9 +241,10 @@ std::optional<Dwarf_Die> module::type_of_global(std::uintptr_t address) {
   return found != globals_.end() ? referred(found->second, DW_AT_type) : std::nullopt;
 }
 
-std::optional<Dwarf_Die> module::definition_of(const std::string& name) {
+std::optional<Dwarf_Die> module::definition_of(Dwarf_Die declaration) {
   index_names();
-  const auto found = classes_.find(name);
+  if (const auto own = definitions_.find(declaration.addr); own != definitions_.end()) return own->second;
+  const auto found = classes_.find(name_of(declaration));
   return found != classes_.end() ? found->second : std::nullopt;
 }
 

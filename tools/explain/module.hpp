@@ -57,7 +57,7 @@ class module {
   std::optional<Dwarf_Die> type_of_global(std::uintptr_t address);
 
   /// The definition of a class that is only declared, if just one size goes by its name.
-  std::optional<Dwarf_Die> definition_of(const std::string& name);
+  std::optional<Dwarf_Die> definition_of(Dwarf_Die declaration);
 
  private:
   struct stretch {
@@ -85,6 +85,7 @@ class module {
   bool has_index_ = false;
   std::map<std::uintptr_t, Dwarf_Die> globals_;
   std::map<std::string, std::optional<Dwarf_Die>> classes_;
+  std::map<void*, Dwarf_Die> definitions_;  // By declaration.
 };
 
 }  // namespace tenure::tool

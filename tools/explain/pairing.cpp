@@ -28,17 +28,19 @@ class pairing {
   [[nodiscard]] unmatched_references result() const {
     constexpr std::size_t most = 2;
     unmatched_references found;
-    std::map<std::string, std::pair<std::size_t, chain_link>> by_line;
+    std::set<std::size_t> stacks;
     for (const std::size_t at : left_) {
-      if (history_.changes[at].step < 0) return {{}, true};
-      found.wants_loss = found.wants_loss || at == 0 || stored_.count(history_.changes[at].stack) != 0;
-      chain_link sentence = at != 0 ? describe(at) : chain_link{};
-      if (!sentence.stack.empty()) ++by_line.try_emplace(sentence.what, 0, sentence).first->second.first;
+      const count_change& change = history_.changes[at];
+      if (change.step < 0) return {{}, true, {}};
+      const bool is_stored = stored_.count(change.stack) != 0;
+      found.wants_loss = found.wants_loss || at == 0 || is_stored;
+      if (at == 0 || found.sentences.size() == most || !stacks.insert(change.stack).second) continue;
+      const chain_link sentence = describe(at);
+      if (sentence.stack.empty() || (!found.sentences.empty() && found.sentences[0].what == sentence.what)) continue;
+      if (is_stored && found.sentences.empty()) found.stored = at;
+      found.sentences.push_back(sentence);
     }
-    for (auto& [text, counted] : by_line) {
-      if (counted.first > 1) counted.second.what += ", " + std::to_string(counted.first) + " times";
-      if (found.sentences.size() < most) found.sentences.push_back(counted.second);
-    }
+    if (found.sentences.size() == most) found = {found.sentences, false, {}};
     found.wants_loss = found.wants_loss || found.sentences.empty();
     return found;
   }

@@ -16,6 +16,7 @@ struct count_change {
 struct count_history {
   std::vector<call_stack> stacks;
   std::vector<count_change> changes;  ///< Each by one, up or down.
+  std::uint64_t offset;               ///< Of the count in its block.
   std::string doubt = {};  ///< Why they cannot be paired, if so.
 };
 
@@ -25,6 +26,7 @@ bool speaks_of_references(std::string_view name);
 struct unmatched_references {
   std::vector<chain_link> sentences;  ///< Leaves out the reference that the object was made with.
   bool wants_loss = false;            ///< That one is left, or one that was stored: where its pointer went tells more.
+  std::optional<std::size_t> stored;  ///< The change that took such a stored one.
 };
 
 unmatched_references find_unmatched(const count_history& history, const module_shelf& shelf);

@@ -38,7 +38,7 @@ bool rerun::run(listener& follower) {
     const address_range block{address, address + std::max(stop.values[rcx].value_or(0), std::uintptr_t{1})};
     if (what == news::born) {
       space.load(process.read_proc("maps"));
-      if (space.word_at(mailbox_) == 0) throw failure("the memory of another process cannot be read here");
+      if (space.copy(&space.hooks, mailbox_ + offsetof(testimony::mailbox, hooks), sizeof space.hooks) == 0) throw failure("the memory of another process cannot be read here");
       has_watchpoints = tracee::has_watchpoints(stop.thread);
       is_following = true;
       follower.begin(stop, block);
@@ -71,7 +71,7 @@ heap_view rerun::look(const trap& stop, std::uintptr_t freed) {
   for (const loaded_module& each : space.modules) {
     if (each.file->is_users) thread_bytes += each.file->thread_bytes;
     // The C library's lists of free blocks and of streams own nothing.
-    if (detail::is_runtime_module(each.file->path) || detail::base_name(each.file->path) == TENURE_PRELOAD_NAME) continue;
+    if (detail::is_runtime_module(each.file->path) || is_preload(each.file->path)) continue;
     for (const address_range& range : each.file->writable) view.areas.push_back({range.begin + each.bias, range.end + each.bias});
   }
   for (const auto& [thread, values] : process.freeze()) {

@@ -45,6 +45,7 @@ void scene::add(const testimony::record& head, std::string_view content) {
   if (head.what == kind::member) members.push_back(head.address);
   if (head.what == kind::link) links.push_back(head.address);
   if (head.what == kind::memory) memory_.emplace_back(head.address, content);
+  if (head.what == kind::hooks) space.hooks = read_plain<address_range>(content);
   if (head.what == kind::maps) maps_ = content;
   if (head.what == kind::block || head.what == kind::member) {
     const auto block = read_plain<testimony::block>(content);
@@ -97,8 +98,9 @@ first_run::first_run(std::string bytes, std::string_view third_party) : bytes_(s
       // An owner may be orphaned long before the check that it fails.
       const std::size_t end = head.what == kind::orphan ? checks.size() : std::min(check + 1, checks.size());
       for (std::size_t at = check; at < end; ++at) checks[at].scenes.push_back(&fresh);
-    } else if (head.what == kind::maps) {
-      for (; without_maps < scenes_.size(); ++without_maps) scenes_[without_maps].add(head, content);
+    } else if (head.what == kind::hooks || head.what == kind::maps) {
+      for (std::size_t at = without_maps; at < scenes_.size(); ++at) scenes_[at].add(head, content);
+      if (head.what == kind::maps) without_maps = scenes_.size();
     } else if (!scenes_.empty()) {
       scenes_.back().add(head, content);
     }

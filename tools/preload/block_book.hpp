@@ -10,7 +10,9 @@ namespace tenure::tool {
 /// Its pages are no roots of a scan. It never calls malloc, from which it is called. The caller holds a lock.
 class block_book {
  public:
-  explicit block_book(const detail::registry& state) noexcept : state_(state) {}
+  explicit block_book(const detail::registry& state) noexcept : state_(state) {
+    box.hooks = {state.hook_code.begin, state.hook_code.end};
+  }
 
   testimony::mailbox box{};
 

@@ -43,6 +43,7 @@ struct record {
     memory,     ///< What was at `address`.
     link,       ///< A pointer at `address`; the root comes last.
     registers,  ///< Of the calling thread, by DWARF's numbers.
+    hooks,  ///< Their range.
     maps,       ///< The text of /proc/self/maps.
     report,     ///< JSON.
   };
@@ -67,6 +68,7 @@ struct mailbox {
   std::uint64_t capacity;
   const site* sites;
   std::uint64_t site_count;
+  range hooks;
   std::array<range, 64> mappings;  ///< The program's own, as of the last trap.
 
   // The tracer writes these.

@@ -185,6 +185,7 @@ class witness : public detail::witness {
 
   void save(scene_writer& out) noexcept {
     if (out.size() == 0) return;
+    out.add(kind::hooks, 0, &book_.box.hooks, sizeof book_.box.hooks);
     out.add_maps();
     if (out.append_to(path_)) saved_ += out.size();
   }

@@ -28,13 +28,9 @@ inline std::uintptr_t operand(std::string_view code) noexcept {
   return static_cast<std::uintptr_t>(value);
 }
 
-/// The entry of the global offset table that the call before `resume` went through, or 0.
+/// The entry of the global offset table that the stub at `target` jumps through, or 0.
 template <class Reader>
-std::uintptr_t slot_called_before(const Reader& reader, std::uintptr_t resume) {
-  const std::string call = bytes_at(reader, resume - 6, 6);
-  const std::uintptr_t target = resume + operand(std::string_view(call).substr(2));
-  if (starts_with(call, "\xff\x15")) return target;  // call *slot(%rip)
-  if (call[1] != '\xe8') return 0;                   // call stub
+std::uintptr_t slot_of_stub(const Reader& reader, std::uintptr_t target) {
   const std::string stub = bytes_at(reader, target, 20);
   std::string_view rest = stub;
   consume(rest, "\xf3\x0f\x1e\xfa");                     // endbr64
@@ -42,6 +38,16 @@ std::uintptr_t slot_called_before(const Reader& reader, std::uintptr_t resume) {
   consume(rest, "\xf2");                                 // bnd
   if (!consume(rest, "\xff\x25")) return 0;              // jmp *slot(%rip)
   return target + (stub.size() - rest.size()) + 4 + operand(rest);
+}
+
+/// The entry of the global offset table that the call before `resume` went through, or 0.
+template <class Reader>
+std::uintptr_t slot_called_before(const Reader& reader, std::uintptr_t resume) {
+  const std::string call = bytes_at(reader, resume - 6, 6);
+  const std::uintptr_t target = resume + operand(std::string_view(call).substr(2));
+  if (starts_with(call, "\xff\x15")) return target;  // call *slot(%rip)
+  if (call[1] != '\xe8') return 0;                   // call stub
+  return slot_of_stub(reader, target);
 }
 
 struct polymorphic_class {
