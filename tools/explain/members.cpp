@@ -113,8 +113,10 @@ std::optional<Dwarf_Die> plain_type(const address_space& space, std::optional<Dw
   if (!type || dwarf_peel_type(&*type, &*type) != 0) return {};
   if (const std::optional<Dwarf_Die> in_unit = referred(*type, DW_AT_signature)) type = in_unit;
   if (dwarf_hasattr(&*type, DW_AT_declaration) == 0) return type;
+  std::string name;
+  for (const loaded_module& each : space.modules) name += each.file->name_declared_by(*type);
   for (const loaded_module& each : space.modules) {
-    if (const std::optional<Dwarf_Die> defined = each.file->definition_of(*type)) return defined;
+    if (const std::optional<Dwarf_Die> defined = name.empty() ? std::nullopt : each.file->definition_of(name)) return defined;
   }
   return type;
 }

@@ -211,19 +211,24 @@ Dwarf_Frame* module::unwinding_at(std::uintptr_t address) {
   return found->second;
 }
 
-void module::index_names(Dwarf_Die parent) {
+void module::index_names(Dwarf_Die parent, const std::string& outer) {
   for (Dwarf_Die each : children_of(parent)) {
     const int tag = dwarf_tag(&each);
-    if (dwarf_hasattr(&each, DW_AT_declaration) != 0) continue;
+    const bool is_declared = dwarf_hasattr(&each, DW_AT_declaration) != 0;
     if (tag == DW_TAG_variable) {
       if (const auto address = fixed_address(each)) globals_.emplace(*address, each);
     } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) {
-      if (const auto declared = referred(each, DW_AT_specification)) definitions_.emplace(declared->addr, each);
-      std::optional<Dwarf_Die>& known = classes_.try_emplace(name_of(each), each).first->second;
+      const std::optional<Dwarf_Die> declaration = referred(each, DW_AT_specification);
+      const std::string name = declaration ? declared_[declaration->addr] : outer + name_of(each);
+      if (is_declared) {
+        declared_[each.addr] = name;
+        continue;
+      }
+      std::optional<Dwarf_Die>& known = classes_.try_emplace(name, each).first->second;
       if (known && dwarf_bytesize(&*known) != dwarf_bytesize(&each)) known.reset();
-      if (!detail::starts_with(name_of(each), "_")) index_names(each);
-    } else if (tag == DW_TAG_namespace || tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block) {
-      index_names(each);
+      if (!detail::starts_with(name, "std::")) index_names(each, name + "::");
+    } else if (tag == DW_TAG_namespace || (tag == DW_TAG_subprogram && !is_declared) || tag == DW_TAG_lexical_block) {
+      index_names(each, tag == DW_TAG_namespace ? outer + name_of(each) + "::" : outer + "(local)::");
     }
   }
 }
@@ -232,7 +237,7 @@ void module::index_names() {
   if (std::exchange(has_index_, true)) return;
   Dwarf_Die unit;
   for (Dwarf_CU* each = nullptr; dwarf_get_units(dwarf(), each, &each, nullptr, nullptr, &unit, nullptr) == 0;)
-    index_names(unit);
+    index_names(unit, "");
 }
 
 std::optional<Dwarf_Die> module::type_of_global(std::uintptr_t address) {
@@ -241,10 +246,15 @@ std::optional<Dwarf_Die> module::type_of_global(std::uintptr_t address) {
   return found != globals_.end() ? referred(found->second, DW_AT_type) : std::nullopt;
 }
 
-std::optional<Dwarf_Die> module::definition_of(Dwarf_Die declaration) {
+std::string module::name_declared_by(Dwarf_Die declaration) {
   index_names();
-  if (const auto own = definitions_.find(declaration.addr); own != definitions_.end()) return own->second;
-  const auto found = classes_.find(name_of(declaration));
+  const auto found = declared_.find(declaration.addr);
+  return found != declared_.end() ? found->second : "";
+}
+
+std::optional<Dwarf_Die> module::definition_of(const std::string& name) {
+  index_names();
+  const auto found = classes_.find(name);
   return found != classes_.end() ? found->second : std::nullopt;
 }
 

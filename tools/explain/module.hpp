@@ -56,8 +56,11 @@ class module {
   /// The type of the variable that starts at `address`.
   std::optional<Dwarf_Die> type_of_global(std::uintptr_t address);
 
-  /// The definition of a class that is only declared, if just one size goes by its name.
-  std::optional<Dwarf_Die> definition_of(Dwarf_Die declaration);
+  /// The qualified name of a class that this file only declares there, or nothing.
+  std::string name_declared_by(Dwarf_Die declaration);
+
+  /// Nothing unless classes of just one size go by that name.
+  std::optional<Dwarf_Die> definition_of(const std::string& name);
 
  private:
   struct stretch {
@@ -72,7 +75,7 @@ class module {
   static std::optional<Dwarf_Die> covering(const std::vector<stretch>& all, std::uintptr_t address);
   std::vector<scope> read_scopes(std::uintptr_t address);
   void index_names();
-  void index_names(Dwarf_Die parent);
+  void index_names(Dwarf_Die parent, const std::string& outer);
 
   Dwfl* session_ = nullptr;
   Dwfl_Module* file_ = nullptr;
@@ -85,7 +88,7 @@ class module {
   bool has_index_ = false;
   std::map<std::uintptr_t, Dwarf_Die> globals_;
   std::map<std::string, std::optional<Dwarf_Die>> classes_;
-  std::map<void*, Dwarf_Die> definitions_;  // By declaration.
+  std::map<void*, std::string> declared_;
 };
 
 }  // namespace tenure::tool
