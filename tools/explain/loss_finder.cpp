@@ -94,6 +94,10 @@ void loss_finder::begin(const trap& stop, address_range block) {
   const stopped_thread thread{stop.thread, run_.frames_at(stop)};
   // A variable that is yet to be set may have the address from an earlier block.
   idle_ = block_.locals_in(space_, {thread});
+  const auto is_in_own_register = [&](const local_holder& each) {
+    return each.address == 0 && each.frame == first_users(space_, thread.frames);
+  };
+  idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_in_own_register), idle_.end());
   stale_.clear();
   for (const local_holder& each : idle_) stale_.push_back(each.address);
   follow(thread, true);
