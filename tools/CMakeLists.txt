@@ -40,7 +40,7 @@ add_subdirectory(explain)
 
 add_executable(
   tenure_command
-  command/child.cpp command/convert.cpp command/main.cpp command/outcome.cpp command/run.cpp command/run_reports.cpp
+  command/convert.cpp command/main.cpp command/outcome.cpp command/run.cpp command/run_reports.cpp
   command/run_settings.cpp command/source_lines.cpp command/traceable.cpp
   view/source.cpp view/terminal.cpp view/view.cpp)
 set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)

@@ -2,7 +2,7 @@
 
 import unittest
 
-from programs import report, run
+from programs import BIN, report, run
 
 HISTOGRAMS = {"count": 207, "bytes": 207 * 512 * 8}
 
@@ -39,3 +39,13 @@ class Annotation(unittest.TestCase):
         leak = self.only_failure("annotation_process", "forgotten-field")
         self.assertEqual((leak["resource"], leak["size"], leader(leak)),
                          ("heap", HISTOGRAMS, "symbol__alloc_histograms"))
+
+
+@unittest.skipUnless((BIN / "tenure").exists(), "the command is not built")
+class Explained(unittest.TestCase):
+    def test_the_free_and_the_member_are_named(self):
+        for program in ("annotation", "annotation_process"):
+            missing, forgotten = (run("tenure", "run", "--explain", BIN / program, fault).stderr
+                                  for fault in ("missing-exit", "forgotten-field"))
+            self.assertRegex(missing, r"lost in symbol__delete .* without running its destructor\n.*std::free")
+            self.assertRegex(forgotten, r"lost in symbol__delete .* held it in annotation::histograms\n")

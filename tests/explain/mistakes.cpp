@@ -84,6 +84,20 @@ void after_realloc() {
   std::free(table);  // after_realloc
 }
 
+__attribute__((noinline)) void close_buffer(Buffer* buffer) {
+  if (mended) std::free(buffer->bytes);
+  std::free(buffer);  // tail_call
+}
+Buffer* open_buffer;
+
+void tail_call() {
+  open_buffer = static_cast<Buffer*>(std::malloc(sizeof(Buffer)));
+  open_buffer->bytes = strdup("kept");
+  escaping(&open_buffer);
+  close_buffer(open_buffer);
+  open_buffer = nullptr;
+}
+
 thread_local Job* own_job;
 
 void per_thread() {
@@ -194,6 +208,28 @@ void shared_by_threads() {
   shared->release();
 }
 
+struct View {
+  Shared* shared;
+};
+
+View* open_view(Shared* shared) {
+  shared->retain();
+  return new View{shared};
+}
+
+void close_view(View* view) {
+  if (mended) view->shared->release();
+  delete view;  // stored_reference
+}
+
+void stored_reference() {
+  auto* shared = new Shared;
+  View* const view = open_view(shared);
+  render(shared, false);
+  close_view(view);
+  shared->release();
+}
+
 struct Stack {
   int depth = 1;
   void push() { ++depth; }
@@ -221,8 +257,6 @@ void two_mistakes() {
   local_overwritten();
 }
 
-// The rest cannot be followed.
-
 void through_pipe() {
   int ends[2];
   if (pipe(ends) != 0) std::abort();
@@ -238,6 +272,8 @@ void through_pipe() {
   }();
   for (const int each : ends) close(each);
 }
+
+// The rest are for test_obstacles.py.
 
 /// Counts its runs in the file `runs`.
 long run_number() {
@@ -279,6 +315,6 @@ int main(int count, char** words) {
       SCENARIO(after_realloc),     SCENARIO(per_thread),        SCENARIO(other_thread),     SCENARIO(callback_cycle),
       SCENARIO(own_cycle),         SCENARIO(glib_reference),    SCENARIO(openssl_reference), SCENARIO(shared_by_threads),
       SCENARIO(plain_counter),     SCENARIO(stream),            SCENARIO(two_mistakes),     SCENARIO(through_pipe),
-      SCENARIO(only_at_first),     SCENARIO(hangs_later),       SCENARIO(crashes_later),    SCENARIO(by_input)};
+      SCENARIO(only_at_first),     SCENARIO(hangs_later),       SCENARIO(crashes_later),    SCENARIO(by_input), SCENARIO(tail_call), SCENARIO(stored_reference)};
   scenarios.at(words[1])();
 }

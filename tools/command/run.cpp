@@ -5,11 +5,12 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <optional>
 #include <tenure/detail/os/files.hpp>
-#include <tenure/detail/report/words.hpp>
 
 #include "../explain/explain.hpp"
 #include "../preload/environment.hpp"
+#include "../preload/testimony.hpp"
 #include "child.hpp"
 #include "failure.hpp"
 #include "files.hpp"
@@ -85,24 +86,6 @@ struct launch {
   become(plan, nullptr, task);
 }
 
-/// The checks that failed in the first run, explained.
-std::vector<report> explained_checks(launch& plan, const std::string& testimony_path, bool has_failed,
-                                     explain_request request) {
-  const detail::host::file input(testimony_path, O_RDONLY);
-  first_run first(input.read(0, fs::file_size(testimony_path)), plan.settings.values->third_party);
-  // A program that passes has dealt with its failed checks, as a test that expects a leak does.
-  const auto is_dealt_with = [&](const failed_check& each) {
-    return !has_failed && detail::kind_of(each.result) != detail::check_kind::exit;
-  };
-  first.checks.erase(std::remove_if(first.checks.begin(), first.checks.end(), is_dealt_with), first.checks.end());
-  request.start = [&](const std::string& task) { become_rerun(plan, task); };
-  explain(first, request);
-  std::vector<report> reports;
-  reports.reserve(first.checks.size());
-  for (failed_check& each : first.checks) reports.push_back(std::move(each.result));
-  return reports;
-}
-
 /// Returns the status of the whole run, as waitpid would give it.
 int run_and_wait(launch& plan) {
   const run_folder folder(plan.settings.values->children);
@@ -123,8 +106,8 @@ int run_and_wait(launch& plan) {
                                       detail::host::descriptor_named(plan.request.html), !plan.request.explain);
   std::vector<report> explained;
   if (input) {
-    explained = explained_checks(plan, testimony_path, child.status != 0,
-                                 {{}, *input, std::chrono::steady_clock::now() - began});
+    explained = explain({testimony_path, settings.third_party, child.status != 0, std::chrono::steady_clock::now() - began, *input,
+                         [&](const std::string& task) { become_rerun(plan, task); }});
     print_explained(explained, settings);
   }
   run_outcome outcome = folder.outcome();

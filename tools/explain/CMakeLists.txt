@@ -8,7 +8,7 @@ endif()
 
 add_library(
   tenure_explain STATIC
-  address_space.cpp counts.cpp explain.cpp frames.cpp heap_view.cpp holder_names.cpp holders.cpp loss.cpp
+  ../command/child.cpp address_space.cpp counts.cpp explain.cpp frames.cpp heap_view.cpp holder_names.cpp holders.cpp loss.cpp
   loss_finder.cpp members.cpp module.cpp pairing.cpp reference_follower.cpp
   replayed_input.cpp rerun.cpp scenes.cpp shapes.cpp tracee.cpp)
 target_include_directories(tenure_explain SYSTEM PUBLIC ${TENURE_LIBDW_INCLUDE})

@@ -5,10 +5,15 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
+#include <tenure/detail/report/json.hpp>
 #include <tenure/detail/check/repeats.hpp>
 #include <tenure/detail/report/text_phrases.hpp>
 
+#include "../command/child.hpp"
 #include "../command/failure.hpp"
+#include "../command/files.hpp"
+#include "../command/json_values.hpp"
 #include "counts.hpp"
 #include "loss_finder.hpp"
 #include "reference_follower.hpp"
@@ -31,6 +36,7 @@ class ticking {
     sigemptyset(&all);
     for (auto& [number, before] : saved_) {
       sigaction(number, nullptr, &before);
+      action.sa_flags = number != SIGALRM ? static_cast<int>(SA_RESETHAND) : 0;
       if (number == SIGALRM || before.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
       sigaddset(&all, number);
     }
@@ -77,7 +83,8 @@ class explainer {
     if (has_shown_progress_) std::fputs("\r\033[K", stderr);
   }
 
-  void explain(finding& found, const std::vector<scene*>& all) {
+  /// A block that several checks have failed on is explained once, and again only if `repeats`.
+  void explain(finding& found, const std::vector<scene*>& all, bool repeats) {
     std::vector<scene*> scenes;
     std::copy_if(all.begin(), all.end(), std::back_inserter(scenes), [&](scene* each) {
       const bool is_alive = found.problem == problem::growth && found.state == leak_state::reachable;
@@ -88,6 +95,19 @@ class explainer {
       return;
     }
     for (scene* each : scenes) each->prepare();
+    const scene& first = *scenes[0];
+    const heap_block* const block = first.view.block_at(first.address);
+    const auto [known, is_new] = explained_.try_emplace(block != nullptr ? block->serial : detail::address_of(&first));
+    if (is_new) {
+      explain_first(found, scenes);
+      known->second = found.explanation;
+    } else if (repeats) {
+      found.explanation = known->second;
+    }
+  }
+
+ private:
+  void explain_first(finding& found, const std::vector<scene*>& scenes) {
     const scene& first = *scenes[0];
     if (first.what == scene::kind::orphan) {
       found.explanation = {orphaning(first)};
@@ -102,7 +122,6 @@ class explainer {
     }
   }
 
- private:
   chain_link orphaning(const scene& orphan) const {
     if (orphan.view.threads.empty()) return not_explained("the call that freed its memory could not be recorded");
     const call_stack stack = from_users_call(named_stack(orphan.space, orphan.view.threads[0].frames), shelf_);
@@ -200,15 +219,13 @@ class explainer {
   const clock::time_point began_ = clock::now();
   clock::time_point run_began_;
   unsigned runs_ = 0;
+  std::map<std::uint64_t, std::vector<chain_link>> explained_;
   std::string obstacle_;  // To any further run.
   bool has_shown_progress_ = false;
 };
 
-}  // namespace
-
-void explain(first_run& first, const explain_request& request) noexcept {
+void explain_all(first_run& first, const explain_request& request) {
   constexpr unsigned most_paths = 3;
-  if (!first.shelf) return;
   unsetenv("DEBUGINFOD_URLS");  // libdw would wait for the network.
   explainer work(*first.shelf, request);
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> types;  // By site and size.
@@ -222,7 +239,7 @@ void explain(first_run& first, const explain_request& request) noexcept {
         if (found.type.empty()) found.type = types[{site, found.size.bytes / std::max<std::uint64_t>(found.size.count, 1)}];
         if (paths[site]++ != turn) continue;
         try {
-          work.explain(found, check.scenes);
+          work.explain(found, check.scenes, detail::kind_of(check.result) == detail::check_kind::exit);
         } catch (const std::exception& error) {
           found.explanation = {not_explained(error.what())};
         }
@@ -232,6 +249,57 @@ void explain(first_run& first, const explain_request& request) noexcept {
       }
     }
   }
+}
+
+/// Each report with its length before it.
+std::string packed(const std::vector<failed_check>& checks) {
+  std::string text;
+  for (const failed_check& each : checks) {
+    const std::string json = detail::as_json(each.result);
+    text += std::to_string(json.size()) + ' ' + json;
+  }
+  return text;
+}
+
+std::string content_of(const std::string& path) {
+  return detail::host::file(path, O_RDONLY).read(0, std::filesystem::file_size(path));
+}
+
+}  // namespace
+
+std::vector<report> explain(const explain_request& request) {
+  first_run first(content_of(request.testimony), request.third_party);
+  // A program that passes has dealt with its failed checks.
+  const auto is_dealt_with = [&](const failed_check& each) {
+    return !request.has_failed && detail::kind_of(each.result) != detail::check_kind::exit;
+  };
+  first.checks.erase(std::remove_if(first.checks.begin(), first.checks.end(), is_dealt_with), first.checks.end());
+  if (first.checks.empty()) return {};
+  // In a process of its own, so that not even a crash on damaged debug information costs the first run's report.
+  const std::string path = request.testimony + ".explained";
+  const auto work = [&] {
+    try {
+      explain_all(first, request);
+      write_output(path, packed(first.checks));
+    } catch (const std::exception& error) {
+      warn(error.what());
+      _exit(1);
+    }
+    _exit(0);
+  };
+  const bool is_done = run_child(work, -1, false).status == 0;
+  const std::string text = is_done ? content_of(path) : "";
+  std::string_view rest = text;
+  std::vector<report> reports;
+  for (failed_check& each : first.checks) {
+    if (std::uint64_t size = 0; detail::read_number(detail::take_until(rest, ' '), size)) {
+      each.result = std::get<report>(parse_first({std::string(rest.substr(0, size))}));
+      rest.remove_prefix(size);
+    }
+    if (!is_done) each.result.notes.emplace_back("nothing is explained, because the explaining ended early");
+    reports.push_back(std::move(each.result));
+  }
+  return reports;
 }
 
 }  // namespace tenure::tool

@@ -48,13 +48,20 @@ class pairing {
   /// The place in a stack of the user's call that is more than a way to change the count.
   [[nodiscard]] std::size_t actor_of(std::size_t stack_number) const {
     const call_stack& stack = history_.stacks[stack_number];
-    std::size_t actor = stack.size();
-    for (std::size_t at = 0; at < stack.size(); ++at) {
+    const auto [known, is_new] = actors_.try_emplace(stack_number, stack.size());
+    std::size_t& actor = known->second;
+    for (std::size_t at = 0; is_new && at < stack.size(); ++at) {
       if (!shelf_.is_users(stack[at])) continue;
       actor = at;
       if (!is_means(stack[at].function, at + 1 < stack.size() ? stack[at + 1].function : "")) break;
     }
     return actor;
+  }
+
+  [[nodiscard]] std::string actor_name(std::size_t change) const {
+    const call_stack& stack = history_.stacks[history_.changes[change].stack];
+    const std::size_t actor = actor_of(history_.changes[change].stack);
+    return actor < stack.size() ? stack[actor].function : "";
   }
 
  private:
@@ -152,6 +159,7 @@ class pairing {
     const bool drops_holder = holders_after(release) < holders_before(release);
     prefer([&](std::size_t at) { return paired_.count(stack_of(at)) == 0; });  // Others are usually released sooner.
     prefer([&](std::size_t at) { return at > previous || previous == 0; });
+    prefer([&](std::size_t at) { return at == 0 && actor_name(0) == actor_name(release); });
     prefer([&](std::size_t at) { return (stored_.count(stack_of(at)) != 0) == drops_holder; });
     prefer([&](std::size_t at) { return at == 0 && release + 1 == history_.changes.size(); });
     for (const std::size_t at : likely) {
@@ -166,6 +174,7 @@ class pairing {
   std::set<std::size_t> stored_;                           // The stacks whose references are kept in memory.
   std::set<std::size_t> paired_;                           // Those that have been matched further in.
   std::map<std::size_t, std::size_t> rivals_;              // From a change to the stack that was paired in its place.
+  mutable std::map<std::size_t, std::size_t> actors_;
   std::vector<std::size_t> left_;
 };
 
@@ -193,12 +202,10 @@ unmatched_references find_unmatched(const count_history& history, const module_s
 
 bool releases_in(const count_history& history, const std::string& function, const module_shelf& shelf) {
   const pairing paired(history, shelf);
-  std::set<std::size_t> seen;
-  return std::any_of(history.changes.begin(), history.changes.end(), [&](const count_change& each) {
-    if (each.step > 0 || !seen.insert(each.stack).second) return false;
-    const std::size_t actor = paired.actor_of(each.stack);
-    return actor < history.stacks[each.stack].size() && history.stacks[each.stack][actor].function == function;
-  });
+  for (std::size_t at = 0; at < history.changes.size(); ++at) {
+    if (history.changes[at].step < 0 && paired.actor_name(at) == function) return true;
+  }
+  return false;
 }
 
 }  // namespace tenure::tool

@@ -1,6 +1,7 @@
 #include "scenes.hpp"
 
 #include <cstring>
+#include <tenure/detail/report/words.hpp>
 
 #include "../command/json_values.hpp"
 
@@ -85,14 +86,16 @@ bool scene::comes_from(const call_stack& stack) const {
 first_run::first_run(std::string bytes, std::string_view third_party) : bytes_(std::move(bytes)) {
   using kind = scene::kind;
   for_each_record(bytes_, [&](const testimony::record& head, std::string_view content) {
-    if (head.what == kind::report) checks.push_back({std::get<report>(parse_first({std::string(content)})), {}});
+    if (head.what != kind::report) return;
+    if (!content.empty()) return checks.push_back({std::get<report>(parse_first({std::string(content)})), {}});
+    if (!checks.empty() && detail::kind_of(checks.back().result) == detail::check_kind::scope) checks.back().result.findings.clear();
   });
   if (checks.empty()) return;
   shelf.emplace(checks.back().result.program, std::string(third_party));
   std::size_t check = 0, without_maps = 0;
   for_each_record(bytes_, [&](const testimony::record& head, std::string_view content) {
     if (head.what == kind::report) {
-      ++check;
+      check += content.empty() ? 0U : 1U;
     } else if (head.what == kind::lost || head.what == kind::alive || head.what == kind::orphan) {
       scene& fresh = scenes_.emplace_back(*shelf, head.what, head.address, content);
       // An owner may be orphaned long before the check that it fails.

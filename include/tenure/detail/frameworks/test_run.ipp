@@ -56,6 +56,14 @@ class test_check {
     });
   }
 
+  /// Under `tenure run --explain`, leaks that do not `count` are not explained.
+  report settle(bool count) const {
+    report last = scope.settle();
+    const registry* const state = the_registry();
+    if (!count && last.verdict() == verdict::failed && state->explainer != nullptr) state->explainer->takes_report("", 0);
+    return last;
+  }
+
   leak_check scope;
 
  private:
@@ -120,7 +128,7 @@ TENURE_DETAIL_API std::string advice_on([[maybe_unused]] const report& result, [
 
 TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy policy, const char* test,
                                                 std::string& selector) {
-  report last = check.scope.settle();
+  report last = check.settle(policy == leak_policy::forbid);
   if (policy != leak_policy::forbid) check.drop_descriptors();
   const settings& options = current_settings();
   if (last.verdict() == verdict::not_checked && options.strict) {
@@ -152,7 +160,7 @@ TENURE_DETAIL_API std::string finish_test_check(test_check& check, leak_policy p
 }
 
 TENURE_DETAIL_API void abandon_test_check(test_check& check) {
-  static_cast<void>(check.scope.settle());
+  check.settle(false);
   check.drop_descriptors();
   check.drop_blocks();
   check.take_collected();

@@ -36,7 +36,7 @@ struct witness : observer {
   void (*sees_chains)(const std::uintptr_t* targets, const chain_step* steps, std::size_t count);
   /// The owner at `address`, which `acquired` made, is in a block that is being freed.
   void (*sees_orphan)(std::uintptr_t address, stack_id acquired);
-  /// Is given the JSON of a check that has failed. True if the command will get it.
+  /// Is given the JSON of a check that has failed. True if the command will get it. An empty text takes back the last.
   bool (*takes_report)(const char* json, std::size_t size);
 };
 
