@@ -54,7 +54,7 @@ class Types(Built):
                 self.assertEqual({each["name"] for each in self.findings}, {"block"})
                 self.assertIn("Direct leak of 1 Widget (16 bytes)\n", text)
                 self.assertNotIn("secret", text + self.saved.read_text())
-        self.assertRegex(text, r"The largest, with what they hold:\n.*\n +1 +4096 block from no_pool .*\n(.+\n){4}\nSUMM")
+        self.assertRegex(text, r"The largest, .*\n.*\n +1 +4096 block from no_pool .*\n(.+\n){4}\nSUMMARY")
 
         self.assertIn('Direct leak of 1 string (4 bytes), such as "a s"\n', self.check("show_text=1"))
         self.assertEqual({case: text for case, text in self.by_case("text").items() if text},

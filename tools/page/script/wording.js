@@ -137,7 +137,8 @@ export function growthWithHeld(finding, part = finding) {
  * @param {number} count
  */
 function resourcesText(finding, count) {
-  if (finding.type) return finding.type === "string" ? counted(count, "string") : `${numberText(count)} ${finding.type}`;
+  if (finding.type)
+    return finding.type === "string" ? counted(count, "string") : `${numberText(count)} ${finding.type}`;
   const proper = finding.resource === "wrapped" || finding.resource === "stream";
   return proper ? `${numberText(count)} ${finding.name}` : counted(count, finding.name);
 }

@@ -87,6 +87,11 @@ class entry_list {
 
   const packed_finding& shown(const text_entry& each) const noexcept { return findings_.all[each.first]; }
 
+  finding open(const text_entry& each) const {
+    bool has_same_call = false;
+    return open(each, has_same_call);
+  }
+
   /// All its paths as one finding, with what they hold summed by line. Blocks that come from the same call as their
   /// holder are the last of those, if `has_same_call`.
   finding open(const text_entry& each, bool& has_same_call) const {
@@ -116,7 +121,8 @@ class entry_list {
 
  private:
   std::size_t place_for(const packed_finding& packed, key_map& places) const {
-    if (packed.form->problem != problem::leak && packed.form->problem != problem::growth) return all.size();
+    const problem kind = packed.form->problem;
+    if (kind != problem::leak && kind != problem::growth && kind != problem::setup) return all.size();
     const finding found = findings_.open(packed);
     if (found.stack.empty()) return all.size();
     text_hash hash;

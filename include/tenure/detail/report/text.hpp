@@ -132,11 +132,11 @@ class report_text {
     constexpr std::uint64_t most_sites = 10;
     std::uint64_t sites = 0;
     std::string_view heading = "Set-up, which levelled off and does not fail:";
-    for (const packed_finding& each : findings_.all) {
-      if (each.form->problem != problem::setup) continue;
+    for (const text_entry& each : entries_.all) {
+      if (entries_.shown(each).form->problem != problem::setup) continue;
       begin_section(heading);
       if (++sites > most_sites) continue;
-      const finding found = findings_.open(each);
+      const finding found = entries_.open(each);
       lines_.add({"  ", phrase::what_is(found), ", from ", phrase::origin(found)});
     }
     if (sites > most_sites) lines_.add({"  and ", phrase::counted(sites - most_sites, "smaller site")});
@@ -150,8 +150,7 @@ class report_text {
     lines_.add(style::strong, {"The largest, with what they hold:"});
     lines_.add({"  count      bytes what"});
     for (const largest_few::item& each : largest_) {
-      bool has_same_call = false;
-      const finding found = entries_.open(entries_.all[each.place], has_same_call);
+      const finding found = entries_.open(entries_.all[each.place]);
       lines_.add({column(found.size.count, 7), " ", column(each.size.bytes, 10), " ",
                   phrase::noun_of(found, found.size.count == 1), " from ", phrase::origin(found)});
     }
