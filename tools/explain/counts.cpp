@@ -100,7 +100,8 @@ void count_watcher::hear_debug(const trap& stop) {
     }
     if (std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
     if (each.leaps != 0 || (step == 0 && (before == 0 || (!has_threads_ && !watches_reads_)))) continue;
-    const std::size_t stack = note_stack(run_.frames_at(after));
+    // The first reference is its maker's, wherever the constructor is.
+    const std::size_t stack = each.changes.empty() ? made_by_ : note_stack(run_.frames_at(after));
     each.changes.push_back({stack, static_cast<int>(step), step != 0 ? holders_at(after) : holders_});
   }
   arm();
