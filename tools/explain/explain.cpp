@@ -91,7 +91,7 @@ class explainer {
       return (each->what == scene::kind::alive) == is_alive && each->comes_from(found.stack);
     });
     if (scenes.empty()) {
-      if (found.resource == resource_class::heap) found.explanation = {not_explained("its blocks could not be recorded")};
+      found.explanation = {not_explained(found.resource == resource_class::heap ? "its blocks could not be recorded" : "only blocks on the heap are followed")};
       return;
     }
     for (scene* each : scenes) each->prepare();

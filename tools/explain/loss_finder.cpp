@@ -306,11 +306,13 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   held_.reset();
   loss event;
   event.how = how;
+  std::string owner;  // The class whose destructor could have released it.
   if (naming_time_ < std::chrono::seconds(2)) {
     const stopwatch timed{naming_time_};
     const heap_view whole = freed != 0 ? run_.look(stop) : view;
     holder_names names(whole);
     const member_path path = names.word(ended.address);
+    if (path.has_destructor) owner = path.name.substr(0, path.name.find("::"));
     if (type_.empty()) type_ = block_.class_behind(space_, path);
     event.holder = !path.name.empty() ? path.name : !held_name_.empty() ? held_name_ : names.owner_of(ended.address);
     event.is_element = path.name.empty() && (path.is_pointer || ended.vector_end != 0);
@@ -322,11 +324,9 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   event.is_vague = at != 0 && at < frames.size() && may_hide_callee(space_, frames[at]) &&
                    space_.module_at(space_.word_at(freed)).file == nullptr;
   lose(view, event);
-  const std::string owner = event.holder.substr(0, event.holder.find("::")), destructor = owner + "::~" + owner;
-  const bool is_deleted = freed != 0 && !event.is_element && owner != event.holder && !last_.stack.empty() &&
-                          detail::starts_with(symbol_called_by(space_, frames[std::min(at, frames.size() - 1)]), "_Zdl");
-  if (is_deleted && last_.detail.empty() && !detail::contains(last_.stack[0].function, "~" + owner))
-    last_.detail = destructor + " had not released it";
+  const bool is_deleted = freed != 0 && at < frames.size() && !last_.stack.empty() && detail::starts_with(symbol_called_by(space_, frames[at]), "_Zdl");
+  if (is_deleted && !owner.empty() && last_.detail.empty() && !detail::contains(last_.stack[0].function, "~" + owner))
+    last_.detail = owner + "::~" + owner + " had not released it";
   if (ended.buffer.end != 0) last_ = unknown("it was last in a std::vector whose end could not be watched");
   if (!was_seen) last_ = unknown("a pointer to it was overwritten unseen");
 }
@@ -497,6 +497,8 @@ void loss_finder::conclude(const trap& stop) {
     last_ = unknown("no block that held it was freed, and there are no hardware watchpoints here to see more");
   } else if (!run_.has_watchpoints) {
     last_.detail = "without hardware watchpoints, a copy that outlived this was not seen";
+  } else if (char any = 0; held_ && space_.copy(&any, held_->address, 1) == 0) {
+    last_ = unknown((held_name_.empty() ? "its last pointer" : held_name_) + " was in memory that dlclose or munmap took away");
   } else if (keeper_ && keeper_->has_it) {
     blame(*keeper_, loss::kind::kept_by_local);
   }

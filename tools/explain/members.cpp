@@ -20,11 +20,9 @@ bool is_standard(Dwarf_Die type) {
   return file != nullptr ? detail::contains(file, "/c++/") : detail::starts_with(name_of(type), "_");
 }
 
-bool is_lambda(Dwarf_Die type) {
+bool has_function(Dwarf_Die type, const std::string& name) {
   const std::vector<Dwarf_Die> parts = children_of(type);
-  return bare_name(type).empty() && std::any_of(parts.begin(), parts.end(), [](const Dwarf_Die& each) {
-           return detail::starts_with(name_of(each), "operator()");
-         });
+  return std::any_of(parts.begin(), parts.end(), [&](const Dwarf_Die& each) { return bare_name(each) == name; });
 }
 
 /// A virtual base and a static member have no fixed place.
@@ -61,7 +59,7 @@ class member_search {
   static constexpr unsigned most_steps = 10000;  // Damaged information may lead in a circle.
 
   bool enter_class(Dwarf_Die type, std::uint64_t offset, member_path& path, const std::string& alias) {
-    const std::string name = bare_name(type), owner = !name.empty() ? name : is_lambda(type) ? "lambda" : alias;
+    const std::string name = bare_name(type), owner = !name.empty() ? name : has_function(type, "operator()") ? "lambda" : alias;
     const bool is_counting = detail::is_one_of(name, "shared_ptr intrusive_ptr");
     const bool is_library = is_standard(type) || is_counting;
     path.is_shared = path.is_shared || is_counting;
@@ -88,7 +86,7 @@ class member_search {
       member_path tried = path;
       std::string member = name_of(each);
       if (owner == "lambda" && detail::starts_with(member, "__")) member.erase(0, 2);
-      if (!is_library && !is_base && !member.empty()) tried = {owner.empty() ? member : owner + "::" + member, {}, {}};
+      if (!is_library && !is_base && !member.empty()) tried = {owner.empty() ? member : owner + "::" + member, {}, {}, has_function(type, "~" + name)};
       // What the library keeps for the user is no link of its own.
       if (is_library && !is_base && !tried.is_shared) tried.owns = !detail::is_one_of(member, "first second _M_storage _M_value _M_elems");
       if (!enter(inner, offset - *start, tried, owner)) continue;

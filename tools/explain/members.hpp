@@ -9,6 +9,7 @@ struct member_path {
   std::string name;                  ///< The innermost that is not the standard library's: "Request::path".
   std::string container;             ///< The outermost class of the standard library inside that: "std::vector".
   std::optional<Dwarf_Die> pointee;  ///< If it is a pointer to a known type.
+  bool has_destructor = false;  ///< The class of that member has one of the user's.
   bool is_pointer = false;
   bool owns = false;       ///< It is in a smart pointer that owns, or links the parts of a standard container.
   bool is_borrowed = false;  ///< It is in an iterator or a weak_ptr.
