@@ -50,6 +50,8 @@ benchmark_program(workloads_address instrumented_workload_objects -fsanitize=add
 benchmark_program(checks_tenure tracked_check_objects optimised_runtime)
 benchmark_program(checks_leak untracked_check_objects -fsanitize=leak)
 benchmark_program(capture capture_objects)
+benchmark_objects(explained_objects ../tests/explain/explained_tests.cpp -g2 -DTENURE_SEPARATE_COMPILATION -DTENURE_TRACK=1)
+benchmark_program(unit_test explained_objects unoptimised_runtime gtest_main gtest)
 add_executable(habits EXCLUDE_FROM_ALL habits.cpp)
 target_compile_options(habits PRIVATE -O1 -fno-omit-frame-pointer)
 add_dependencies(tenure_benchmarks acquire_off acquire_tracked habits recording)

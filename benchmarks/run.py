@@ -29,7 +29,7 @@ def build() -> None:
         check=True,
         stdout=subprocess.DEVNULL,
     )
-    subprocess.run(["ninja", "-C", BUILD, "--quiet", "tenure_benchmarks", "tenure_preload"], check=True)
+    subprocess.run(["ninja", "-C", BUILD, "--quiet", "tenure_benchmarks", "tenure_command"], check=True)
 
 
 def program(name: str) -> str:
@@ -96,6 +96,9 @@ def costs(rounds: int) -> None:
     def leak(name: str, mode: str = "leak", count: str = million) -> Measure:
         return lambda: timed(program(name), mode, count, status=23)[0]
 
+    def unit_test(*before: str) -> Measure:
+        return lambda: timed(*before, program("unit_test"), "--gtest_filter=*.Adapter", status=1)[0]
+
     same, boost = printed("capture", "same"), printed("capture", "boost")
     empty, scan = printed("checks_tenure", "empty", million), printed("checks_tenure", "scan", million)
     lsan_scan = printed("checks_leak", "scan", million)
@@ -127,6 +130,14 @@ def costs(rounds: int) -> None:
             leak("checks_tenure", "idle", "5000"),
             "LeakSanitizer's",
             leak("checks_leak", "idle", "5000"),
+            "ms",
+            1e3,
+        ),
+        (
+            "a failing unit test, under `--explain`",
+            unit_test(program("tenure"), "run", "--explain"),
+            "its tracked run",
+            unit_test(),
             "ms",
             1e3,
         ),

@@ -1,5 +1,6 @@
 """The model of perf's leak."""
 
+import platform
 import unittest
 
 from programs import BIN, report, run
@@ -41,7 +42,7 @@ class Annotation(unittest.TestCase):
                          ("heap", HISTOGRAMS, "symbol__alloc_histograms"))
 
 
-@unittest.skipUnless((BIN / "tenure").exists(), "the command is not built")
+@unittest.skipUnless((BIN / "tenure").exists() and platform.machine() == "x86_64", "it needs the command on x86-64")
 class Explained(unittest.TestCase):
     def test_the_free_and_the_member_are_named(self):
         for program in ("annotation", "annotation_process"):

@@ -1,3 +1,5 @@
 tenure_program(first_leak SOURCES leak.cpp)
 tenure_program(first_fixed SOURCES fixed.cpp)
 tenure_python_test(example_first test_first.py)
+tenure_program(request SOURCES request.cpp RUNTIME off)
+target_compile_options(request PRIVATE -g2)

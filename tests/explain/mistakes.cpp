@@ -310,11 +310,16 @@ int main(int count, char** words) {
   mended = count > 2;
 #define SCENARIO(name) \
   { #name, name }
-  const std::map<std::string, void (*)()> scenarios = {
-      SCENARIO(discarded),         SCENARIO(local_overwritten), SCENARIO(released_pointer), SCENARIO(linked_list),
-      SCENARIO(after_realloc),     SCENARIO(per_thread),        SCENARIO(other_thread),     SCENARIO(callback_cycle),
-      SCENARIO(own_cycle),         SCENARIO(glib_reference),    SCENARIO(openssl_reference), SCENARIO(shared_by_threads),
-      SCENARIO(plain_counter),     SCENARIO(stream),            SCENARIO(two_mistakes),     SCENARIO(through_pipe),
-      SCENARIO(only_at_first),     SCENARIO(hangs_later),       SCENARIO(crashes_later),    SCENARIO(by_input), SCENARIO(tail_call), SCENARIO(stored_reference)};
+  const std::map<std::string, void (*)()> scenarios = {SCENARIO(discarded),         SCENARIO(local_overwritten),
+                                                       SCENARIO(released_pointer),  SCENARIO(linked_list),
+                                                       SCENARIO(after_realloc),     SCENARIO(per_thread),
+                                                       SCENARIO(other_thread),      SCENARIO(callback_cycle),
+                                                       SCENARIO(own_cycle),         SCENARIO(glib_reference),
+                                                       SCENARIO(openssl_reference), SCENARIO(shared_by_threads),
+                                                       SCENARIO(plain_counter),     SCENARIO(stream),
+                                                       SCENARIO(two_mistakes),      SCENARIO(through_pipe),
+                                                       SCENARIO(only_at_first),     SCENARIO(hangs_later),
+                                                       SCENARIO(crashes_later),     SCENARIO(by_input),
+                                                       SCENARIO(tail_call),         SCENARIO(stored_reference)};
   scenarios.at(words[1])();
 }

@@ -106,8 +106,9 @@ int run_and_wait(launch& plan) {
                                       detail::host::descriptor_named(plan.request.html), !plan.request.explain);
   std::vector<report> explained;
   if (input) {
-    explained = explain({testimony_path, settings.third_party, child.status != 0, std::chrono::steady_clock::now() - began, *input,
-                         [&](const std::string& task) { become_rerun(plan, task); }});
+    explained =
+        explain({testimony_path, settings.third_party, child.status != 0, std::chrono::steady_clock::now() - began,
+                 *input, [&](const std::string& task) { become_rerun(plan, task); }});
     print_explained(explained, settings);
   }
   run_outcome outcome = folder.outcome();
@@ -117,7 +118,8 @@ int run_and_wait(launch& plan) {
   const bool gaps_fail = settings.strict && !outcome.gaps.empty();
   if (!outcome.failures.empty()) warn(outcome.failures);
   if (!outcome.gaps.empty()) warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
-  const bool written = conclude_reports({settings, folder, outcome, plan.program.path, child.pid, explained}, plan.request.html);
+  const bool written =
+      conclude_reports({settings, folder, outcome, plan.program.path, child.pid, explained}, plan.request.html);
   if (child.status != 0) return child.status;
   const bool fails = gaps_fail || outcome.program_failed || !outcome.failures.empty();
   if (fails && settings.exitcode != 0) return W_EXITCODE(static_cast<int>(settings.exitcode), 0);

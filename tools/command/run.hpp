@@ -15,8 +15,8 @@ struct run_request {
   bool strict = false, children = false, explain = false;
 };
 
-/// Becomes the program. Under --children, --strict, --explain or --html it waits instead, and returns the status of the run or
-/// dies of the program's signal.
+/// Becomes the program. Under --children, --strict, --explain or --html it waits instead, and returns the status of the
+/// run or dies of the program's signal.
 int run(run_request request);
 
 }  // namespace tenure::tool

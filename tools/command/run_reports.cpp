@@ -118,8 +118,8 @@ bool conclude_reports(const ended_run& run, const std::string& page) try {
   const std::string path = run.settings.json;
   const bool is_per_process = detail::contains(path, "%p");
   const bool has_news = !run.outcome.failures.empty() || !run.outcome.gaps.empty();
-  const bool rewrites = ((has_news && !is_per_process) || !run.explained.empty()) && !path.empty() &&
-                        !detail::host::is_special(path);
+  const bool rewrites =
+      ((has_news && !is_per_process) || !run.explained.empty()) && !path.empty() && !detail::host::is_special(path);
   if (!rewrites && page.empty()) return true;
 
   const std::optional<report> own = written_by(run.process, path).report;

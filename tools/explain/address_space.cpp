@@ -15,7 +15,8 @@ module* module_shelf::open(const std::string& path) {
 }
 
 bool module_shelf::is_users(const frame& call) const {
-  return detail::is_users(call, {program, third_party}) && !detail::is_tenure_frame(call) && !is_preload(call.module) && !detail::is_test_framework(call);
+  return detail::is_users(call, {program, third_party}) && !detail::is_tenure_frame(call) && !is_preload(call.module) &&
+         !detail::is_test_framework(call);
 }
 
 void address_space::load(std::string_view maps) {

@@ -13,8 +13,7 @@ bool is_preload(std::string_view path) noexcept;
 /// The files that have been opened. They serve every run.
 class module_shelf {
  public:
-  module_shelf(std::string path, std::string folders)
-      : program(std::move(path)), third_party(std::move(folders)) {}
+  module_shelf(std::string path, std::string folders) : program(std::move(path)), third_party(std::move(folders)) {}
 
   const std::string program, third_party;
 

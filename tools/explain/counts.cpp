@@ -118,7 +118,8 @@ bool count_watcher::has_merged_changes(const word& each) const {
   }
   for (auto change = each.changes.begin(); change != each.changes.end(); ++change) {
     const frame call = call_of(*change);
-    if (change->step != 0 || !call.inlined || releases.count(call.function) == 0 || detail::is_standard_library(call)) continue;
+    if (change->step != 0 || !call.inlined || releases.count(call.function) == 0 || detail::is_standard_library(call))
+      continue;
     if (change + 1 == each.changes.end() || call_of(change[1]).function != call.function) return true;
   }
   return false;

@@ -6,8 +6,8 @@
 
 #include <csignal>
 #include <filesystem>
-#include <tenure/detail/report/json.hpp>
 #include <tenure/detail/check/repeats.hpp>
+#include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text_phrases.hpp>
 
 #include "../command/child.hpp"
@@ -91,7 +91,9 @@ class explainer {
       return (each->what == scene::kind::alive) == is_alive && each->comes_from(found.stack);
     });
     if (scenes.empty()) {
-      found.explanation = {not_explained(found.resource == resource_class::heap ? "its blocks could not be recorded" : "only blocks on the heap are followed")};
+      found.explanation = {not_explained(found.resource == resource_class::heap
+                                             ? "its blocks could not be recorded"
+                                             : "only blocks on the heap are followed")};
       return;
     }
     for (scene* each : scenes) each->prepare();
@@ -113,9 +115,11 @@ class explainer {
       found.explanation = {orphaning(first)};
     } else if (first.what == scene::kind::alive) {
       const std::string chain = chain_in(first);
-      found.explanation = {chain.empty() ? not_explained("no debug information names what keeps it") : chain_link{"kept by " + chain, {}}};
+      found.explanation = {chain.empty() ? not_explained("no debug information names what keeps it")
+                                         : chain_link{"kept by " + chain, {}}};
     } else {
-      if (found.type.empty() && found.resource == resource_class::heap) found.type = holder_names(first.view).class_of(first.address);
+      if (found.type.empty() && found.resource == resource_class::heap)
+        found.type = holder_names(first.view).class_of(first.address);
       const cycle_shape cycle = cycle_in(first);
       if (!cycle.is_strong) follow(found, scenes);
       if (!cycle.text.empty()) found.explanation.push_back({"a cycle: " + cycle.text, {}});
@@ -126,7 +130,8 @@ class explainer {
     if (orphan.view.threads.empty()) return not_explained("the call that freed its memory could not be recorded");
     const call_stack stack = from_users_call(named_stack(orphan.space, orphan.view.threads[0].frames), shelf_);
     if (stack.empty()) return not_explained("no code of the program's freed its memory");
-    return {"lost in " + detail::phrase::site(stack[0]) + ", which freed its memory without running its destructor", stack};
+    return {"lost in " + detail::phrase::site(stack[0]) + ", which freed its memory without running its destructor",
+            stack};
   }
 
   void follow(finding& found, const std::vector<scene*>& scenes) {
@@ -134,7 +139,8 @@ class explainer {
       for (unsigned attempt = 0; attempt < most_tries && found.explanation.empty(); ++attempt)
         found.explanation = trace(*scenes[attempt % scenes.size()], found);
       if (found.explanation.empty())
-        throw failure("the program does not repeat itself: in " + std::to_string(most_tries) + " more runs this block was not made, or not left");
+        throw failure("the program does not repeat itself: in " + std::to_string(most_tries) +
+                      " more runs this block was not made, or not left");
     } catch (const failure& cause) {
       found.explanation = {not_explained(cause.what())};
     }
@@ -152,7 +158,8 @@ class explainer {
       if (member->serial < eldest->serial) eldest = member;
     }
     const quarry block(members, is_stream);
-    std::vector<count_candidate> open = found.type != "string" && !is_stream ? count_candidates(lost) : std::vector<count_candidate>{};
+    std::vector<count_candidate> open =
+        found.type != "string" && !is_stream ? count_candidates(lost) : std::vector<count_candidate>{};
     std::optional<count_history> history;
     for (unsigned round = 0; round < most_runs_for_counts && !open.empty() && !history; ++round) {
       rerun run(begin_run(), shelf_, root);
@@ -167,7 +174,8 @@ class explainer {
       rerun run(begin_run(), shelf_, root);
       reference_follower follower(run, block, *history, *left.stored);
       const bool is_lost = run.run(follower);
-      if (const loss& end = follower.result(); is_lost && !end.stack.empty() && !releases_in(*history, end.stack[0].function, shelf_)) {
+      if (const loss& end = follower.result();
+          is_lost && !end.stack.empty() && !releases_in(*history, end.stack[0].function, shelf_)) {
         left.sentences.insert(left.sentences.begin(), describe(end));
         return left.sentences;
       }
@@ -180,7 +188,8 @@ class explainer {
     if (found.type.empty() && found.resource == resource_class::heap) found.type = finder.type();
     const bool is_known = last.how != loss::kind::unknown && !last.stack.empty();
     // A function that gave its own reference back is not to blame for being the last.
-    if (!left.sentences.empty() && (!is_known || releases_in(*history, last.stack[0].function, shelf_))) return left.sentences;
+    if (!left.sentences.empty() && (!is_known || releases_in(*history, last.stack[0].function, shelf_)))
+      return left.sentences;
     if (history && is_known && last.detail.empty()) last.detail = "a reference to it was never released";
     left.sentences.insert(left.sentences.begin(), describe(last));
     return left.sentences;
@@ -236,7 +245,8 @@ void explain_all(first_run& first, const explain_request& request) {
       for (finding& found : check.result.findings) {
         if (!found.fails || (found.problem != problem::leak && found.problem != problem::growth)) continue;
         const std::uint64_t site = detail::site_key(found);
-        if (found.type.empty()) found.type = types[{site, found.size.bytes / std::max<std::uint64_t>(found.size.count, 1)}];
+        if (found.type.empty())
+          found.type = types[{site, found.size.bytes / std::max<std::uint64_t>(found.size.count, 1)}];
         if (paths[site]++ != turn) continue;
         try {
           work.explain(found, check.scenes, detail::kind_of(check.result) == detail::check_kind::exit);
@@ -244,7 +254,8 @@ void explain_all(first_run& first, const explain_request& request) {
           found.explanation = {not_explained(error.what())};
         }
         types[{site, found.size.bytes / std::max<std::uint64_t>(found.size.count, 1)}] = found.type;
-        const bool says_nothing = !found.explanation.empty() && detail::starts_with(found.explanation[0].what, "not explained");
+        const bool says_nothing =
+            !found.explanation.empty() && detail::starts_with(found.explanation[0].what, "not explained");
         if (turn != 0 && says_nothing) found.explanation.clear();
       }
     }

@@ -127,7 +127,8 @@ std::vector<std::uintptr_t> jumps_from(const address_space& space, std::uintptr_
     if (code[at] != '\xe9') continue;
     std::uintptr_t target = start + at + 5 + detail::operand(std::string_view(code).substr(at + 1));
     if (const std::uintptr_t slot = detail::slot_of_stub(space, target)) target = space.word_at(slot);
-    const detail::symbol_table::symbol* const callee = space.module_at(target).file == wanted ? symbol_at(target) : nullptr;
+    const detail::symbol_table::symbol* const callee =
+        space.module_at(target).file == wanted ? symbol_at(target) : nullptr;
     if (callee != nullptr && target != start && !detail::contains(callee->name, ".cold")) jumps.push_back(start + at);
   }
   return jumps;
@@ -181,7 +182,8 @@ call_stack named_stack(const address_space& space, const std::vector<live_frame>
 std::string symbol_called_by(const address_space& space, const live_frame& caller) {
   const std::uintptr_t target = target_of_call(space, caller.place + 1);
   const loaded_module in = space.module_at(target);
-  const detail::symbol_table::symbol* const symbol = in.file != nullptr ? in.file->symbols().at(target - in.bias) : nullptr;
+  const detail::symbol_table::symbol* const symbol =
+      in.file != nullptr ? in.file->symbols().at(target - in.bias) : nullptr;
   return symbol != nullptr ? symbol->name : "";
 }
 
@@ -209,7 +211,7 @@ std::vector<local_part> locals_of(const address_space& space, const live_frame& 
         Dwarf_Op* const piece = std::find_if(step, end, [](const Dwarf_Op& each) { return each.atom == DW_OP_piece; });
         const std::uint64_t size = piece != end ? piece->number : whole;
         if (const std::optional<location> found = size >= sizeof address ? machine.run(step, piece) : std::nullopt) {
-          parts.push_back({variable, depth, offset, size, found->is_value ? 0 : found->number,
+          parts.push_back({variable, *type, depth, offset, size, found->is_value ? 0 : found->number,
                            found->is_value ? found->number : 0});
         }
         offset += size;

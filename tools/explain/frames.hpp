@@ -14,8 +14,8 @@ enum register_number : unsigned { rax = 0, rdx = 1, rcx = 2, rsi = 4, rdi = 5, r
 /// One real call.
 struct live_frame {
   registers values;
-  std::uintptr_t place = 0;      ///< An address in the instruction that it is at.
-  std::uintptr_t top = 0;        ///< The stack pointer once it has returned; 0 if that is not known.
+  std::uintptr_t place = 0;  ///< An address in the instruction that it is at.
+  std::uintptr_t top = 0;    ///< The stack pointer once it has returned; 0 if that is not known.
   std::uintptr_t return_to = 0;
 };
 
@@ -33,7 +33,7 @@ bool may_hide_callee(const address_space& space, const live_frame& caller);
 
 /// A part of a variable: `size` bytes at `address`, or else a word that is in no memory.
 struct local_part {
-  Dwarf_Die variable;
+  Dwarf_Die variable, type;
   std::size_t scope;  ///< Its function's place among those at the frame's address.
   std::uint64_t offset, size;
   std::uintptr_t address, value;

@@ -38,8 +38,7 @@ std::optional<Dwarf_Die> class_around(Dwarf_Die function) {
 }  // namespace
 
 member_path name_local(const address_space& space, const local_part& part, std::uint64_t offset) {
-  const std::optional<Dwarf_Die> type = referred(part.variable, DW_AT_type);
-  member_path path = type ? member_at(space, *type, part.offset + offset) : member_path{};
+  member_path path = member_at(space, part.type, part.offset + offset);
   const std::string name = name_of(part.variable);
   if (path.name.empty() && !name.empty() && !detail::starts_with(name, "__")) path.name = "the local " + name;
   return path;
@@ -84,14 +83,14 @@ std::optional<Dwarf_Die> holder_names::type_by_table(const heap_block& block) co
   const std::string start = "_ZN" + std::string(name);
   for (const detail::symbol_table::symbol& each : all) {
     std::string_view rest = each.name;
-    if (!detail::consume(rest, start) || !detail::starts_with_one_of(rest, "C D"))
-      continue;
+    if (!detail::consume(rest, start) || !detail::starts_with_one_of(rest, "C D")) continue;
     // An optimiser gives identical functions of several classes one address.
     const auto is_alien = [&](const detail::symbol_table::symbol& other) {
       return other.offset == each.offset && !detail::starts_with(other.name, start);
     };
     if (std::any_of(all.begin(), all.end(), is_alien)) continue;
-    const std::optional<Dwarf_Die> type = plain_type(space_, class_with(space_, in.file->scopes_at(each.offset).back()));
+    const std::optional<Dwarf_Die> type =
+        plain_type(space_, class_with(space_, in.file->scopes_at(each.offset).back()));
     // Otherwise it is only the first member or element.
     if (type) return size_of(type) == block.range.end - block.range.begin ? type : std::nullopt;
   }
@@ -179,15 +178,16 @@ member_path holder_names::word(std::uintptr_t address) {
   const std::uint64_t size = size_of(plain_type(space_, type)), offset = address - block->range.begin;
   if (!type || size == 0) return {};
   // Past its type, a block is an array only if the sizes fit and it is no class derived from that type.
-  const bool is_array = (block->range.end - block->range.begin) % size == 0 &&
-                        (type_by_calls(*block) || users_name(*type).empty());
+  const bool is_array =
+      (block->range.end - block->range.begin) % size == 0 && (type_by_calls(*block) || users_name(*type).empty());
   member_path path = member_at(space_, *type, is_array ? offset % size : offset);
   if (is_contradicted(*block, path.name.substr(0, path.name.find(':')))) return {};
   return path;
 }
 
 /// g++ merges identical functions, such as two allocators of one size, and its debug information then names only one.
-/// So in an optimised build a class must also be in the virtual table's name, or in that of the call that the user made.
+/// So in an optimised build a class must also be in the virtual table's name, or in that of the call that the user
+/// made.
 bool holder_names::is_contradicted(const heap_block& block, const std::string& class_name) const {
   if (class_name.empty() || class_name == "lambda" || type_by_table(block) || !type_by_calls(block)) return false;
   const scope* outermost = nullptr;

@@ -35,14 +35,46 @@ std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
   }
   for (const pointer_word& each : words) {
     const std::uintptr_t end = view.space.word_at(each.address + word);
-    if (end >= each.value && end <= block.range.end &&
-        view.space.word_at(each.address + 2 * word) == block.range.end)
+    if (end >= each.value && end <= block.range.end && view.space.word_at(each.address + 2 * word) == block.range.end)
       return each.address + word;
   }
   return 0;
 }
 
 }  // namespace
+
+std::vector<std::pair<std::size_t, local_part>> users_objects(const address_space& space,
+                                                              const stopped_thread& thread) {
+  std::vector<std::pair<std::size_t, local_part>> all;
+  const auto is_users = [&](const scope& each) { return space.shelf.is_users(each.call); };
+  for (std::size_t depth = 0; depth < thread.frames.size(); ++depth) {
+    for (const local_part& part : locals_of(space, thread.frames[depth])) {
+      if (is_users(space.scopes_at(thread.frames[depth].place)[part.scope])) all.emplace_back(depth, part);
+    }
+  }
+  // A temporary is no variable, but `this` or a parameter may point at it.
+  for (std::size_t at = 0, named = all.size(); at < named; ++at) {
+    const local_part pointer = all[at].second;
+    const std::uintptr_t address =
+        pointer.address != 0 && pointer.size == word ? space.word_at(pointer.address) : pointer.value;
+    const auto has_it = [&](const auto& each) { return address - each.second.address < each.second.size; };
+    const auto owner = std::find_if(thread.frames.begin(), thread.frames.end(),
+                                    [&](const live_frame& call) { return call.top > address; });
+    if (address < thread.frames[0].values[rsp] || owner == thread.frames.end() ||
+        std::any_of(all.begin(), all.end(), has_it))
+      continue;
+    const std::vector<scope>& scopes = space.scopes_at(owner->place);
+    const auto function =
+        static_cast<std::size_t>(std::find_if(scopes.begin(), scopes.end(), is_users) - scopes.begin());
+    const std::optional<Dwarf_Die> type = plain_type(space, member_at(space, pointer.type, pointer.offset).pointee);
+    if (function != scopes.size() && type && !users_name(*type).empty())
+      all.emplace_back(owner - thread.frames.begin(), local_part{*type, *type, function, 0, size_of(type), address, 0});
+  }
+  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return std::tie(a.first, a.second.scope) > std::tie(b.first, b.second.scope);
+  });
+  return all;
+}
 
 std::uintptr_t quarry::holder_in(const address_space& space, address_range range) const {
   std::vector<pointer_word> found;
@@ -74,7 +106,8 @@ std::vector<memory_holder> quarry::holders_in(const heap_view& view) {
   std::vector<memory_holder> holders;
   for (const pointer_word& each : view.pointers_into(ranges_)) {
     const heap_block* const block = view.block_at(each.address);
-    const bool links_streams = is_stream_ && block != nullptr && each.address - block->range.begin == offsetof(FILE, _chain);
+    const bool links_streams =
+        is_stream_ && block != nullptr && each.address - block->range.begin == offsetof(FILE, _chain);
     if (contains(each.address) || links_streams || holders.size() == enough) continue;
     memory_holder& holder = holders.emplace_back();
     holder.address = each.address;
@@ -89,20 +122,15 @@ std::vector<local_holder> quarry::locals_in(const address_space& space,
                                             const std::vector<stopped_thread>& threads) const {
   std::vector<local_holder> found;
   for (const stopped_thread& thread : threads) {
-    for (std::size_t depth = thread.frames.size(); depth-- > 0;) {
-      const live_frame& call = thread.frames[depth];
-      std::vector<local_part> parts = locals_of(space, call);
-      std::stable_sort(parts.begin(), parts.end(), [](const auto& a, const auto& b) { return a.scope > b.scope; });
-      for (local_part& part : parts) {
-        if (!space.shelf.is_users(space.scopes_at(call.place)[part.scope].call)) continue;
-        const std::uintptr_t at = part.address != 0 ? holder_in(space, {part.address, part.address + part.size}) : 0;
-        if (at == 0 && !contains(part.value)) continue;
-        const member_path path = name_local(space, part, at - part.address);
-        const std::string& name = path.name;
-        if (name.empty()) continue;
-        found.push_back({thread.id, depth, part.scope, call.top, at, name, class_behind(space, path), part.variable.addr,
- dwarf_tag(&part.variable) == DW_TAG_formal_parameter, !detail::starts_with(name, "the local ")});
-      }
+    for (auto [depth, part] : users_objects(space, thread)) {
+      const std::uintptr_t at = part.address != 0 ? holder_in(space, {part.address, part.address + part.size}) : 0;
+      if (at == 0 && !contains(part.value)) continue;
+      const member_path path = name_local(space, part, at - part.address);
+      const bool is_temporary = part.variable.addr == part.type.addr;
+      const bool is_member = !detail::starts_with(path.name, "the local ");
+      if (path.name.empty() || (is_temporary && !is_member)) continue;
+      found.push_back({thread.id, depth, part.scope, thread.frames[depth].top, at, path.name, class_behind(space, path),
+                       part.variable.addr, dwarf_tag(&part.variable) == DW_TAG_formal_parameter, is_member});
     }
   }
   return found;

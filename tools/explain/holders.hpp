@@ -12,7 +12,7 @@ namespace tenure::tool {
 struct memory_holder {
   std::uintptr_t address = 0;
   std::uintptr_t vector_end = 0;  ///< For an element of a std::vector, where that keeps its end.
-  address_range buffer{};  ///< The block of a vector that does not point at it yet.
+  address_range buffer{};         ///< The block of a vector that does not point at it yet.
 };
 
 /// A variable of the user's.
@@ -28,6 +28,9 @@ struct local_holder {
   /// The same for as long as the variable lives.
   [[nodiscard]] auto key() const { return std::tuple(address != 0 ? address : top, variable); }
 };
+
+/// The user's variables and temporaries on a thread's stack, each with the place of its frame, outermost first.
+std::vector<std::pair<std::size_t, local_part>> users_objects(const address_space& space, const stopped_thread& thread);
 
 /// The followed block, and those that will be lost in one cycle with it. A pointer to any of them keeps all.
 class quarry {

@@ -9,10 +9,10 @@ namespace tenure::tool {
 struct loss {
   enum class kind : std::uint8_t { unknown, overwritten, removed, freed, returned, unwound, kept_by_local };
   kind how = kind::unknown;
-  call_stack stack;    ///< From the user's function that is to blame.
-  std::string holder;  ///< Empty if it has no name.
-  std::string detail;  ///< For `unknown`, why. Otherwise what else is known, in a clause.
-  std::string source;  ///< The function whose result was not kept.
+  call_stack stack;         ///< From the user's function that is to blame.
+  std::string holder;       ///< Empty if it has no name.
+  std::string detail;       ///< For `unknown`, why. Otherwise what else is known, in a clause.
+  std::string source;       ///< The function whose result was not kept.
   bool is_element = false;  ///< The holder is the container that the word belonged to.
   bool is_local = false;    ///< The holder was on a stack.
   bool is_vague = false;    ///< Inlining or a tail call hides which function it was.

@@ -11,6 +11,7 @@
 namespace tenure::tool {
 namespace {
 
+constexpr std::uintptr_t largest_frame = 1U << 20U;
 constexpr unsigned burst = 2000;  // How many steps a new keeper is given.
 
 enum slot : unsigned { first_word, second_word, block_start, code };
@@ -77,11 +78,12 @@ unsigned line_of_return(const address_space& space, const std::vector<std::uintp
   for (auto place = path.rbegin(); place != path.rend() && lines.size() < 2; ++place) {
     const std::vector<scope>& scopes = space.scopes_at(*place);
     if (scopes.empty() || scopes.back().is_optimised || scopes.back().call.function != function.function) continue;
-    if (std::find(lines.begin(), lines.end(), scopes.back().call.line) == lines.end()) lines.push_back(scopes.back().call.line);
+    if (std::find(lines.begin(), lines.end(), scopes.back().call.line) == lines.end())
+      lines.push_back(scopes.back().call.line);
   }
   std::ifstream source(lines.size() == 2 && !detail::host::is_special(function.file) ? function.file : "");
   std::string text;
-  for (unsigned number = 1; source && number <= lines[1];  ++number) std::getline(source, text);
+  for (unsigned number = 1; source && number <= lines[1]; ++number) std::getline(source, text);
   return source && (detail::contains(text, "return ") || detail::contains(text, "return;")) ? lines[1] : 0;
 }
 
@@ -182,7 +184,9 @@ void loss_finder::follow(const stopped_thread& thread, bool has_it) {
   blame.is_vague = function.is_optimised;
   while (blame.is_vague && blame.stack.size() > 1 && blame.stack[0].function != function.call.function)
     blame.stack.erase(blame.stack.begin());
-  if (!function.function) blame = unknown("only a local of " + detail::phrase::site(function.call) + " or of its callers had it last, and there is no debug information about variables: build with -g");
+  if (!function.function)
+    blame = unknown("only a local of " + detail::phrase::site(function.call) +
+                    " or of its callers had it last, and there is no debug information about variables: build with -g");
   keeper_ = keeper{thread.id, thread.frames[at], has_it, blame, {}, {}};
 }
 
@@ -246,12 +250,13 @@ void loss_finder::find_local(const std::vector<stopped_thread>& threads) {
 }
 
 void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_holder& local) {
-  const stopped_thread& thread =
-      *std::find_if(threads.begin(), threads.end(), [&](const stopped_thread& each) { return each.id == local.thread; });
+  const stopped_thread& thread = *std::find_if(threads.begin(), threads.end(),
+                                               [&](const stopped_thread& each) { return each.id == local.thread; });
   const live_frame& call = thread.frames[local.frame];
   const auto is_same = [&](const local_holder& other) { return other.key() == local.key(); };
   idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_same), idle_.end());
-  if (!keeper_ || keeper_->thread != local.thread || (course_.steps == 0 && !course_.must_look)) set_course(thread, burst);
+  if (!keeper_ || keeper_->thread != local.thread || (course_.steps == 0 && !course_.must_look))
+    set_course(thread, burst);
   const scope& function = space_.scopes_at(call.place)[local.scope];
   loss blame;
   blame.holder = local.name;
@@ -263,7 +268,8 @@ void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_
   std::vector<live_frame> frames(thread.frames.begin() + static_cast<std::ptrdiff_t>(local.frame), thread.frames.end());
   frames[0] = before;
   blame.stack = named_stack(space_, frames);
-  while (!blame.stack.empty() && blame.stack[0].function != function.call.function) blame.stack.erase(blame.stack.begin());
+  while (!blame.stack.empty() && blame.stack[0].function != function.call.function)
+    blame.stack.erase(blame.stack.begin());
   if (function.call.inlined && result_size(space_, function) != 0) {
     blame.detail = "it may also have been returned from there, which an optimised build does not tell";
   } else if (local.address == 0) {
@@ -324,7 +330,8 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   event.is_vague = at != 0 && at < frames.size() && may_hide_callee(space_, frames[at]) &&
                    space_.module_at(space_.word_at(freed)).file == nullptr;
   lose(view, event);
-  const bool is_deleted = freed != 0 && at < frames.size() && !last_.stack.empty() && detail::starts_with(symbol_called_by(space_, frames[at]), "_Zdl");
+  const bool is_deleted = freed != 0 && at < frames.size() && !last_.stack.empty() &&
+                          detail::starts_with(symbol_called_by(space_, frames[at]), "_Zdl");
   if (is_deleted && !owner.empty() && last_.detail.empty() && !detail::contains(last_.stack[0].function, "~" + owner))
     last_.detail = owner + "::~" + owner + " had not released it";
   if (ended.buffer.end != 0) last_ = unknown("it was last in a std::vector whose end could not be watched");
@@ -339,10 +346,12 @@ void loss_finder::lose(const heap_view& view, loss event) {
   // An inlined function has no return at which to see that it hands the pointer on.
   const std::size_t at = first_users(space_, view.threads[0].frames);
   std::size_t returning = ~std::size_t{0};
-  const std::vector<scope>& scopes = space_.scopes_at(at < view.threads[0].frames.size() ? view.threads[0].frames[at].place : 0);
+  const std::vector<scope>& scopes =
+      space_.scopes_at(at < view.threads[0].frames.size() ? view.threads[0].frames[at].place : 0);
   const auto is_users = [&](const scope& each) { return space_.shelf.is_users(each.call); };
   if (const auto own = std::find_if(scopes.begin(), scopes.end(), is_users);
-      own != scopes.end() && own->call.inlined && result_size(space_, *own) != 0 && block_.is_in(view.threads[0].frames[at].values)) {
+      own != scopes.end() && own->call.inlined && result_size(space_, *own) != 0 &&
+      block_.is_in(view.threads[0].frames[at].values)) {
     returning = static_cast<std::size_t>(own - scopes.begin());
     last_.detail = "it may have been returned from there, which an optimised build does not tell";
   }
@@ -363,12 +372,14 @@ void loss_finder::on_use(const trap& stop, std::uintptr_t address) {
   if (address != 0 && keeper_ && keeper_->local && keeper_->local->address == address) return on_local_written(stop);
   // The string functions touch the neighbours of what they are given.
   const loaded_module by = space_.module_at(own[0].frames[0].place);
-  if (by.file != nullptr && detail::is_runtime_module(by.file->path) && (address != 0 || !block_.is_in(stop.values))) return;
+  if (by.file != nullptr && detail::is_runtime_module(by.file->path) && (address != 0 || !block_.is_in(stop.values)))
+    return;
   const heap_view view = run_.look(stop);
   if (find_holder(view)) return;
   for (const local_holder& each : block_.locals_in(space_, view.threads)) {
     if (address != 0 ? each.address != address : each.thread != stop.thread) continue;
-    const bool is_further_in = keeper_ && keeper_->has_it && keeper_->thread == each.thread && each.top < keeper_->call.top;
+    const bool is_further_in =
+        keeper_ && keeper_->has_it && keeper_->thread == each.thread && each.top < keeper_->call.top;
     if (!is_further_in && !(address == 0 && each.is_parameter)) return adopt(view.threads, each);
   }
   const auto is_there = [&](const local_holder& each) { return each.address == address; };
@@ -385,10 +396,10 @@ void loss_finder::on_local_written(const trap& stop) {
   const auto thread = std::find_if(view.threads.begin(), view.threads.end(), is_its);
   const live_frame* const call = thread != view.threads.end() ? find_call(thread->frames, keeper_->call) : nullptr;
   if (call == nullptr) return leave(stop, false);
-  const std::vector<local_part> parts = locals_of(space_, *call);
-  const bool is_in_scope = std::any_of(parts.begin(), parts.end(), [&](const local_part& each) {
-    const std::uint64_t offset = local.address - each.address;
-    return offset < each.size && name_local(space_, each, offset).name == local.name;
+  const auto objects = users_objects(space_, *thread);
+  const bool is_in_scope = std::any_of(objects.begin(), objects.end(), [&](const auto& each) {
+    const std::uint64_t offset = local.address - each.second.address;
+    return offset < each.second.size && name_local(space_, each.second, offset).name == local.name;
   });
   if (!is_in_scope) {  // Another variable has taken its place.
     keeper_->local->address = 0;
@@ -415,12 +426,14 @@ void loss_finder::on_step(const trap& stop, const registers* previous) {
     if (std::exchange(course_.must_look, false) || can_afford(sampling_time_)) look(stop);
     return;
   }
-  const std::uintptr_t from = (*previous)[rip].value_or(0), stored = block_.holder_in(space_, stored_by(space_, *previous));
+  const std::uintptr_t from = (*previous)[rip].value_or(0),
+                       stored = block_.holder_in(space_, stored_by(space_, *previous));
   stored_ = {stored, from};
   const auto is_there = [&](const local_holder& each) { return stored != 0 && each.address == stored; };
   idle_.erase(std::remove_if(idle_.begin(), idle_.end(), is_there), idle_.end());
   constexpr std::uintptr_t red_zone = 128;
   if (stored != 0 && (stored < top - red_zone || stored >= keeper_->call.top)) {
+    keeper_->has_given = keeper_->has_given || stored - keeper_->call.top < largest_frame;
     look(stop);
   } else if (stored != 0 || is_in_register(stop)) {
     find_local({{stop.thread, run_.frames_at(stop)}});
@@ -435,14 +448,14 @@ void loss_finder::skip_call(const registers& now, const registers& previous) {
   if (place - from <= longest_instruction) return;
   const std::uintptr_t return_to = space_.word_at(top);
   const bool is_call = top + sizeof top == previous[rsp] && return_to - from <= longest_instruction;
-  if (!can_step(space_, place) || (is_call && course_.steps < burst / 2)) course_.awaited = {{}, 0, top + sizeof top, return_to};
+  if (!can_step(space_, place) || (is_call && course_.steps < burst / 2))
+    course_.awaited = {{}, 0, top + sizeof top, return_to};
 }
 
 bool loss_finder::is_in_register(const trap& stop) const {
   const std::vector<scope>& scopes = space_.scopes_at(keeper_->call.place);
   const bool may_be_outdone = !keeper_->local || keeper_->local->scope + 1 < scopes.size();
-  return !scopes.empty() && scopes.back().is_optimised && may_be_outdone &&
-block_.is_in(stop.values);
+  return !scopes.empty() && scopes.back().is_optimised && may_be_outdone && block_.is_in(stop.values);
 }
 
 bool loss_finder::is_returned(const trap& stop, const keeper& left) const {
@@ -450,9 +463,10 @@ bool loss_finder::is_returned(const trap& stop, const keeper& left) const {
   const std::uintptr_t first = stop.values[rax].value_or(0), top = stop.values[rsp].value_or(0);
   const std::uint64_t size = function.function ? result_size(space_, function) : sizeof first;
   if (size == 0) return false;
-  if (block_.contains(first) || (size == 2 * sizeof first && block_.contains(stop.values[rdx].value_or(0)))) return true;
-  constexpr std::uintptr_t largest_frame = 1U << 20U;
-  std::optional<Dwarf_Die> type = function.function ? plain_type(space_, referred(*function.function, DW_AT_type)) : std::nullopt;
+  if (block_.contains(first) || (size == 2 * sizeof first && block_.contains(stop.values[rdx].value_or(0))))
+    return true;
+  std::optional<Dwarf_Die> type =
+      function.function ? plain_type(space_, referred(*function.function, DW_AT_type)) : std::nullopt;
   const bool is_object = type && dwarf_haschildren(&*type) == 1;  // It is returned where rax points.
   return is_object && first - top < largest_frame && block_.holder_in(space_, {first, first + size}) != 0;
 }
@@ -465,7 +479,7 @@ void loss_finder::leave(const trap& stop, bool has_returned) {
   if (find_holder(view)) return;
   find_local(view.threads);
   if (keeper_) return;
-  if (has_returned && is_returned(stop, left)) {
+  if (has_returned && (left.has_given || is_returned(stop, left))) {
     view.threads[0].frames[0].place -= 1;  // The line of the call.
     follow(view.threads[0], true);
     if (!keeper_) last_ = unknown("it was returned to code that is not the program's");
@@ -479,13 +493,14 @@ void loss_finder::leave(const trap& stop, bool has_returned) {
 
 void loss_finder::blame(const keeper& last, loss::kind how) {
   loss event = last.blame;
-  const bool follows_holder = last_.how >= loss::kind::overwritten && last_.how <= loss::kind::freed && !last_.is_local &&
-                              !last_.stack.empty();
+  const bool follows_holder =
+      last_.how >= loss::kind::overwritten && last_.how <= loss::kind::freed && !last_.is_local && !last_.stack.empty();
   // A function that takes it from its holder and then only uses it has lost it at that line.
   if (follows_holder && !event.stack.empty() && last_.stack[0].function == event.stack[0].function) return;
   if (!event.stack.empty()) {
     event.how = event.stack[0].inlined || (last.local && last.local->address == 0) ? loss::kind::kept_by_local : how;
-    if (const unsigned line = how == loss::kind::returned && last.local ? line_of_return(space_, last.path, event.stack[0]) : 0)
+    if (const unsigned line =
+            how == loss::kind::returned && last.local ? line_of_return(space_, last.path, event.stack[0]) : 0)
       event.stack[0].line = line;
     if (follows_holder) event.detail = "before that, " + detail::phrase::site(last_.stack[0]) + ' ' + action_of(last_);
   }
@@ -498,7 +513,8 @@ void loss_finder::conclude(const trap& stop) {
   } else if (!run_.has_watchpoints) {
     last_.detail = "without hardware watchpoints, a copy that outlived this was not seen";
   } else if (char any = 0; held_ && space_.copy(&any, held_->address, 1) == 0) {
-    last_ = unknown((held_name_.empty() ? "its last pointer" : held_name_) + " was in memory that dlclose or munmap took away");
+    last_ = unknown((held_name_.empty() ? "its last pointer" : held_name_) +
+                    " was in memory that dlclose or munmap took away");
   } else if (keeper_ && keeper_->has_it) {
     blame(*keeper_, loss::kind::kept_by_local);
   }

@@ -32,6 +32,7 @@ class loss_finder final : public listener {
     loss blame;   // If the block ends with it.
     std::optional<local_holder> local;
     std::vector<std::uintptr_t> path;  // What it has been stepped through.
+    bool has_given = false;            // It has put the pointer into a caller's frame.
   };
 
   /// What one thread is made to do: finish a call, and then step.
@@ -76,7 +77,7 @@ class loss_finder final : public listener {
   std::optional<memory_holder> held_;
   std::string held_name_;
   std::optional<keeper> keeper_;
-  std::vector<local_holder> idle_;  // They had it when the last holder ended, and have not been used since.
+  std::vector<local_holder> idle_;     // They had it when the last holder ended, and have not been used since.
   std::vector<std::uintptr_t> stale_;  // The locals that had its address before it was born.
   course course_;
   unsigned changes_ = 0;  // Of course.

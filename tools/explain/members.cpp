@@ -59,7 +59,9 @@ class member_search {
   static constexpr unsigned most_steps = 10000;  // Damaged information may lead in a circle.
 
   bool enter_class(Dwarf_Die type, std::uint64_t offset, member_path& path, const std::string& alias) {
-    const std::string name = bare_name(type), owner = !name.empty() ? name : has_function(type, "operator()") ? "lambda" : alias;
+    const std::string name = bare_name(type), owner = !name.empty()                      ? name
+                                                      : has_function(type, "operator()") ? "lambda"
+                                                                                         : alias;
     const bool is_counting = detail::is_one_of(name, "shared_ptr intrusive_ptr");
     const bool is_library = is_standard(type) || is_counting;
     path.is_shared = path.is_shared || is_counting;
@@ -86,9 +88,11 @@ class member_search {
       member_path tried = path;
       std::string member = name_of(each);
       if (owner == "lambda" && detail::starts_with(member, "__")) member.erase(0, 2);
-      if (!is_library && !is_base && !member.empty()) tried = {owner.empty() ? member : owner + "::" + member, {}, {}, has_function(type, "~" + name)};
+      if (!is_library && !is_base && !member.empty())
+        tried = {owner.empty() ? member : owner + "::" + member, {}, {}, has_function(type, "~" + name)};
       // What the library keeps for the user is no link of its own.
-      if (is_library && !is_base && !tried.is_shared) tried.owns = !detail::is_one_of(member, "first second _M_storage _M_value _M_elems");
+      if (is_library && !is_base && !tried.is_shared)
+        tried.owns = !detail::is_one_of(member, "first second _M_storage _M_value _M_elems");
       if (!enter(inner, offset - *start, tried, owner)) continue;
       // Of a union, only a member that is the one pointer there can be told.
       if (best && best->is_pointer && tried.is_pointer && dwarf_tag(&type) == DW_TAG_union_type) {
@@ -114,7 +118,8 @@ std::optional<Dwarf_Die> plain_type(const address_space& space, std::optional<Dw
   std::string name;
   for (const loaded_module& each : space.modules) name += each.file->name_declared_by(*type);
   for (const loaded_module& each : space.modules) {
-    if (const std::optional<Dwarf_Die> defined = name.empty() ? std::nullopt : each.file->definition_of(name)) return defined;
+    if (const std::optional<Dwarf_Die> defined = name.empty() ? std::nullopt : each.file->definition_of(name))
+      return defined;
   }
   return type;
 }

@@ -9,11 +9,11 @@ struct member_path {
   std::string name;                  ///< The innermost that is not the standard library's: "Request::path".
   std::string container;             ///< The outermost class of the standard library inside that: "std::vector".
   std::optional<Dwarf_Die> pointee;  ///< If it is a pointer to a known type.
-  bool has_destructor = false;  ///< The class of that member has one of the user's.
+  bool has_destructor = false;       ///< The class of that member has one of the user's.
   bool is_pointer = false;
-  bool owns = false;       ///< It is in a smart pointer that owns, or links the parts of a standard container.
+  bool owns = false;         ///< It is in a smart pointer that owns, or links the parts of a standard container.
   bool is_borrowed = false;  ///< It is in an iterator or a weak_ptr.
-  bool is_shared = false;  ///< It is in a smart pointer that counts references.
+  bool is_shared = false;    ///< It is in a smart pointer that counts references.
 };
 
 /// Without typedefs and qualifiers, and defined if any module of the user's defines it.

@@ -68,7 +68,7 @@ class module {
     Dwarf_Die entry;
   };
 
-  module(std::string file, bool users) : path(std::move(file)), is_users(users) {}
+  module(std::string file, bool users) :path(std::move(file)), is_users(users) {}
   Dwarf* dwarf();
   static void add_stretches(std::vector<stretch>& to, Dwarf_Die entry);
   static void add_functions(std::vector<stretch>& to, Dwarf_Die parent);

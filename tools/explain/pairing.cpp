@@ -93,7 +93,8 @@ class pairing {
   /// Whether no other function of the user's is between it and the count.
   [[nodiscard]] bool writes(const std::string& function) const {
     return std::any_of(history_.stacks.begin(), history_.stacks.end(), [&](const call_stack& stack) {
-      const auto first = std::find_if(stack.begin(), stack.end(), [](const frame& call) { return !detail::is_standard_library(call); });
+      const auto first = std::find_if(stack.begin(), stack.end(),
+                                      [](const frame& call) { return !detail::is_standard_library(call); });
       return first != stack.end() && first->function == function;
     });
   }
@@ -103,7 +104,8 @@ class pairing {
     const std::size_t actor = actor_of(history_.changes[change].stack);
     if (actor == stack.size()) return {};
     std::string text = "unmatched reference in " + detail::phrase::site(stack[actor]);
-    if (actor != 0 && !stack[actor - 1].function.empty()) text += ", taken by " + detail::short_name(stack[actor - 1].function);
+    if (actor != 0 && !stack[actor - 1].function.empty())
+      text += ", taken by " + detail::short_name(stack[actor - 1].function);
     if (const auto rival = rivals_.find(change); rival != rivals_.end()) {
       const call_stack& other = history_.stacks[rival->second];
       const std::size_t place = actor_of(rival->second);
@@ -149,7 +151,8 @@ class pairing {
   /// Which of `open` the change `release` gives back. The same stack last released at `previous`.
   std::size_t choose(const std::vector<std::size_t>& open, std::size_t release, std::size_t previous) {
     constexpr std::size_t most_weighed = 64;
-    std::vector<std::size_t> likely(open.end() - static_cast<std::ptrdiff_t>(std::min(open.size(), most_weighed)), open.end());
+    std::vector<std::size_t> likely(open.end() - static_cast<std::ptrdiff_t>(std::min(open.size(), most_weighed)),
+                                    open.end());
     if (likely[0] != open[0]) likely.insert(likely.begin(), open[0]);
     const auto prefer = [&](auto is_good) {
       if (std::any_of(likely.begin(), likely.end(), is_good))
@@ -184,13 +187,16 @@ bool speaks_of_references(std::string_view name) {
   std::string words;
   for (std::size_t at = 0; at < name.size(); ++at) {
     const auto letter = static_cast<unsigned char>(name[at]);
-    if (at != 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[at - 1])) != 0) words += ' ';
+    if (at != 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[at - 1])) != 0)
+      words += ' ';
     words += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
   }
   for (std::string_view rest = words; !rest.empty();) {
     const std::string_view word = detail::take_until(rest, ' ');
-    if (!word.empty() && detail::is_one_of(word, "ref refs nref nrefs rc reference references refcount refcnt unref addref incref decref "
-                                "retain retains retained release grab uses users usecount owners holders"))
+    if (!word.empty() &&
+        detail::is_one_of(word,
+                          "ref refs nref nrefs rc reference references refcount refcnt unref addref incref decref "
+                          "retain retains retained release grab uses users usecount owners holders"))
       return true;
   }
   return false;

@@ -17,7 +17,7 @@ struct count_history {
   std::vector<call_stack> stacks;
   std::vector<count_change> changes;  ///< Each by one, up or down.
   std::uint64_t offset;               ///< Of the count in its block.
-  std::string doubt = {};  ///< Why they cannot be paired, if so.
+  std::string doubt = {};             ///< Why they cannot be paired, if so.
 };
 
 /// Whether a member or function is named as those of reference counts are: "refs_", "EVP_PKEY_up_ref", "AddRef".

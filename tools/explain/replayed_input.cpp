@@ -13,7 +13,8 @@
 namespace tenure::tool {
 
 replayed_input::replayed_input() {
-  struct stat given {}, named {};
+  struct stat given {
+  }, named{};
   is_closed_ = fstat(STDIN_FILENO, &given) != 0;
   if (is_closed_) return;
   std::error_code ignored;
@@ -34,7 +35,8 @@ replayed_input::replayed_input() {
     if (int ends[2]; pipe(ends) == 0) {
       const open_file out(ends[0]), in(ends[1]);
       int waiting = 0;
-      if (ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && tee(STDIN_FILENO, in.get(), most_bytes, SPLICE_F_NONBLOCK) == waiting)
+      if (ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 &&
+          tee(STDIN_FILENO, in.get(), most_bytes, SPLICE_F_NONBLOCK) == waiting)
         size = waiting != 0 ? read(out.get(), content_.data(), most_bytes) : 0;
     }
   }

@@ -38,7 +38,8 @@ bool rerun::run(listener& follower) {
     const address_range block{address, address + std::max(stop.values[rcx].value_or(0), std::uintptr_t{1})};
     if (what == news::born) {
       space.load(process.read_proc("maps"));
-      if (space.copy(&space.hooks, mailbox_ + offsetof(testimony::mailbox, hooks), sizeof space.hooks) == 0) throw failure("the memory of another process cannot be read here");
+      if (space.copy(&space.hooks, mailbox_ + offsetof(testimony::mailbox, hooks), sizeof space.hooks) == 0)
+        throw failure("the memory of another process cannot be read here");
       has_watchpoints = tracee::has_watchpoints(stop.thread);
       is_following = true;
       follower.begin(stop, block);
@@ -72,7 +73,8 @@ heap_view rerun::look(const trap& stop, std::uintptr_t freed) {
     if (each.file->is_users) thread_bytes += each.file->thread_bytes;
     // The C library's lists of free blocks and of streams own nothing.
     if (detail::is_runtime_module(each.file->path) || is_preload(each.file->path)) continue;
-    for (const address_range& range : each.file->writable) view.areas.push_back({range.begin + each.bias, range.end + each.bias});
+    for (const address_range& range : each.file->writable)
+      view.areas.push_back({range.begin + each.bias, range.end + each.bias});
   }
   for (const auto& [thread, values] : process.freeze()) {
     const std::uintptr_t end = tracee::thread_pointer(thread);
@@ -92,7 +94,8 @@ heap_view rerun::look(const trap& stop, std::uintptr_t freed) {
   std::vector<testimony::block> table;
   read_all(table, box.blocks, box.capacity);
   for (const testimony::block& each : table) {
-    if (each.address == 0 || each.address == freed || each.size == testimony::block::freed || each.site >= sites_.size())
+    if (each.address == 0 || each.address == freed || each.size == testimony::block::freed ||
+        each.site >= sites_.size())
       continue;
     const address_range range{each.address, each.address + std::max<std::uint64_t>(each.size, 1)};
     view.blocks.push_back({range, each.serial, each.ordinal, &sites_[each.site]});

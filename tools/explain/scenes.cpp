@@ -88,7 +88,8 @@ first_run::first_run(std::string bytes, std::string_view third_party) : bytes_(s
   for_each_record(bytes_, [&](const testimony::record& head, std::string_view content) {
     if (head.what != kind::report) return;
     if (!content.empty()) return checks.push_back({std::get<report>(parse_first({std::string(content)})), {}});
-    if (!checks.empty() && detail::kind_of(checks.back().result) == detail::check_kind::scope) checks.back().result.findings.clear();
+    if (!checks.empty() && detail::kind_of(checks.back().result) == detail::check_kind::scope)
+      checks.back().result.findings.clear();
   });
   if (checks.empty()) return;
   shelf.emplace(checks.back().result.program, std::string(third_party));

@@ -60,7 +60,8 @@ cycle_shape cycle_in(const scene& lost) {
   const auto is_shared = [&](std::uintptr_t address) { return names.word(address).is_shared; };
   std::vector<std::uintptr_t> starts{lost.address};
   constexpr std::size_t most_starts = 50;
-  starts.insert(starts.end(), lost.members.begin(), lost.members.begin() + static_cast<long>(std::min(lost.members.size(), most_starts)));
+  starts.insert(starts.end(), lost.members.begin(),
+                lost.members.begin() + static_cast<long>(std::min(lost.members.size(), most_starts)));
   for (const std::uintptr_t start : starts) {
     const std::vector<std::uintptr_t> words = cycle_through(lost.view, names, *lost.view.block_at(start), owns);
     if (std::any_of(words.begin(), words.end(), is_shared)) return {join_links(names, words, start), true};

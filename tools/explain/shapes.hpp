@@ -6,7 +6,7 @@
 namespace tenure::tool {
 
 struct cycle_shape {
-  std::string text;      ///< "Customer::cart -> Cart::owner -> Customer"; empty if no member can be named.
+  std::string text;        ///< "Customer::cart -> Cart::owner -> Customer"; empty if no member can be named.
   bool is_strong = false;  ///< Every edge counts a reference, so the cycle is the mistake itself.
 };
 

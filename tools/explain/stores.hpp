@@ -25,7 +25,8 @@ inline address_range stored_by(const address_space& space, const registers& valu
   } else {
     return {};
   }
-  if (size != 8 && std::string_view("\x11\x13\x17\x29\x7f\xb1\xd6").find(static_cast<char>(*at)) == detail::not_found) return {};
+  if (size != 8 && std::string_view("\x11\x13\x17\x29\x7f\xb1\xd6").find(static_cast<char>(*at)) == detail::not_found)
+    return {};
   const auto value_of = [&](unsigned low, bool is_high) {
     constexpr std::array<unsigned, 8> dwarf_numbers{0, 2, 1, 3, 7, 6, 4, 5};
     return values[is_high ? low + 8 : dwarf_numbers[low]].value_or(0);

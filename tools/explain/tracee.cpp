@@ -103,7 +103,8 @@ void tracee::note(pid_t thread, int status) {
   if (signal.si_code == SI_KERNEL && values[rax] == testimony::trap_mark) {
     pending_.push_back({trap::cause::news, thread, values});
   } else if (signal.si_code > 0 && signal.si_code != SI_KERNEL) {
-    const long fired = state.armed.back() != 0 ? ptrace(PTRACE_PEEKUSER, thread, debug_register(status_register), nullptr) : 0;
+    const long fired =
+        state.armed.back() != 0 ? ptrace(PTRACE_PEEKUSER, thread, debug_register(status_register), nullptr) : 0;
     pending_.push_back({trap::cause::debug, thread, values, static_cast<unsigned>(fired) & 0xfU});
   } else {
     state.signal = WSTOPSIG(status);
@@ -189,7 +190,9 @@ std::size_t tracee::copy(void* to, std::uintptr_t from, std::size_t size) const 
   return static_cast<std::size_t>(std::max(process_vm_readv(latest_, &here, 1, &there, 1, 0), ssize_t{0}));
 }
 
-void tracee::write(std::uintptr_t address, std::uint64_t word) const { ptrace(PTRACE_POKEDATA, latest_, address, word); }
+void tracee::write(std::uintptr_t address, std::uint64_t word) const {
+  ptrace(PTRACE_POKEDATA, latest_, address, word);
+}
 
 std::uintptr_t tracee::thread_pointer([[maybe_unused]] pid_t thread) {
 #ifdef __x86_64__

@@ -69,7 +69,7 @@ class tracee {
  private:
   struct thread_state {
     bool is_stopped = false;
-    int signal = 0;  // To deliver when it goes on.
+    int signal = 0;                                            // To deliver when it goes on.
     std::array<std::uintptr_t, watchpoint_count + 1> armed{};  // The addresses, and the control register.
   };
 

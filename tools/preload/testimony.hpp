@@ -35,15 +35,15 @@ struct range {
 /// kinds, whose bytes are the acquiring stack, to `maps`.
 struct record {
   enum class kind : std::uint64_t {
-    lost,       ///< Nothing points at the block at `address`.
-    alive,      ///< The scene's `link`s keep it.
-    orphan,     ///< The owner at `address` is in a block that is being freed.
-    block,      ///< A `block` and its `site`. For `member`, it is in a cycle with the lost one.
+    lost,    ///< Nothing points at the block at `address`.
+    alive,   ///< The scene's `link`s keep it.
+    orphan,  ///< The owner at `address` is in a block that is being freed.
+    block,   ///< A `block` and its `site`. For `member`, it is in a cycle with the lost one.
     member,
     memory,     ///< What was at `address`.
     link,       ///< A pointer at `address`; the root comes last.
     registers,  ///< Of the calling thread, by DWARF's numbers.
-    hooks,  ///< Their range.
+    hooks,      ///< Their range.
     maps,       ///< The text of /proc/self/maps.
     report,     ///< JSON.
   };
@@ -72,7 +72,7 @@ struct mailbox {
   std::array<range, 64> mappings;  ///< The program's own, as of the last trap.
 
   // The tracer writes these.
-  std::uintptr_t holder;  ///< It hears when the block with this word is released,
+  std::uintptr_t holder;   ///< It hears when the block with this word is released,
   std::uint64_t patience;  ///< and of one in so many other calls of the allocator; 0 is none.
 };
 

@@ -66,7 +66,10 @@ class witness : public detail::witness {
       state_.mappings.lock.unlock();
     }
 #ifdef __x86_64__
-    __asm__ volatile("int3" : : "a"(testimony::trap_mark), "D"(&book_.box), "S"(what), "d"(address), "c"(size) : "memory");
+    __asm__ volatile("int3"
+                     :
+                     : "a"(testimony::trap_mark), "D"(&book_.box), "S"(what), "d"(address), "c"(size)
+                     : "memory");
 #endif
   }
 

@@ -37,7 +37,8 @@ inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uin
     const registry_pause paused(*own);
     if (paused.complete()) process->explain(context, targets, steps);
   }
-  if (context.state.explainer != nullptr) context.state.explainer->sees_chains(targets.begin(), steps.begin(), steps.size());
+  if (context.state.explainer != nullptr)
+    context.state.explainer->sees_chains(targets.begin(), steps.begin(), steps.size());
   while (!steps.empty()) {
     const chain_step step = steps.pop_back();
     std::size_t run = 1;  // A list or a tree is one link.

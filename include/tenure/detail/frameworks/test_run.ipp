@@ -60,7 +60,8 @@ class test_check {
   report settle(bool count) const {
     report last = scope.settle();
     const registry* const state = the_registry();
-    if (!count && last.verdict() == verdict::failed && state->explainer != nullptr) state->explainer->takes_report("", 0);
+    if (!count && last.verdict() == verdict::failed && state->explainer != nullptr)
+      state->explainer->takes_report("", 0);
     return last;
   }
 

@@ -120,14 +120,15 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
       if (found == nullptr) break;
       const mapping* pages = state.mappings.containing(found->source);
       if (const heap_block block = state.heap.containing(found->source)) {
-        steps.push_back({index, chain_step::place::block, nullptr, block.size(), block.stack(context.state.stacks), found->source});
+        steps.push_back(
+            {index, chain_step::place::block, nullptr, block.size(), block.stack(context.state.stacks), found->source});
         target = block.address;
         continue;
       }
       chain_step root = root_at(context, views, found->source);
       if (root.where == chain_step::place::marked && pages != nullptr && pages->range.begin != target) {
-        steps.push_back(
-            {index, chain_step::place::mapping, nullptr, pages->range.end - pages->range.begin, pages->entry.stack(), found->source});
+        steps.push_back({index, chain_step::place::mapping, nullptr, pages->range.end - pages->range.begin,
+                         pages->entry.stack(), found->source});
         target = pages->range.begin;
         continue;
       }
