@@ -38,11 +38,15 @@ def tidy_commands(files: list[str], build: Path) -> list[Command]:
     sources = {name for name in files if name.endswith((".cpp", ".c"))}
     if any(name.startswith("include/") for name in files):
         sources.update(["src/runtime.cpp", "src/process.cpp"])
+    for unit in (path for path in known if path.parent.name == "Unity"):
+        parts = {Path(part).resolve() for part in re.findall(r'#include "(.*)"', unit.read_text())}
+        if joined := {name for name in sources if Path(name).resolve() in parts}:
+            sources = sources - joined | {str(unit)}
     commands = []
-    for name in sorted(sources, key=lambda name: -Path(name).stat().st_size):
+    for name in sorted(sources, key=lambda name: ("/Unity/" not in name, -Path(name).stat().st_size)):
         standard = "-std=c11" if name.endswith(".c") else "-std=c++17"
         flags = known.get(Path(name).resolve(), [standard, "-Iinclude", "-Wall", "-Wextra"])
-        commands.append(["clang-tidy", "--quiet", name, "--", *flags, "-Wno-unknown-warning-option",
+        commands.append(["clang-tidy", "--quiet", "--config-file=.clang-tidy", name, "--", *flags, "-Wno-unknown-warning-option",
                          "-DTENURE_SEPARATE_COMPILATION"])
     return commands
 

@@ -79,7 +79,7 @@ std::size_t count_watcher::note_stack(const std::vector<live_frame>& frames) {
 }
 
 unsigned count_watcher::holders_at(const trap& stop) {
-  if (looks_owed_ == 0 || looking_time_ > std::chrono::milliseconds(300)) return holders_;
+  if (looks_owed_ == 0 || !can_afford(looking_time_)) return holders_;
   --looks_owed_;
   const stopwatch timed{looking_time_};
   return holders_ = static_cast<unsigned>(block_.holders_in(run_.look(stop)).size());

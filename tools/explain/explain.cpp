@@ -1,10 +1,8 @@
 #include "explain.hpp"
 
 #include <fcntl.h>
-#include <sys/time.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
 #include <tenure/detail/check/repeats.hpp>
 #include <tenure/detail/report/json.hpp>
@@ -17,71 +15,19 @@
 #include "counts.hpp"
 #include "loss_finder.hpp"
 #include "reference_follower.hpp"
+#include "rerun_allowance.hpp"
 #include "shapes.hpp"
 
 namespace tenure::tool {
 namespace {
 
-constexpr unsigned most_runs = 24, most_runs_for_counts = 2, most_tries = 3;
-
-volatile std::sig_atomic_t is_interrupted = 0;
-
-/// While one lives, waits are interrupted ten times a second, and a signal to end only ends the explaining.
-class ticking {
- public:
-  ticking() {
-    struct sigaction action {};
-    action.sa_handler = [](int number) { is_interrupted = number != SIGALRM ? 1 : is_interrupted; };
-    sigset_t all;
-    sigemptyset(&all);
-    for (auto& [number, before] : saved_) {
-      sigaction(number, nullptr, &before);
-      action.sa_flags = number != SIGALRM ? static_cast<int>(SA_RESETHAND) : 0;
-      if (number == SIGALRM || before.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
-      sigaddset(&all, number);
-    }
-    sigprocmask(SIG_UNBLOCK, &all, &mask_);
-    on_child_end_ = std::signal(SIGCHLD, SIG_DFL);
-    const itimerval tenth{{0, 100000}, {0, 100000}};
-    setitimer(ITIMER_REAL, &tenth, nullptr);
-  }
-  ticking(const ticking&) = delete;
-  ticking& operator=(const ticking&) = delete;
-  ~ticking() { restore(); }
-
-  void restore() const noexcept {
-    const itimerval never{};
-    setitimer(ITIMER_REAL, &never, nullptr);
-    for (const auto& [number, before] : saved_) sigaction(number, &before, nullptr);
-    std::signal(SIGCHLD, on_child_end_);
-    sigprocmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
- private:
-  std::map<int, struct sigaction> saved_{{SIGALRM, {}}, {SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}};
-  sigset_t mask_{};
-  void (*on_child_end_)(int);
-};
+constexpr unsigned most_runs_for_counts = 2, most_tries = 3;
 
 chain_link not_explained(const std::string& why) { return {"not explained: " + why, {}}; }
 
 class explainer {
  public:
-  explainer(module_shelf& shelf, const explain_request& request) : shelf_(shelf), request_(request) {
-    plan_.start = [this](const std::string& task) {
-      ticks_.restore();
-      request_.input.install();
-      const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
-      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
-      request_.start(task);
-    };
-    plan_.tick = [this](const tracee& process) { tick(process); };
-  }
-  explainer(const explainer&) = delete;
-  explainer& operator=(const explainer&) = delete;
-  ~explainer() {
-    if (has_shown_progress_) std::fputs("\r\033[K", stderr);
-  }
+  explainer(module_shelf& shelf, const explain_request& request) : shelf_(shelf), runs_(request) {}
 
   /// A block that several checks have failed on is explained once, and again only if `repeats`.
   void explain(finding& found, const std::vector<scene*>& all, bool repeats) {
@@ -162,7 +108,7 @@ class explainer {
         found.type != "string" && !is_stream ? count_candidates(lost) : std::vector<count_candidate>{};
     std::optional<count_history> history;
     for (unsigned round = 0; round < most_runs_for_counts && !open.empty() && !history; ++round) {
-      rerun run(begin_run(), shelf_, root);
+      rerun run(runs_.take(), shelf_, root);
       count_watcher watcher(run, block, open);
       if (!run.run(watcher)) return {};
       if (!run.has_watchpoints) break;
@@ -171,7 +117,7 @@ class explainer {
     if (history && !history->doubt.empty()) return {not_explained(history->doubt)};
     unmatched_references left = history ? find_unmatched(*history, shelf_) : unmatched_references{{}, true, {}};
     if (left.stored) {
-      rerun run(begin_run(), shelf_, root);
+      rerun run(runs_.take(), shelf_, root);
       reference_follower follower(run, block, *history, *left.stored);
       const bool is_lost = run.run(follower);
       if (const loss& end = follower.result();
@@ -181,7 +127,7 @@ class explainer {
       }
     }
     if (!left.wants_loss) return left.sentences;
-    rerun run(begin_run(), shelf_, name_of(*eldest));
+    rerun run(runs_.take(), shelf_, name_of(*eldest));
     loss_finder finder(run, block);
     if (!run.run(finder)) return left.sentences;
     loss last = finder.result();
@@ -195,42 +141,9 @@ class explainer {
     return left.sentences;
   }
 
-  const rerun_plan& begin_run() {
-    if (!obstacle_.empty()) throw failure(obstacle_);
-    if (runs_ == most_runs || clock::now() - began_ > 30 * request_.first_time + std::chrono::seconds(30))
-      throw failure("the runs that --explain may make are used up; fix the other leaks first");
-    ++runs_;
-    run_began_ = clock::now();
-    return plan_;
-  }
-
-  void tick(const tracee& process) {
-    using std::chrono::seconds;
-    const auto taken = [&](clock::time_point since) {
-      return std::to_string(std::chrono::duration_cast<seconds>(clock::now() - since).count()) + " s";
-    };
-    if (is_interrupted != 0) obstacle_ = "a signal ended the explaining";
-    if (!request_.input.is_known() && process.waits_for_input())
-      obstacle_ = "the program reads its standard input, which cannot be given again: redirect it from a file";
-    if (!obstacle_.empty()) throw failure(obstacle_);
-    if (clock::now() - run_began_ > 10 * request_.first_time + seconds(10))
-      throw failure("another run was given up after " + taken(run_began_));
-    if (isatty(STDERR_FILENO) == 0 || clock::now() - began_ < std::chrono::milliseconds(500)) return;
-    has_shown_progress_ = true;
-    std::fprintf(stderr, "\r\033[Ktenure: explaining, run %u of at most %u, %s; Ctrl-C prints what is known", runs_,
-                 most_runs, taken(began_).c_str());
-  }
-
   module_shelf& shelf_;
-  const explain_request& request_;
-  const ticking ticks_;
-  rerun_plan plan_;
-  const clock::time_point began_ = clock::now();
-  clock::time_point run_began_;
-  unsigned runs_ = 0;
+  rerun_allowance runs_;
   std::map<std::uint64_t, std::vector<chain_link>> explained_;
-  std::string obstacle_;  // To any further run.
-  bool has_shown_progress_ = false;
 };
 
 void explain_all(first_run& first, const explain_request& request) {

@@ -152,7 +152,24 @@ void add_lost_frame(const address_space& space, const live_frame& callee, const 
   for (const scope& each : space.scopes_at(jumps[0])) stack.push_back(each.call);
 }
 
+bool has_users_scope(const address_space& space, const live_frame& call) {
+  const std::vector<scope>& scopes = space.scopes_at(call.place);
+  return std::any_of(scopes.begin(), scopes.end(), [&](const scope& each) { return space.shelf.is_users(each.call); });
+}
+
 }  // namespace
+
+std::size_t first_users(const address_space& space, const std::vector<live_frame>& frames) {
+  const auto is_users = [&](const live_frame& call) { return has_users_scope(space, call); };
+  return static_cast<std::size_t>(std::find_if(frames.begin(), frames.end(), is_users) - frames.begin());
+}
+
+const live_frame* find_call(const std::vector<live_frame>& frames, const live_frame& call) {
+  for (const live_frame& each : frames) {
+    if (each.top == call.top && each.return_to == call.return_to) return &each;
+  }
+  return nullptr;
+}
 
 std::vector<live_frame> unwind(const address_space& space, const registers& values, std::uintptr_t place) {
   constexpr std::size_t deepest = 256;

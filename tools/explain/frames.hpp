@@ -22,6 +22,12 @@ struct live_frame {
 /// Innermost first. `place` is for the first: a watchpoint stops a thread after the instruction that matters.
 std::vector<live_frame> unwind(const address_space& space, const registers& values, std::uintptr_t place);
 
+/// The place of the user's innermost call, or the number of frames.
+std::size_t first_users(const address_space& space, const std::vector<live_frame>& frames);
+
+/// Null once `call` has ended.
+const live_frame* find_call(const std::vector<live_frame>& frames, const live_frame& call);
+
 /// With names, inlined calls and tail calls.
 call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames);
 

@@ -18,6 +18,12 @@ struct loss {
   bool is_vague = false;    ///< Inlining or a tail call hides which function it was.
 };
 
+inline loss unknown(std::string why) {
+  loss result;
+  result.detail = std::move(why);
+  return result;
+}
+
 /// "overwrote Request::path".
 std::string action_of(const loss& last);
 

@@ -25,6 +25,8 @@ class loss_finder final : public listener {
   void hear_debug(const trap& stop) override;
 
  private:
+  static constexpr unsigned burst = 2000;  // How many steps a new keeper is given.
+
   struct keeper {
     int thread;
     live_frame call;
@@ -47,17 +49,19 @@ class loss_finder final : public listener {
   void arm();
   void set_course(const stopped_thread& thread, unsigned steps);
   void skip_call(const registers& now, const registers& previous);
-  void follow(const stopped_thread& thread, bool has_it);
   void look(const trap& stop);
   void sample(const trap& stop);
   void conclude(const trap& stop);
 
+  // In loss_in_memory.cpp.
   bool find_holder(const heap_view& view);
   void settle(const trap& stop, const registers* previous);
   void on_write(const trap& stop, bool is_of_vector);
   void end_holder(const trap& stop, loss::kind how, std::uintptr_t freed);
-  void lose(const heap_view& view, loss event);
 
+  // In loss_in_calls.cpp.
+  void follow(const stopped_thread& thread, bool has_it);
+  void lose(const heap_view& view, loss event);
   void find_local(const std::vector<stopped_thread>& threads);
   void adopt(const std::vector<stopped_thread>& threads, const local_holder& local);
   void on_use(const trap& stop, std::uintptr_t address);

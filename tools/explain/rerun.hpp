@@ -17,6 +17,9 @@ struct stopwatch {
   ~stopwatch() { total += clock::now() - start; }
 };
 
+/// Whether work that only improves an answer may go on, after it has taken `spent`.
+inline bool can_afford(clock::duration spent) noexcept { return spent < std::chrono::milliseconds(250); }
+
 /// Hears of a rerun from the birth of its block.
 class listener {
  public:
