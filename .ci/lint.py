@@ -46,8 +46,8 @@ def tidy_commands(files: list[str], build: Path) -> list[Command]:
     for name in sorted(sources, key=lambda name: ("/Unity/" not in name, -Path(name).stat().st_size)):
         standard = "-std=c11" if name.endswith(".c") else "-std=c++17"
         flags = known.get(Path(name).resolve(), [standard, "-Iinclude", "-Wall", "-Wextra"])
-        commands.append(["clang-tidy", "--quiet", "--config-file=.clang-tidy", name, "--", *flags, "-Wno-unknown-warning-option",
-                         "-DTENURE_SEPARATE_COMPILATION"])
+        commands.append(["clang-tidy", "--quiet", "--config-file=.clang-tidy", name, "--", *flags,
+                         "-Wno-unknown-warning-option", "-DTENURE_SEPARATE_COMPILATION"])
     return commands
 
 

@@ -176,7 +176,8 @@ def write_case(kind, dice):
                               ("static_cast<Item*>(std::malloc(sizeof(Item)))", "std::free")])
     text = f"struct Item {{ long payload[{dice.randint(1, 9)}]; }};\nvoid look(Item* item) {{ ESCAPE(item); }}\n"
     for depth in range(dice.randint(1, 3)):
-        text += f"Item* make{depth}() {{ " + dice.choice([f"return {make};", f"Item* made = {make}; return made;"]) + " }\n"
+        body = dice.choice([f"return {make};", f"Item* made = {make}; return made;"])
+        text += f"Item* make{depth}() {{ {body} }}\n"
         make = f"make{depth}()"
     children, adopt = dice.choice([("std::shared_ptr<Child>", "parent->children = child"),
                                    ("std::vector<std::shared_ptr<Child>>", "parent->children.push_back(child)"),
@@ -234,7 +235,7 @@ def judge(case, findings):
     blamed = [each for each in sentences if each["stack"] and "does not tell" not in each["what"]]
     if case.line == 0:
         named = any(all(name in each["what"] for name in case.names) for each in sentences)
-        return "right" if named else "wrong" if blamed and any("cycle" in each["what"] for each in sentences) else "open"
+        return "right" if named else "wrong" if any("a cycle" in each["what"] for each in sentences) else "open"
 
     def is_guilty(call):
         if case.function:

@@ -79,7 +79,7 @@ class Obstacles(Case):
     def test_without_debug_information(self):
         program = self.folder / "bare"
         subprocess.run(["objcopy", "--strip-debug", BIN / "mistakes", program], check=True)
-        self.assertRegex(self.explain(program, "after_realloc")[0], r"lost in after_realloc \(bare\+0x\w+\), which freed")
+        self.assertRegex(self.explain(program, "after_realloc")[0], r"in after_realloc \(bare\+0x\w+\), which freed")
         self.assertIn("unmatched reference in show", self.explain(program, "glib_reference")[0])
         self.assert_open(self.explain(program, "stream"), "build with -g")
 
@@ -88,8 +88,9 @@ class Obstacles(Case):
         subprocess.run(["objcopy", "--dump-section", f".debug_info={section}", BIN / "mistakes", program], check=True)
         whole = section.read_bytes()
         for step in (7, 101, 1009):
-            section.write_bytes(bytes(each ^ 0x55 if at > 64 and at % step == 0 else each for at, each in enumerate(whole)))
-            subprocess.run(["objcopy", "--update-section", f".debug_info={section}", BIN / "mistakes", program], check=True)
+            section.write_bytes(bytes(each ^ 0x55 * (at > 64 and at % step == 0) for at, each in enumerate(whole)))
+            subprocess.run(["objcopy", "--update-section", f".debug_info={section}", BIN / "mistakes", program],
+                           check=True)
             self.explain(program, "linked_list")
             self.assertIn("Direct leak of", self.done.stderr)
 

@@ -8,7 +8,7 @@
 namespace tenure::tool {
 namespace {
 
-constexpr std::uintptr_t word = sizeof(std::uintptr_t);
+constexpr std::uintptr_t word_size = sizeof(std::uintptr_t);
 
 bool is_made_by_vector(const address_space& space, const heap_block& block) {
   for (const std::uintptr_t call : block.site->calls) {
@@ -34,9 +34,10 @@ std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
     }
   }
   for (const pointer_word& each : words) {
-    const std::uintptr_t end = view.space.word_at(each.address + word);
-    if (end >= each.value && end <= block.range.end && view.space.word_at(each.address + 2 * word) == block.range.end)
-      return each.address + word;
+    const std::uintptr_t end = view.space.word_at(each.address + word_size);
+    if (end >= each.value && end <= block.range.end &&
+        view.space.word_at(each.address + 2 * word_size) == block.range.end)
+      return each.address + word_size;
   }
   return 0;
 }
@@ -56,7 +57,7 @@ std::vector<std::pair<std::size_t, local_part>> users_objects(const address_spac
   for (std::size_t at = 0, named = all.size(); at < named; ++at) {
     const local_part pointer = all[at].second;
     const std::uintptr_t address =
-        pointer.address != 0 && pointer.size == word ? space.word_at(pointer.address) : pointer.value;
+        pointer.address != 0 && pointer.size == word_size ? space.word_at(pointer.address) : pointer.value;
     const auto has_it = [&](const auto& each) { return address - each.second.address < each.second.size; };
     const auto owner = std::find_if(thread.frames.begin(), thread.frames.end(),
                                     [&](const live_frame& call) { return call.top > address; });

@@ -1,5 +1,6 @@
 // The part of loss_finder for a block that only stacks and registers have.
 #include <tenure/detail/report/text_phrases.hpp>
+#include <tenure/detail/symbols/source_file.hpp>
 #include <tenure/detail/symbols/source_text.hpp>
 
 #include "loss_finder.hpp"
@@ -42,7 +43,7 @@ unsigned line_of_return(const address_space& space, const std::vector<std::uintp
   }
   frame last = function;
   last.line = lines.size() == 2 ? lines[1] : 0;
-  detail::source_text source;
+  detail::source_text source(detail::source_file_of);
   const std::string_view text = source.line_of(last);
   return detail::contains(text, "return ") || detail::contains(text, "return;") ? last.line : 0;
 }

@@ -89,7 +89,7 @@ class member_search {
       std::string member = name_of(each);
       if (owner == "lambda" && detail::starts_with(member, "__")) member.erase(0, 2);
       if (!is_library && !is_base && !member.empty())
-        tried = {owner.empty() ? member : owner + "::" + member, {}, {}, has_function(type, "~" + name)};
+        tried = {owner.empty() ? member : detail::join({owner, "::", member}), {}, {}, has_function(type, "~" + name)};
       // What the library keeps for the user is no link of its own.
       if (is_library && !is_base && !tried.is_shared)
         tried.owns = !detail::is_one_of(member, "first second _M_storage _M_value _M_elems");

@@ -42,7 +42,7 @@ bool set_debug_register(pid_t thread, unsigned number, std::uintptr_t value) {
   return ptrace(PTRACE_POKEUSER, thread, debug_register(number), value) == 0;
 }
 
-std::string content_of(const std::string& path) {
+std::string proc_text(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path).rdbuf();
   return text.str();
@@ -203,12 +203,12 @@ std::uintptr_t tracee::thread_pointer([[maybe_unused]] pid_t thread) {
 }
 
 std::string tracee::read_proc(const char* name) const {
-  return content_of("/proc/" + std::to_string(latest_) + '/' + name);
+  return proc_text("/proc/" + std::to_string(latest_) + '/' + name);
 }
 
 bool tracee::waits_for_input() const {
   return std::any_of(threads_.begin(), threads_.end(), [](const auto& each) {
-    const std::string call = content_of("/proc/" + std::to_string(each.first) + "/syscall");
+    const std::string call = proc_text("/proc/" + std::to_string(each.first) + "/syscall");
     return detail::starts_with(call, std::to_string(SYS_read) + " 0x0 ") ||
            detail::starts_with(call, std::to_string(SYS_readv) + " 0x0 ");
   });

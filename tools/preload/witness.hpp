@@ -122,8 +122,9 @@ class witness : public detail::witness {
       const testimony::block* const block = folded[at].root == at + 1 ? book_.find(item.address) : nullptr;
       if (block != nullptr && item.fails()) roots.push_back({item.stack, block->serial, at});
     }
-    std::sort(roots.begin(), roots.end(),
-              [](const root& a, const root& b) { return std::tie(a.stack, a.serial) < std::tie(b.stack, b.serial); });
+    std::sort(roots.begin(), roots.end(), [](const root& a, const root& b) {
+      return a.stack != b.stack ? a.stack < b.stack : a.serial < b.serial;
+    });
     scene_writer out;
     std::size_t scenes = 0;
     for (const root* each = roots.begin(); each != roots.end() && scenes < most_scenes && has_room(out); ++each) {
