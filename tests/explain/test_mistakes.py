@@ -12,7 +12,7 @@ SAID = {
     "released_pointer": "lost in released_pointer ({}), which overwrote the local job",
     "linked_list": "lost in linked_list ({}), which overwrote Chain::head",
     "after_realloc": "lost in after_realloc ({}), which freed the block that held it in Buffer::bytes",
-    "per_thread": "lost in per_thread ({}), which overwrote the last pointer to it",
+    "per_thread": "lost in per_thread ({}), which overwrote the thread_local own_job",
     "other_thread": "({}), which overwrote the local job",
     "plain_counter": "lost in plain_counter ({}), which overwrote the global current_stack",
     "stream": "lost in stream ({}), which returned while the local file held it",

@@ -14,20 +14,20 @@ namespace tenure::tool {
 namespace {
 
 // The other end of a pipe must see it close when the child closes it.
-void let_go_of_streams(int kept) {
+void let_go_of_streams(const std::set<int>& kept) {
   constexpr int usual_limit = 1024;
   for (int each = STDERR_FILENO + 1; each < usual_limit; ++each) {
-    if (each != kept) close(each);
+    if (kept.count(each) == 0) close(each);
   }
   const open_file nothing(open("/dev/null", O_RDWR));
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) {
-    if (nothing.get() > STDERR_FILENO && stream != kept) dup2(nothing.get(), stream);
+    if (nothing.get() > STDERR_FILENO && kept.count(stream) == 0) dup2(nothing.get(), stream);
   }
 }
 
 }  // namespace
 
-ended_child run_child(const std::function<void()>& body, int kept, bool lets_go) {
+ended_child run_child(const std::function<void()>& body, const std::set<int>& kept) {
   sigset_t awaited, before;
   sigfillset(&awaited);
   // These stop the whole job, and the shell has to see this process stop.
@@ -44,7 +44,7 @@ ended_child run_child(const std::function<void()>& body, int kept, bool lets_go)
     sigprocmask(SIG_SETMASK, &before, nullptr);
     body();
   }
-  if (lets_go) let_go_of_streams(kept);
+  let_go_of_streams(kept);
   while (waitpid(child.pid, &child.status, WNOHANG) == 0) {
     siginfo_t signal{};
     if (sigwaitinfo(&awaited, &signal) < 0 || signal.si_signo == SIGCHLD) continue;

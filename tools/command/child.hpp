@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <set>
 
 namespace tenure::tool {
 
@@ -13,8 +14,8 @@ struct ended_child {
 };
 
 /// Runs `body`, which does not return, in a child. Passes signals on to it until it ends. Of the inherited descriptors,
-/// this process goes on holding only stderr and `kept`, which may be -1; or all, unless it `lets_go`.
-ended_child run_child(const std::function<void()>& body, int kept, bool lets_go);
+/// this process goes on holding only stderr and those that are `kept`.
+ended_child run_child(const std::function<void()>& body, const std::set<int>& kept);
 
 /// Dies of the signal in `status`, or returns its exit status.
 int end_like(int status);

@@ -89,26 +89,30 @@ struct launch {
 /// Returns the status of the whole run, as waitpid would give it.
 int run_and_wait(launch& plan) {
   const run_folder folder(plan.settings.values->children);
-  if (!plan.request.html.empty()) {
-    if (plan.settings.values->json[0] == '\0') plan.request.json = folder.file("/report.json");
-    if (plan.settings.values->record[0] == '\0') plan.request.record = folder.file("/heap.jsonl");
-    plan.settings = settings_for(plan.request);
-  }
+  // The command adds to the JSON, so a stream gets it only at the end.
+  const std::string given_json = plan.settings.values->json;
+  const bool holds_json_back = plan.request.explain && !given_json.empty() && detail::host::is_special(given_json);
+  if (holds_json_back || (!plan.request.html.empty() && given_json.empty()))
+    plan.request.settings.push_back("json='" + folder.file("/report.json") + "'");
+  if (!plan.request.html.empty() && plan.settings.values->record[0] == '\0')
+    plan.request.record = folder.file("/heap.jsonl");
+  plan.settings = settings_for(plan.request);
   const detail::settings& settings = *plan.settings.values;
+  std::set<int> streams{detail::host::descriptor_named(plan.request.html)};
   const std::string testimony_path = plan.request.explain ? folder.file("/testimony") : "";
   std::optional<replayed_input> input;
   if (plan.request.explain) {
+    streams.insert({detail::host::descriptor_named(given_json), detail::host::descriptor_named(settings.log_path)});
     write_output(testimony_path, "");
     input.emplace();
   }
   const auto began = std::chrono::steady_clock::now();
-  const ended_child child = run_child([&] { become(plan, &folder, testimony_path); },
-                                      detail::host::descriptor_named(plan.request.html), !plan.request.explain);
+  const ended_child child = run_child([&] { become(plan, &folder, testimony_path); }, streams);
   std::vector<report> explained;
   if (input) {
     explained =
         explain({testimony_path, settings.third_party, child.status != 0, std::chrono::steady_clock::now() - began,
-                 *input, [&](const std::string& task) { become_rerun(plan, task); }});
+                 *input, streams, [&](const std::string& task) { become_rerun(plan, task); }});
     print_explained(explained, settings);
   }
   run_outcome outcome = folder.outcome();
@@ -116,10 +120,17 @@ int run_and_wait(launch& plan) {
   if (!check_is_wanted) outcome.gaps.clear();
 
   const bool gaps_fail = settings.strict && !outcome.gaps.empty();
+  if (input && explained.empty() && (outcome.program_failed || !outcome.failures.empty()))
+    warn(outcome.program_failed ? "not explained: the program could not save what its check saw"
+                                : "not explained: children are not followed");
   if (!outcome.failures.empty()) warn(outcome.failures);
   if (!outcome.gaps.empty()) warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
   const bool written =
       conclude_reports({settings, folder, outcome, plan.program.path, child.pid, explained}, plan.request.html);
+  if (holds_json_back) {
+    const std::string json = detail::host::file(settings.json, O_RDONLY).read(0, fs::file_size(settings.json));
+    detail::host::replace_content(given_json, json, settings.write_timeout);
+  }
   if (child.status != 0) return child.status;
   const bool fails = gaps_fail || outcome.program_failed || !outcome.failures.empty();
   if (fails && settings.exitcode != 0) return W_EXITCODE(static_cast<int>(settings.exitcode), 0);
@@ -137,6 +148,10 @@ int run(run_request request) {
   found_program program = find_program(request.command.front());
   check_settings(request, settings, program.path);
   const bool children = settings.values->children;
+  // Such a program may link tenure::process, and the library then only brings the witness.
+  if (request.explain &&
+      (program.obstacle == obstacle::shared_sanitizer || program.obstacle == obstacle::static_sanitizer))
+    program = {program.path, obstacle::shared_sanitizer, ""};
   if (!program.complaint.empty()) {
     if (!children) throw failure(program.complaint, cannot_trace);
     warn(program.complaint + (hands_library_on(program.obstacle) ? "; only its children are checked" : ""));

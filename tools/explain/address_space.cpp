@@ -16,7 +16,7 @@ module* module_shelf::open(const std::string& path) {
 
 bool module_shelf::is_users(const frame& call) const {
   return detail::is_users(call, {program, third_party}) && !detail::is_tenure_frame(call) && !is_preload(call.module) &&
-         !detail::is_test_framework(call);
+         !detail::is_test_framework(call) && !detail::is_start_up_symbol(call.symbol);
 }
 
 void address_space::load(std::string_view maps) {

@@ -5,7 +5,17 @@
 
 namespace tenure::tool {
 
+namespace {
+
 constexpr std::size_t most_changes = 200000;
+constexpr unsigned return_slot = tracee::watchpoint_count - 1;
+
+bool is_telling(holder_names& names, std::uintptr_t address) {
+  const std::string member = names.word(address).name;
+  return speaks_of_references(member.substr(member.rfind(':') + 1));
+}
+
+}  // namespace
 
 std::vector<count_candidate> count_candidates(const scene& lost) {
   constexpr std::int32_t largest = 2000;  // Below the upper half of any pointer.
@@ -17,8 +27,7 @@ std::vector<count_candidate> count_candidates(const scene& lost) {
     std::int32_t value = 0;
     lost.space.copy(&value, block.begin + offset, sizeof value);
     if (value == 0 || value > largest || value < -largest) continue;
-    const std::string member = names.word(block.begin + offset).name;
-    const bool tells = speaks_of_references(member.substr(member.rfind(':') + 1));
+    const bool tells = is_telling(names, block.begin + offset);
     ranked.emplace(tells ? 0 : std::abs(value), count_candidate{offset, tells});
   }
   std::vector<count_candidate> all;
@@ -30,7 +39,7 @@ std::vector<count_candidate> count_candidates(const scene& lost) {
 count_watcher::count_watcher(rerun& run, quarry block, std::vector<count_candidate>& open)
     : run_(run), block_(std::move(block)) {
   std::map<std::uint64_t, unsigned> slots;
-  while (!open.empty() && (slots.size() < tracee::watchpoint_count || slots.count(open[0].offset / 8) != 0)) {
+  while (!open.empty() && (slots.size() < tracee::watchpoint_count - 1 || slots.count(open[0].offset / 8) != 0)) {
     words_.push_back({open[0], slots.emplace(open[0].offset / 8, slots.size()).first->second, 0, {}});
     open.erase(open.begin());
   }
@@ -47,6 +56,7 @@ void count_watcher::begin(const trap& stop, address_range block) {
   const std::vector<live_frame> frames = run_.frames_at(stop);
   made_by_ = note_stack(frames);
   holders_ = 0;
+  awaited_ = {};
   thread_ = stop.thread;
   has_threads_ = false;
   watches_reads_ = std::any_of(frames.begin(), frames.end(), [&](const live_frame& call) {
@@ -59,6 +69,7 @@ void count_watcher::begin(const trap& stop, address_range block) {
 
 void count_watcher::arm() {
   run_.process.watchpoints = {};
+  run_.process.watchpoints[return_slot] = awaited_;
   for (const word& each : words_) {
     const auto kind = watches_reads_ && !has_threads_ ? watchpoint::kind::access : watchpoint::kind::write;
     if (run_.has_watchpoints && each.leaps == 0 && each.changes.size() < most_changes)
@@ -78,14 +89,61 @@ std::size_t count_watcher::note_stack(const std::vector<live_frame>& frames) {
   return found->second;
 }
 
-unsigned count_watcher::holders_at(const trap& stop) {
-  if (looks_owed_ == 0 || !can_afford(looking_time_)) return holders_;
+void count_watcher::count_holders(const heap_view& view) {
+  holders_ = static_cast<unsigned>(block_.holders_in(view).size());
+  for (word& each : words_) {
+    const auto is_change = [](const count_change& change) { return change.step != 0; };
+    const auto last = std::find_if(each.changes.rbegin(), each.changes.rend(), is_change);
+    if (last != each.changes.rend() && !each.is_settled) last->holders_after = holders_;
+    each.is_settled = true;
+  }
+}
+
+/// Looks closely at a change from a new stack, and at the next.
+void count_watcher::study(word& changed, const trap& stop, const std::vector<live_frame>& frames, bool is_release) {
+  const std::size_t own = first_users(run_.space, frames);
+  const call_stack stack = named_stack(run_.space, frames);
+  for (std::size_t at = 0; at < stack.size() && !changed.changes.empty(); ++at) {
+    const std::string name = detail::unqualified_name(stack[at].function);
+    const bool is_users = run_.space.shelf.is_users(stack[at]);
+    const bool releases = is_release && speaks_of_release(name) && (!is_users || can_free(run_.space, frames[own]));
+    if (speaks_of_references(name) || (releases && (is_users || at == 0))) changed.place.has_telling_name = true;
+    if (is_users) break;
+  }
   --looks_owed_;
+  if (!can_afford(looking_time_)) return;
   const stopwatch timed{looking_time_};
-  return holders_ = static_cast<unsigned>(block_.holders_in(run_.look(stop)).size());
+  const heap_view view = run_.look(stop);
+  count_holders(view);
+  changed.is_settled = false;
+  // Here a variable gives the block its type.
+  if (!changed.place.has_telling_name && changed.changes.size() < 3) {
+    holder_names names(view);
+    changed.place.has_telling_name = is_telling(names, block_.first().begin + changed.place.offset);
+  }
+  const auto is_actor = [&](const live_frame& call) {
+    const std::vector<scope>& scopes = run_.space.scopes_at(call.place);
+    const std::string name = scopes.empty() ? "" : detail::unqualified_name(scopes.back().call.function);
+    return !scopes.empty() && run_.space.shelf.is_users(scopes.back().call) && !speaks_of_references(name) &&
+           !speaks_of_release(name);
+  };
+  const auto actor = std::find_if(frames.begin(), frames.end(), is_actor);
+  awaited_ = {actor != frames.end() ? watchpoint::kind::execute : watchpoint::kind::none,
+              actor != frames.end() ? actor->return_to : 0, stop.thread};
+}
+
+void count_watcher::hear(const trap& /*stop*/, testimony::news /*what*/, address_range /*block*/) {
+  for (word& each : words_) {
+    if (!each.is_settled && !each.changes.empty()) each.changes.back().holders_after = 0;
+  }
 }
 
 void count_watcher::hear_debug(const trap& stop) {
+  if ((stop.fired & 1U << return_slot) != 0) {
+    awaited_ = {};
+    const stopwatch timed{looking_time_};
+    count_holders(run_.look(stop));
+  }
   trap after = stop;
   after.fired = 1;
   has_threads_ = has_threads_ || stop.thread != thread_;
@@ -95,14 +153,16 @@ void count_watcher::hear_debug(const trap& stop) {
     // A negative count, as GLib has, falls with each reference.
     std::int64_t step = std::abs(std::int64_t{each.value}) - std::abs(std::int64_t{before});
     if (before == 0 && each.changes.empty() && step == 2) {  // An optimiser has merged two stores.
-      each.changes.push_back({made_by_, 1, holders_});
+      each.changes.push_back({made_by_, 1, holders_, holders_});
       step = 1;
     }
     if (std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
     if (each.leaps != 0 || (step == 0 && (before == 0 || (!has_threads_ && !watches_reads_)))) continue;
+    const std::vector<live_frame> frames = run_.frames_at(after);
     // The first reference is its maker's, wherever the constructor is.
-    const std::size_t stack = each.changes.empty() ? made_by_ : note_stack(run_.frames_at(after));
-    each.changes.push_back({stack, static_cast<int>(step), step != 0 ? holders_at(after) : holders_});
+    const std::size_t stack = each.changes.empty() ? made_by_ : note_stack(frames);
+    if (step != 0 && looks_owed_ != 0) study(each, after, frames, step < 0);
+    each.changes.push_back({stack, static_cast<int>(step), holders_, holders_});
   }
   arm();
 }
@@ -131,7 +191,7 @@ std::optional<count_history> count_watcher::history_of(const word& each) const {
   for (const count_change& change : each.changes) ++seen[change.stack][std::clamp(change.step, -1, 1)];
   count_history history{stacks_, {}, each.place.offset};
   std::int64_t count = 0;
-  bool is_told = each.place.has_telling_name;
+  bool is_merged = has_merged_changes(each);
   for (count_change change : each.changes) {
     std::map<int, unsigned>& steps = seen[change.stack];
     if (has_threads_) change.step = steps[1] > steps[-1] ? 1 : steps[-1] != 0 ? -1 : 0;
@@ -139,19 +199,18 @@ std::optional<count_history> count_watcher::history_of(const word& each) const {
     count += change.step;
     // A count that had come to 0 would have freed the block.
     if (std::abs(change.step) != 1 || (count <= 0 && !has_threads_)) return {};
+    // Constants that an optimiser has added up are stored in the name of the last function.
     const call_stack& stack = stacks_[change.stack];
-    for (std::size_t at = 0; at < stack.size() && !history.changes.empty() && !is_told; ++at) {
-      is_told = speaks_of_references(detail::unqualified_name(stack[at].function));
-      if (run_.space.shelf.is_users(stack[at])) break;
-    }
+    is_merged = is_merged || (change.step > 0 && !stack.empty() && stack[0].inlined &&
+                              speaks_of_release(detail::unqualified_name(stack[0].function)));
     history.changes.push_back(change);
   }
-  if (!is_told) return {};
+  if (!each.place.has_telling_name) return {};
   if (each.changes.size() >= most_changes) {
     history.doubt = "its count of references changed too often to be followed";
   } else if (count != std::abs(std::int64_t{each.value})) {
     history.doubt = "threads changed its count of references too closely together to be told apart";
-  } else if (has_merged_changes(each)) {
+  } else if (is_merged) {
     history.doubt = "the optimiser has merged changes of its count of references: build with -O0";
   }
   return history;

@@ -24,7 +24,7 @@ class count_watcher final : public listener {
   [[nodiscard]] std::optional<count_history> result() const;
 
   void begin(const trap& stop, address_range block) override;
-  void hear(const trap& /*stop*/, testimony::news /*what*/, address_range /*block*/) override {}
+  void hear(const trap& stop, testimony::news what, address_range block) override;
   void hear_debug(const trap& stop) override;
 
  private:
@@ -33,12 +33,14 @@ class count_watcher final : public listener {
     unsigned slot;
     std::int32_t value = 0;
     std::vector<count_change> changes;
-    unsigned leaps = 0;  // Changes by more than one.
+    bool is_settled = true;  // The holders after its last change are known.
+    unsigned leaps = 0;      // Changes by more than one.
   };
 
   [[nodiscard]] std::int32_t read(const word& each) const;
   void arm();
-  unsigned holders_at(const trap& stop);
+  void count_holders(const heap_view& view);
+  void study(word& changed, const trap& stop, const std::vector<live_frame>& frames, bool is_release);
   [[nodiscard]] bool has_merged_changes(const word& each) const;
   std::size_t note_stack(const std::vector<live_frame>& frames);
   [[nodiscard]] std::optional<count_history> history_of(const word& each) const;
@@ -50,6 +52,7 @@ class count_watcher final : public listener {
   std::vector<call_stack> stacks_;
   std::size_t made_by_ = 0;
   unsigned holders_ = 0, looks_owed_ = 0;
+  watchpoint awaited_;
   int thread_ = 0;
   bool has_threads_ = false;  // More than one has touched a word.
   bool watches_reads_ = false;

@@ -21,9 +21,17 @@
 namespace tenure::tool {
 namespace {
 
-constexpr unsigned most_runs_for_counts = 2, most_tries = 3;
+constexpr unsigned most_runs_for_counts = 3, most_tries = 3;
 
 chain_link not_explained(const std::string& why) { return {"not explained: " + why, {}}; }
+
+/// One block speaks for the others if they have its size. A class with a virtual table was the check's to name.
+bool can_be_named(const finding& found, const scene& lost) {
+  const address_range block = lost.view.block_at(lost.address)->range;
+  return found.type.empty() && found.resource == resource_class::heap &&
+         found.size.bytes == found.size.count * (block.end - block.begin) &&
+         (found.size.count == 1 || lost.space.module_at(lost.space.word_at(block.begin)).file == nullptr);
+}
 
 class explainer {
  public:
@@ -64,8 +72,7 @@ class explainer {
       found.explanation = {chain.empty() ? not_explained("no debug information names what keeps it")
                                          : chain_link{"kept by " + chain, {}}};
     } else {
-      if (found.type.empty() && found.resource == resource_class::heap)
-        found.type = holder_names(first.view).class_of(first.address);
+      if (can_be_named(found, first)) found.type = holder_names(first.view).class_of(first.address);
       const cycle_shape cycle = cycle_in(first);
       if (!cycle.is_strong) follow(found, scenes);
       if (!cycle.text.empty()) found.explanation.push_back({"a cycle: " + cycle.text, {}});
@@ -131,7 +138,7 @@ class explainer {
     loss_finder finder(run, block);
     if (!run.run(finder)) return left.sentences;
     loss last = finder.result();
-    if (found.type.empty() && found.resource == resource_class::heap) found.type = finder.type();
+    if (can_be_named(found, lost)) found.type = finder.type();
     const bool is_known = last.how != loss::kind::unknown && !last.stack.empty();
     // A function that gave its own reference back is not to blame for being the last.
     if (!left.sentences.empty() && (!is_known || releases_in(*history, last.stack[0].function, shelf_)))
@@ -211,7 +218,7 @@ std::vector<report> explain(const explain_request& request) {
     }
     _exit(0);
   };
-  const bool is_done = run_child(work, -1, false).status == 0;
+  const bool is_done = run_child(work, request.streams).status == 0;
   const std::string text = is_done ? content_of(path) : "";
   std::string_view rest = text;
   std::vector<report> reports;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <functional>
+#include <set>
 #include <tenure/detail/report/value.hpp>
 
 #include "replayed_input.hpp"
@@ -15,6 +16,7 @@ struct explain_request {
   bool has_failed;  ///< By the first run's status.
   std::chrono::steady_clock::duration first_time;
   const replayed_input& input;
+  std::set<int> streams;  ///< Those that the command has yet to write to.
   /// Execs the program, with the witness's task.
   std::function<void(const std::string&)> start;
 };

@@ -105,6 +105,14 @@ std::pair<Dwarf_Op*, Dwarf_Op*> expression_at(Dwarf_Die entry, unsigned name, st
   return {steps, steps + count};
 }
 
+/// Of the function that starts at `address`, or that the entry of the global offset table at `address` is for.
+std::string symbol_name_at(const address_space& space, std::uintptr_t address) {
+  const loaded_module in = space.module_at(address);
+  if (in.file == nullptr) return {};
+  const detail::symbol_table::symbol* const symbol = in.file->symbols().at(address - in.bias);
+  return symbol != nullptr && symbol->is_function ? symbol->name : in.file->import_at(address - in.bias);
+}
+
 /// Where the call that returns to `resume` went, past any stub; 0 if it went through a pointer.
 std::uintptr_t target_of_call(const address_space& space, std::uintptr_t resume) {
   if (const std::uintptr_t slot = detail::slot_called_before(space, resume); space.module_at(slot).file != nullptr)
@@ -197,11 +205,28 @@ call_stack named_stack(const address_space& space, const std::vector<live_frame>
 }
 
 std::string symbol_called_by(const address_space& space, const live_frame& caller) {
-  const std::uintptr_t target = target_of_call(space, caller.place + 1);
-  const loaded_module in = space.module_at(target);
-  const detail::symbol_table::symbol* const symbol =
-      in.file != nullptr ? in.file->symbols().at(target - in.bias) : nullptr;
-  return symbol != nullptr ? symbol->name : "";
+  const std::uintptr_t slot = detail::slot_called_before(space, caller.place + 1);
+  return symbol_name_at(space, slot != 0 ? slot : target_of_call(space, caller.place + 1));
+}
+
+bool can_free(const address_space& space, const live_frame& call) {
+  const loaded_module in = space.module_at(call.place);
+  const detail::symbol_table::symbol* const own =
+      in.file != nullptr ? in.file->symbols().at(call.place - in.bias) : nullptr;
+  const std::string code = own != nullptr ? detail::bytes_at(space, own->offset + in.bias, own->size) : "";
+  for (std::size_t at = 0; at + 5 <= code.size(); ++at) {
+    // g++ and clang reach a virtual destructor by `call *%rdx`, `call *%rax` or `call *8(%rax)`.
+    if (detail::starts_with_one_of(std::string_view(code).substr(at), "\xff\xd2 \xff\xd0 \xff\x50\x08 \xff\x60\x08"))
+      return true;
+    if (code[at] != '\xe8' && code[at] != '\xe9') continue;
+    const std::uintptr_t target =
+        own->offset + in.bias + at + 5 + detail::operand(std::string_view(code).substr(at + 1));
+    const std::uintptr_t slot = detail::slot_of_stub(space, target);
+    const std::string name = symbol_name_at(space, slot != 0 ? slot : target);
+    if (detail::starts_with(name, "_Zdl") || detail::contains(name, "free") || detail::contains(name, "destroy"))
+      return true;
+  }
+  return false;
 }
 
 bool may_hide_callee(const address_space& space, const live_frame& caller) {

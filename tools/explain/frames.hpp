@@ -34,6 +34,9 @@ call_stack named_stack(const address_space& space, const std::vector<live_frame>
 /// Empty if the call went through a pointer.
 std::string symbol_called_by(const address_space& space, const live_frame& caller);
 
+/// Whether its function has a call that frees memory or runs a virtual destructor.
+bool can_free(const address_space& space, const live_frame& call);
+
 /// Whether it has called through a pointer in optimised code, where a function that ends in a jump leaves no trace.
 bool may_hide_callee(const address_space& space, const live_frame& caller);
 

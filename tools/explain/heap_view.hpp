@@ -20,6 +20,7 @@ struct pointer_word {
 struct stopped_thread {
   int id;
   std::vector<live_frame> frames;
+  std::uintptr_t pointer = 0;  ///< The program's thread-local variables end here.
 };
 
 struct heap_view {

@@ -15,6 +15,11 @@ std::optional<Dwarf_Die> pointee_of(const address_space& space, std::optional<Dw
   return pointer && dwarf_tag(&*pointer) == DW_TAG_pointer_type ? referred(*pointer, DW_AT_type) : std::nullopt;
 }
 
+member_path within(const std::string& variable, member_path path) {
+  path.name = path.name.empty() ? variable : path.name + " in " + variable;
+  return path;
+}
+
 /// The class of a member function, by its `this`.
 std::optional<Dwarf_Die> class_with(const address_space& space, const scope& function) {
   for (const Dwarf_Die& each : function.variables) {
@@ -155,16 +160,27 @@ member_path holder_names::in_variable(const variable& local, std::uint64_t offse
   return path;
 }
 
+member_path holder_names::in_thread_variable(std::uintptr_t address) const {
+  module* const program = space_.shelf.open(space_.shelf.program);
+  for (const stopped_thread& thread : view_.threads) {
+    if (program == nullptr || thread.pointer - address - 1 >= program->thread_bytes) continue;
+    const std::uintptr_t offset = address - (thread.pointer - program->thread_bytes);
+    const auto found = program->thread_variable_at(offset);
+    const std::optional<Dwarf_Die> type = found ? referred(found->second, DW_AT_type) : std::nullopt;
+    if (type)
+      return within("the thread_local " + name_of(found->second), member_at(space_, *type, offset - found->first));
+  }
+  return {};
+}
+
 member_path holder_names::in_global(std::uintptr_t address) const {
   const loaded_module in = space_.module_at(address);
   const detail::symbol_table::symbol* const symbol =
       in.file != nullptr ? in.file->symbols().at(address - in.bias) : nullptr;
-  if (symbol == nullptr) return {};
+  if (symbol == nullptr) return in_thread_variable(address);
   const std::optional<Dwarf_Die> type = in.file->type_of_global(symbol->offset);
-  member_path path = type ? member_at(space_, *type, address - in.bias - symbol->offset) : member_path{};
-  const std::string name = detail::short_name(detail::demangle(symbol->name));
-  path.name = path.name.empty() ? "the global " + name : path.name + " in the global " + name;
-  return path;
+  return within("the global " + detail::short_name(detail::demangle(symbol->name)),
+                type ? member_at(space_, *type, address - in.bias - symbol->offset) : member_path{});
 }
 
 member_path holder_names::word(std::uintptr_t address) {

@@ -38,6 +38,7 @@ class holder_names {
   std::string table_of(const heap_block& block) const;
   bool is_contradicted(const heap_block& block, const std::string& class_name) const;
   member_path in_variable(const variable& local, std::uint64_t offset) const;
+  member_path in_thread_variable(std::uintptr_t address) const;
   member_path in_global(std::uintptr_t address) const;
 
   const heap_view& view_;

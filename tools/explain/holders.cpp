@@ -10,21 +10,24 @@ namespace {
 
 constexpr std::uintptr_t word_size = sizeof(std::uintptr_t);
 
-bool is_made_by_vector(const address_space& space, const heap_block& block) {
+/// `name` is "vector" or "deque".
+bool is_made_by(const address_space& space, const heap_block& block, const std::string& name) {
+  const std::string files = "stl_" + name + ".h " + name + ".tcc " + name;
+  const std::string classes = "std::" + name + (name == "vector" ? " std::_Vector_base" : " std::_Deque_base");
   for (const std::uintptr_t call : block.site->calls) {
     for (const scope& each : space.scopes_at(call - 1)) {
       if (space.shelf.is_users(each.call)) return false;
       // g++ gives an inlined function of a class with internal linkage no qualified name.
-      if (detail::is_one_of(detail::base_name(each.call.file), "stl_vector.h vector.tcc vector") ||
-          detail::starts_with_one_of(detail::short_name(each.call.function), "std::vector std::_Vector_base"))
+      if (detail::is_one_of(detail::base_name(each.call.file), files) ||
+          detail::starts_with_one_of(detail::short_name(each.call.function), classes))
         return true;
     }
   }
   return false;
 }
 
-/// Where the std::vector whose elements are `block` keeps its end, or 0.
-std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
+/// The words that point at the start of `block`, in variables too.
+std::vector<pointer_word> pointers_at(const heap_view& view, const heap_block& block) {
   const std::vector<address_range> start{{block.range.begin, block.range.begin + 1}};
   std::vector<pointer_word> words = view.pointers_into(start);
   for (const stopped_thread& thread : view.threads) {
@@ -33,13 +36,40 @@ std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
         view.add_pointers({part.address, part.address != 0 ? part.address + part.size : 0}, start, words);
     }
   }
-  for (const pointer_word& each : words) {
+  return words;
+}
+
+/// Where the std::vector whose elements are `block` keeps its end, or 0.
+std::uintptr_t end_of_vector(const heap_view& view, const heap_block& block) {
+  for (const pointer_word& each : pointers_at(view, block)) {
     const std::uintptr_t end = view.space.word_at(each.address + word_size);
     if (end >= each.value && end <= block.range.end &&
         view.space.word_at(each.address + 2 * word_size) == block.range.end)
       return each.address + word_size;
   }
   return 0;
+}
+
+/// libstdc++'s deque has a table of blocks, its size, and two iterators of four words: the element, the start and the
+/// end of its block, and the place of that in the table.
+std::uintptr_t start_of_deque(const heap_view& view, const heap_block& block) {
+  for (const pointer_word& entry : pointers_at(view, block)) {
+    const heap_block* const table = view.block_at(entry.address);
+    if (table == nullptr || !is_made_by(view.space, *table, "deque")) continue;
+    for (const pointer_word& each : pointers_at(view, *table)) {
+      if (view.space.word_at(each.address + word_size) * word_size == table->range.end - table->range.begin)
+        return each.address + 2 * word_size;
+    }
+  }
+  return 0;
+}
+
+bool is_in_deque(const address_space& space, const memory_holder& holder) {
+  std::array<std::uintptr_t, 8> words{};
+  space.copy(words.data(), holder.deque, sizeof words);
+  const address_range before{words[1], words[0]}, after{words[4], words[6]};
+  return !(words[0] >= words[1] && words[0] <= words[2] && before.contains(holder.address)) &&
+         !(words[4] >= words[5] && words[4] <= words[6] && after.contains(holder.address));
 }
 
 }  // namespace
@@ -84,7 +114,7 @@ std::uintptr_t quarry::holder_in(const address_space& space, address_range range
 }
 
 bool quarry::is_held_by(const address_space& space, const memory_holder& holder) const {
-  return contains(space.word_at(holder.address)) &&
+  return contains(space.word_at(holder.address)) && (holder.deque == 0 || is_in_deque(space, holder)) &&
          (holder.vector_end == 0 || holder.address < space.word_at(holder.vector_end));
 }
 
@@ -112,9 +142,11 @@ std::vector<memory_holder> quarry::holders_in(const heap_view& view) {
     if (contains(each.address) || links_streams || holders.size() == enough) continue;
     memory_holder& holder = holders.emplace_back();
     holder.address = each.address;
-    if (block == nullptr || !is_made_by_vector(view.space, *block)) continue;
-    holder.vector_end = end_of_vector(view, *block);
-    if (holder.vector_end == 0) holder.buffer = block->range;
+    const bool is_vector = block != nullptr && is_made_by(view.space, *block, "vector");
+    const bool is_deque = block != nullptr && is_made_by(view.space, *block, "deque");
+    if (is_vector) holder.vector_end = end_of_vector(view, *block);
+    if (is_deque) holder.deque = start_of_deque(view, *block);
+    if ((is_vector || is_deque) && holder.bounds()[0] == 0) holder.buffer = block->range;
   }
   return holders;
 }

@@ -12,7 +12,13 @@ namespace tenure::tool {
 struct memory_holder {
   std::uintptr_t address = 0;
   std::uintptr_t vector_end = 0;  ///< For an element of a std::vector, where that keeps its end.
-  address_range buffer{};         ///< The block of a vector that does not point at it yet.
+  std::uintptr_t deque = 0;       ///< For one of a std::deque, where that has its first iterator.
+  address_range buffer{};         ///< The block of such a container that does not lead to it yet.
+
+  /// The words whose change may take it out of its container; 0 for none.
+  [[nodiscard]] std::array<std::uintptr_t, 2> bounds() const noexcept {
+    return deque != 0 ? std::array{deque, deque + 4 * sizeof deque} : std::array{vector_end, std::uintptr_t{0}};
+  }
 };
 
 /// A variable of the user's.

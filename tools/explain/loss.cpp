@@ -10,7 +10,7 @@ std::string action_of(const loss& last) {
     case loss::kind::overwritten:
       return holder.empty() ? "overwrote the last pointer to it"
                             : (last.is_element ? "overwrote an element of " : "overwrote ") + holder;
-    case loss::kind::removed: return "removed it from " + (holder.empty() ? "a std::vector" : holder);
+    case loss::kind::removed: return "removed it from " + (holder.empty() ? "its container" : holder);
     case loss::kind::freed:
       if (holder.empty()) return "freed the block that held it";
       return last.is_element ? "freed the part of " + holder + " that held it"
@@ -26,6 +26,8 @@ std::string action_of(const loss& last) {
 
 chain_link describe(const loss& last) {
   if (last.how == loss::kind::unknown) return {"not explained: " + last.detail, {}};
+  if (last.stack.empty() && last.is_at_exit && !last.holder.empty())
+    return {"lost at exit, when " + last.holder + " was destroyed while it held it", {}};
   if (last.stack.empty())
     return {"not explained: its last pointer went where no code of the program's was running", {}};
   std::string text = "lost in " + detail::phrase::site(last.stack[0]);

@@ -15,7 +15,8 @@ struct loss {
   std::string source;       ///< The function whose result was not kept.
   bool is_element = false;  ///< The holder is the container that the word belonged to.
   bool is_local = false;    ///< The holder was on a stack.
-  bool is_vague = false;    ///< Inlining or a tail call hides which function it was.
+  bool is_at_exit = false;
+  bool is_vague = false;  ///< Inlining or a tail call hides which function it was.
 };
 
 inline loss unknown(std::string why) {

@@ -17,6 +17,7 @@ bool can_step(const address_space& space, std::uintptr_t place) {
 void loss_finder::begin(const trap& stop, address_range block) {
   block_.begin(block);
   held_.reset();
+  thread_start_ = 0;
   last_ = unknown("no variable or block of the program's was seen to hold it");
   const stopped_thread thread{stop.thread, run_.frames_at(stop)};
   // A variable that is yet to be set may have the address from an earlier block.
@@ -44,10 +45,15 @@ void loss_finder::hear_debug(const trap& stop) {
   const bool was_held = held_.has_value(), was_step = stop.thread == run_.process.stepping;
   const bool is_back = (stop.fired & 1U << code) != 0 && stop.thread == course_.thread && course_.awaited.top != 0 &&
                        stop.values[rsp] >= course_.awaited.top;
+  if (stop.values[rip] == thread_start_ && !held_ && !keeper_ && block_.contains(stop.values[rdi].value_or(0))) {
+    thread_start_ = 0;
+    follow({stop.thread, run_.frames_at(stop)}, true);
+    return arm();
+  }
   const unsigned before = changes_;
   for (const slot each : {first_word, second_word, block_start}) {
     if ((stop.fired & 1U << each) == 0 || slots[each].on == watchpoint::kind::none || changes_ != before) continue;
-    was_held ? on_write(stop, each == second_word) : on_use(stop, each != block_start ? slots[each].address : 0);
+    was_held ? on_write(stop, each != first_word) : on_use(stop, each != block_start ? slots[each].address : 0);
   }
   if (changes_ == before && (is_back || was_step)) {
     const registers previous = std::exchange(course_.previous, stop.values);
@@ -67,7 +73,9 @@ void loss_finder::arm() {
   if (!run_.has_watchpoints) return;
   unsigned next = first_word;
   if (held_) slots[next++] = {kind::write, held_->address};
-  if (held_ && held_->vector_end != 0) slots[next++] = {kind::write, held_->vector_end};
+  for (const std::uintptr_t bound : held_.value_or(memory_holder{}).bounds()) {
+    if (bound != 0) slots[next++] = {kind::write, bound};
+  }
   if (keeper_ && keeper_->local && keeper_->local->address != 0) slots[next++] = {kind::write, keeper_->local->address};
   for (auto each = idle_.rbegin(); each != idle_.rend() && next <= second_word; ++each) {
     if (each->address != 0) slots[next++] = {kind::access, each->address};
@@ -76,6 +84,8 @@ void loss_finder::arm() {
   if (keeper_ && course_.steps == 0 && course_.awaited.top == 0) course_.awaited = keeper_->call;
   if (course_.awaited.top != 0) {
     slots[code] = {kind::execute, course_.awaited.return_to, course_.thread};
+  } else if (!held_ && !keeper_ && thread_start_ != 0) {
+    slots[code] = {kind::execute, thread_start_};
   } else if (course_.steps != 0) {
     run_.process.stepping = course_.thread;
   }
@@ -118,6 +128,15 @@ void loss_finder::skip_call(const registers& now, const registers& previous) {
   if (place - from <= longest_instruction) return;
   const std::uintptr_t return_to = space_.word_at(top);
   const bool is_call = top + sizeof top == previous[rsp] && return_to - from <= longest_instruction;
+  if (is_call && keeper_ && block_.contains(now[rcx].value_or(0)) &&
+      symbol_called_by(space_, {{}, return_to - 1}) == "pthread_create") {
+    idle_ = block_.locals_in(space_, {{keeper_->thread, unwind(space_, previous, from)}});
+    keeper_.reset();
+    course_ = {};
+    thread_start_ = now[rdx].value_or(0);
+    last_ = unknown("it was handed to a thread that was not seen to start");
+    return;
+  }
   if (!can_step(space_, place) || (is_call && course_.steps < burst / 2))
     course_.awaited = {{}, 0, top + sizeof top, return_to};
 }

@@ -56,7 +56,7 @@ class loss_finder final : public listener {
   // In loss_in_memory.cpp.
   bool find_holder(const heap_view& view);
   void settle(const trap& stop, const registers* previous);
-  void on_write(const trap& stop, bool is_of_vector);
+  void on_write(const trap& stop, bool is_of_container);
   void end_holder(const trap& stop, loss::kind how, std::uintptr_t freed);
 
   // In loss_in_calls.cpp.
@@ -80,9 +80,11 @@ class loss_finder final : public listener {
 
   std::optional<memory_holder> held_;
   std::string held_name_;
+  std::uintptr_t removed_ = 0;
   std::optional<keeper> keeper_;
   std::vector<local_holder> idle_;     // They had it when the last holder ended, and have not been used since.
   std::vector<std::uintptr_t> stale_;  // The locals that had its address before it was born.
+  std::uintptr_t thread_start_ = 0;    // The function of a thread that has been given the block.
   course course_;
   unsigned changes_ = 0;  // Of course.
   struct {

@@ -16,7 +16,10 @@ bool is_users_place(const address_space& space, std::uintptr_t place) {
 bool loss_finder::find_holder(const heap_view& view) {
   const std::uintptr_t before = held_ ? held_->address : 0;
   const std::vector<memory_holder> holders = block_.holders_in(view);
-  const auto holds = [&](const memory_holder& each) { return block_.is_held_by(space_, each); };
+  // What has been removed from a container stays in its spare room, whatever becomes of the container.
+  const auto holds = [&](const memory_holder& each) {
+    return block_.is_held_by(space_, each) && (each.buffer.end == 0 || each.address != removed_);
+  };
   const auto found = std::find_if(holders.begin(), holders.end(), holds);
   if (found == holders.end()) return false;
   held_ = *found;
@@ -54,11 +57,12 @@ void loss_finder::settle(const trap& stop, const registers* previous) {
   course_.awaited = {};
 }
 
-void loss_finder::on_write(const trap& stop, bool is_of_vector) {
-  const std::uintptr_t end = held_->vector_end, begin = end != 0 ? space_.word_at(end - sizeof end) : 0;
-  const bool has_moved = is_of_vector && (begin > held_->address || begin == 0);
+void loss_finder::on_write(const trap& stop, bool is_of_container) {
+  const std::uintptr_t end = held_->vector_end;
+  const bool has_moved = is_of_container && (end != 0 ? space_.word_at(end - sizeof end) - 1 >= held_->address
+                                                      : space_.word_at(held_->deque) == 0);
   if (!has_moved && block_.is_held_by(space_, *held_)) return;
-  end_holder(stop, is_of_vector ? loss::kind::removed : loss::kind::overwritten, 0);
+  end_holder(stop, is_of_container ? loss::kind::removed : loss::kind::overwritten, 0);
 }
 
 void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t freed) {
@@ -67,6 +71,7 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   heap_view view = run_.look(stop, freed);
   if (find_holder(view)) return;
   held_.reset();
+  if (how == loss::kind::removed) removed_ = ended.address;
   loss event;
   event.how = how;
   std::string owner;  // The class whose destructor could have released it.
@@ -78,7 +83,7 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
     if (path.has_destructor) owner = path.name.substr(0, path.name.find("::"));
     if (type_.empty()) type_ = block_.class_behind(space_, path);
     event.holder = !path.name.empty() ? path.name : !held_name_.empty() ? held_name_ : names.owner_of(ended.address);
-    event.is_element = path.name.empty() && (path.is_pointer || ended.vector_end != 0);
+    event.is_element = path.name.empty() && (path.is_pointer || ended.bounds()[0] != 0);
     if (path.name.empty() && !event.is_element) event.holder.clear();
   }
   // `delete` calls a virtual destructor through a pointer, and is the line that frees.
@@ -91,7 +96,10 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
                           detail::starts_with(symbol_called_by(space_, frames[at]), "_Zdl");
   if (is_deleted && !owner.empty() && last_.detail.empty() && !detail::contains(last_.stack[0].function, "~" + owner))
     last_.detail = owner + "::~" + owner + " had not released it";
-  if (ended.buffer.end != 0) last_ = unknown("it was last in a std::vector whose end could not be watched");
+  const bool is_optimised = at < frames.size() && space_.scopes_at(frames[at].place).back().is_optimised;
+  if (is_optimised && freed != 0 && ended.bounds()[0] != 0)
+    last_.detail = "it may have been removed from there just before, which an optimised build does not tell";
+  if (ended.buffer.end != 0) last_ = unknown("it was last in a container whose ends could not be watched");
   if (!was_seen) last_ = unknown("a pointer to it was overwritten unseen");
 }
 

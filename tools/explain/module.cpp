@@ -74,6 +74,15 @@ void descend(Dwarf_Die unit, Dwarf_Die block, std::uintptr_t address, std::vecto
   descend(unit, *inner, address, scopes);
 }
 
+std::optional<std::uintptr_t> thread_offset(Dwarf_Die variable) {
+  Dwarf_Attribute location;
+  Dwarf_Op* steps = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation(dwarf_attr(&variable, DW_AT_location, &location), &steps, &count) != 0 || count != 2) return {};
+  const bool is_per_thread = steps[1].atom == DW_OP_form_tls_address || steps[1].atom == DW_OP_GNU_push_tls_address;
+  return is_per_thread ? std::optional(steps[0].number) : std::nullopt;
+}
+
 std::optional<std::uintptr_t> fixed_address(Dwarf_Die variable) {
   Dwarf_Attribute location, indexed;
   Dwarf_Op* steps = nullptr;
@@ -114,7 +123,7 @@ std::unique_ptr<module> module::open(const std::string& path, bool is_users) {
   GElf_Phdr part;
   result->extent.begin = ~std::uintptr_t{0};
   for (int at = 0; elf != nullptr && gelf_getphdr(elf, at, &part) != nullptr; ++at) {
-    if (part.p_type == PT_TLS) result->thread_bytes = part.p_memsz + part.p_align;
+    if (part.p_type == PT_TLS) result->thread_bytes = (part.p_memsz + part.p_align - 1) & ~(part.p_align - 1);
     if (part.p_type != PT_LOAD) continue;
     const address_range range{part.p_vaddr, part.p_vaddr + part.p_memsz};
     result->extent = {std::min(result->extent.begin, part.p_vaddr - part.p_offset), range.end};
@@ -129,6 +138,27 @@ module::~module() {
 }
 
 const detail::symbol_table& module::symbols() { return symbols_ ? *symbols_ : symbols_.emplace(path); }
+
+std::string module::import_at(std::uintptr_t entry) {
+  GElf_Addr bias = 0;
+  Elf* const elf = imports_ ? nullptr : dwfl_module_getelf(file_, &bias);
+  if (!imports_) imports_.emplace();
+  for (Elf_Scn* section = nullptr; elf != nullptr && (section = elf_nextscn(elf, section)) != nullptr;) {
+    GElf_Shdr header, table;
+    if (gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_RELA ||
+        gelf_getshdr(elf_getscn(elf, header.sh_link), &table) == nullptr)
+      continue;
+    Elf_Data* const names = elf_getdata(elf_getscn(elf, header.sh_link), nullptr);
+    GElf_Rela each;
+    GElf_Sym symbol;
+    for (int at = 0; gelf_getrela(elf_getdata(section, nullptr), at, &each) != nullptr; ++at) {
+      if (gelf_getsym(names, static_cast<int>(GELF_R_SYM(each.r_info)), &symbol) == nullptr) continue;
+      if (const char* name = elf_strptr(elf, table.sh_link, symbol.st_name)) (*imports_)[each.r_offset] = name;
+    }
+  }
+  const auto found = imports_->find(entry);
+  return found != imports_->end() ? found->second : "";
+}
 
 Dwarf* module::dwarf() {
   if (dwarf_) return *dwarf_;
@@ -217,6 +247,7 @@ void module::index_names(Dwarf_Die parent, const std::string& outer) {
     const bool is_declared = dwarf_hasattr(&each, DW_AT_declaration) != 0;
     if (tag == DW_TAG_variable) {
       if (const auto address = fixed_address(each)) globals_.emplace(*address, each);
+      if (const auto offset = thread_offset(each)) thread_variables_.emplace(*offset, each);
     } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type) {
       const std::optional<Dwarf_Die> declaration = referred(each, DW_AT_specification);
       const std::string name = declaration ? declared_[declaration->addr] : outer + name_of(each);
@@ -244,6 +275,12 @@ std::optional<Dwarf_Die> module::type_of_global(std::uintptr_t address) {
   index_names();
   const auto found = globals_.find(address);
   return found != globals_.end() ? referred(found->second, DW_AT_type) : std::nullopt;
+}
+
+std::optional<std::pair<std::uintptr_t, Dwarf_Die>> module::thread_variable_at(std::uintptr_t offset) {
+  index_names();
+  const auto after = thread_variables_.upper_bound(offset);
+  return after != thread_variables_.begin() ? std::optional(*std::prev(after)) : std::nullopt;
 }
 
 std::string module::name_declared_by(Dwarf_Die declaration) {

@@ -47,6 +47,9 @@ class module {
 
   const detail::symbol_table& symbols();
 
+  /// The function that an entry of the global offset table is for, even before it is bound; or nothing.
+  std::string import_at(std::uintptr_t entry);
+
   /// Innermost first, and never empty.
   const std::vector<scope>& scopes_at(std::uintptr_t address);
 
@@ -55,6 +58,9 @@ class module {
 
   /// The type of the variable that starts at `address`.
   std::optional<Dwarf_Die> type_of_global(std::uintptr_t address);
+
+  /// The thread-local variable that lies `offset` bytes into this module's part, and where it starts.
+  std::optional<std::pair<std::uintptr_t, Dwarf_Die>> thread_variable_at(std::uintptr_t offset);
 
   /// The qualified name of a class that this file only declares there, or nothing.
   std::string name_declared_by(Dwarf_Die declaration);
@@ -81,12 +87,13 @@ class module {
   Dwfl_Module* file_ = nullptr;
   std::optional<Dwarf*> dwarf_;
   std::optional<detail::symbol_table> symbols_;
+  std::optional<std::map<std::uintptr_t, std::string>> imports_;
   std::vector<stretch> units_;
   std::map<void*, std::vector<stretch>> functions_;  // By unit.
   std::map<std::uintptr_t, std::vector<scope>> scopes_;
   std::map<std::uintptr_t, Dwarf_Frame*> unwinding_;
   bool has_index_ = false;
-  std::map<std::uintptr_t, Dwarf_Die> globals_;
+  std::map<std::uintptr_t, Dwarf_Die> globals_, thread_variables_;
   std::map<std::string, std::optional<Dwarf_Die>> classes_;
   std::map<void*, std::string> declared_;
 };

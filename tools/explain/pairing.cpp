@@ -7,6 +7,22 @@
 namespace tenure::tool {
 namespace {
 
+/// Whether one of the words in `name`, in any case, is among `wanted`.
+bool has_word(std::string_view name, std::string_view wanted) {
+  std::string words;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const auto letter = static_cast<unsigned char>(name[at]);
+    if (at != 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[at - 1])) != 0)
+      words += ' ';
+    words += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
+  }
+  for (std::string_view rest = words; !rest.empty();) {
+    const std::string_view one = detail::take_until(rest, ' ');
+    if (!one.empty() && detail::is_one_of(one, wanted)) return true;
+  }
+  return false;
+}
+
 /// Matches from the inside out: first within each function, then among the calls that one function makes.
 class pairing {
  public:
@@ -16,13 +32,15 @@ class pairing {
       all[at] = at;
       const count_change& change = history.changes[at];
       if (!paths_.try_emplace(change.stack).second) continue;
+      steps_[change.stack] = change.step;
       const call_stack& stack = history.stacks[change.stack];
       for (auto call = stack.rbegin(); call != stack.rend(); ++call) {
         if (shelf.is_users(*call)) paths_[change.stack].push_back(call->function);
       }
-      if (change.step > 0 && holders_after(at) > holders_before(at)) stored_.insert(change.stack);
+      if (change.step > 0 && change.holders_after > holders_before(at)) stored_.insert(change.stack);
     }
     left_ = match(all, 0);
+    actors_.clear();  // More is known now.
   }
 
   [[nodiscard]] unmatched_references result() const {
@@ -53,7 +71,7 @@ class pairing {
     for (std::size_t at = 0; is_new && at < stack.size(); ++at) {
       if (!shelf_.is_users(stack[at])) continue;
       actor = at;
-      if (!is_means(stack[at].function, at + 1 < stack.size() ? stack[at + 1].function : "")) break;
+      if (!is_means(stack, at)) break;
     }
     return actor;
   }
@@ -65,38 +83,39 @@ class pairing {
   }
 
  private:
-  [[nodiscard]] unsigned holders_before(std::size_t at) const { return at != 0 ? history_.changes[at - 1].holders : 0; }
-  [[nodiscard]] unsigned holders_after(std::size_t at) const {
-    return at + 1 < history_.changes.size() ? history_.changes[at + 1].holders : 0;
+  [[nodiscard]] unsigned holders_before(std::size_t at) const {
+    return at != 0 ? std::min(history_.changes[at - 1].holders_after, history_.changes[at].holders) : 0;
   }
 
-  /// A function such as retain, or a smart pointer's constructor: it is named so, or only ever counts one way, and for
-  /// several callers.
-  [[nodiscard]] bool is_means(const std::string& function, const std::string& caller) const {
-    const std::string name = detail::unqualified_name(function);
+  /// Whether the function at `at` only does its caller's bidding: it is named as such, or it only ever counts one way,
+  /// and another caller has given back what it took.
+  [[nodiscard]] bool is_means(const call_stack& own, std::size_t at) const {
+    const std::string& function = own[at].function;
     std::set<int> steps;
-    bool has_other_callers = false;
-    std::set<std::size_t> seen;
-    for (const count_change& change : history_.changes) {
-      const call_stack& stack = history_.stacks[change.stack];
-      for (std::size_t at = 0; at + 1 < stack.size() && seen.count(change.stack) == 0; ++at) {
-        if (stack[at].function != function) continue;
-        steps.insert(change.step);
-        has_other_callers = has_other_callers || stack[at + 1].function != caller;
+    bool serves_others = false;
+    for (const auto& [number, step] : steps_) {
+      const call_stack& stack = history_.stacks[number];
+      for (std::size_t place = 0; place + 1 < stack.size(); ++place) {
+        if (stack[place].function != function) continue;
+        steps.insert(step);
+        const bool has_other_caller = at + 1 < own.size() && stack[place + 1].function != own[at + 1].function;
+        serves_others = serves_others || (has_other_caller && (step < 0 || paired_.count(number) != 0));
       }
-      seen.insert(change.stack);
     }
-    const bool is_smart = detail::contains(name, "ptr") || detail::contains(name, "Ptr");
-    return steps.size() == 1 && (speaks_of_references(name) || is_smart || (has_other_callers && writes(function)));
+    const std::string name = detail::unqualified_name(function);
+    return steps.size() == 1 && (serves_others || speaks_of_references(name) || speaks_of_release(name) ||
+                                 has_word(name, "ptr acquire grab"));
   }
 
-  /// Whether no other function of the user's is between it and the count.
-  [[nodiscard]] bool writes(const std::string& function) const {
-    return std::any_of(history_.stacks.begin(), history_.stacks.end(), [&](const call_stack& stack) {
-      const auto first = std::find_if(stack.begin(), stack.end(),
-                                      [](const frame& call) { return !detail::is_standard_library(call); });
-      return first != stack.end() && first->function == function;
-    });
+  /// Whether a destructor makes the change `release`, and its class's constructor made the change `taken`.
+  [[nodiscard]] bool is_by_one_class(std::size_t taken, std::size_t release) const {
+    for (const std::string& function : paths_.at(history_.changes[release].stack)) {
+      const std::string name = detail::unqualified_name(function);
+      const auto is_constructor = [&](const std::string& each) { return '~' + detail::unqualified_name(each) == name; };
+      const std::vector<std::string>& path = paths_.at(history_.changes[taken].stack);
+      if (name[0] == '~' && std::any_of(path.begin(), path.end(), is_constructor)) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] chain_link describe(std::size_t change) const {
@@ -159,12 +178,22 @@ class pairing {
         likely.erase(std::remove_if(likely.begin(), likely.end(), std::not_fn(is_good)), likely.end());
     };
     const auto stack_of = [&](std::size_t at) { return history_.changes[at].stack; };
-    const bool drops_holder = holders_after(release) < holders_before(release);
+    const count_change& change = history_.changes[release];
+    const bool drops_holder =
+        std::max(change.holders, history_.changes[release - 1].holders_after) > change.holders_after;
+    if (likely.size() > 1) prefer([&](std::size_t at) { return is_by_one_class(at, release); });
     prefer([&](std::size_t at) { return paired_.count(stack_of(at)) == 0; });  // Others are usually released sooner.
     prefer([&](std::size_t at) { return at > previous || previous == 0; });
     prefer([&](std::size_t at) { return at == 0 && actor_name(0) == actor_name(release); });
     prefer([&](std::size_t at) { return (stored_.count(stack_of(at)) != 0) == drops_holder; });
-    prefer([&](std::size_t at) { return at == 0 && release + 1 == history_.changes.size(); });
+    const bool is_open_question = likely.size() > 1 && likely[0] == 0 && release + 1 == history_.changes.size();
+    if (is_open_question) {
+      // The maker, or one of its callers, usually has the last word.
+      const std::vector<std::string>& makers = paths_[stack_of(0)];
+      if (std::find(makers.begin(), makers.end(), actor_name(release)) != makers.end()) return 0;
+      for (const std::size_t at : likely) rivals_.emplace(at, stack_of(0));
+      return 0;
+    }
     for (const std::size_t at : likely) {
       if (at != 0 && stack_of(at) != stack_of(likely.back())) rivals_.emplace(at, stack_of(likely.back()));
     }
@@ -174,6 +203,7 @@ class pairing {
   const count_history& history_;
   const module_shelf& shelf_;
   std::map<std::size_t, std::vector<std::string>> paths_;  // By stack: the user's functions, outermost first.
+  std::map<std::size_t, int> steps_;                       // By stack.
   std::set<std::size_t> stored_;                           // The stacks whose references are kept in memory.
   std::set<std::size_t> paired_;                           // Those that have been matched further in.
   std::map<std::size_t, std::size_t> rivals_;              // From a change to the stack that was paired in its place.
@@ -184,22 +214,13 @@ class pairing {
 }  // namespace
 
 bool speaks_of_references(std::string_view name) {
-  std::string words;
-  for (std::size_t at = 0; at < name.size(); ++at) {
-    const auto letter = static_cast<unsigned char>(name[at]);
-    if (at != 0 && std::isupper(letter) != 0 && std::islower(static_cast<unsigned char>(name[at - 1])) != 0)
-      words += ' ';
-    words += std::isalpha(letter) != 0 ? static_cast<char>(std::tolower(letter)) : ' ';
-  }
-  for (std::string_view rest = words; !rest.empty();) {
-    const std::string_view word = detail::take_until(rest, ' ');
-    if (!word.empty() &&
-        detail::is_one_of(word,
-                          "ref refs nref nrefs rc reference references refcount refcnt unref addref incref decref "
-                          "retain retains retained release grab uses users usecount owners holders"))
-      return true;
-  }
-  return false;
+  return has_word(name,
+                  "ref refs nref nrefs rc reference references refcount refcnt unref addref incref decref retain "
+                  "retains retained uses users usecount owners holders");
+}
+
+bool speaks_of_release(std::string_view name) {
+  return has_word(name, "unref decref release put drop dec free dispose close destroy");
 }
 
 unmatched_references find_unmatched(const count_history& history, const module_shelf& shelf) {

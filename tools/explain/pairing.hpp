@@ -10,7 +10,8 @@ namespace tenure::tool {
 struct count_change {
   std::size_t stack;
   int step;
-  unsigned holders;  ///< How many words outside the stacks pointed at the block.
+  unsigned holders;        ///< How many words outside the stacks pointed at the block,
+  unsigned holders_after;  ///< and once the user's function had returned, or at the next change.
 };
 
 struct count_history {
@@ -22,6 +23,9 @@ struct count_history {
 
 /// Whether a member or function is named as those of reference counts are: "refs_", "EVP_PKEY_up_ref", "AddRef".
 bool speaks_of_references(std::string_view name);
+
+/// Whether it is named as one that gives something back: "unref", "buffer_put", "Release".
+bool speaks_of_release(std::string_view name);
 
 struct unmatched_references {
   std::vector<chain_link> sentences;  ///< Leaves out the reference that the object was made with.

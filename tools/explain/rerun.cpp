@@ -80,6 +80,7 @@ heap_view rerun::look(const trap& stop, std::uintptr_t freed) {
     const std::uintptr_t end = tracee::thread_pointer(thread);
     view.areas.push_back({end - thread_bytes, end});
     if (thread != stop.thread) view.threads.push_back({thread, unwind(space, values, values[rip].value_or(0))});
+    (thread != stop.thread ? view.threads.back() : view.threads.front()).pointer = end;
   }
   testimony::mailbox box{};
   space.copy(&box, mailbox_, sizeof box);

@@ -53,6 +53,7 @@ void rerun_allowance::start(const std::string& task) const {
   restore_signals();
   const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+  for (const int stream : request_.streams) dup2(nothing, stream);
   request_.input.install();
   request_.start(task);
 }

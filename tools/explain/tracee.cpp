@@ -142,6 +142,19 @@ std::array<std::uintptr_t, tracee::watchpoint_count + 1> tracee::wanted_for(pid_
   return wanted;
 }
 
+/// A step would lead into a signal's handler, so signals wait until the stepping is over.
+void tracee::hold_signals(pid_t thread, thread_state& state) const {
+  if (state.own_mask.has_value() == (thread == stepping)) return;
+  std::uint64_t mask = ~std::uint64_t{0};
+  if (state.own_mask) {
+    mask = *std::exchange(state.own_mask, std::nullopt);
+  } else {
+    ptrace(PTRACE_GETSIGMASK, thread, sizeof mask, &state.own_mask.emplace());
+    for (const int fault : {SIGTRAP, SIGSEGV, SIGBUS, SIGILL, SIGFPE}) mask &= ~(std::uint64_t{1} << (fault - 1));
+  }
+  ptrace(PTRACE_SETSIGMASK, thread, sizeof mask, &mask);
+}
+
 void tracee::resume() {
   const auto is_behind = [&](const auto& each) {
     return !each.second.is_stopped && each.second.armed != wanted_for(each.first);
@@ -158,6 +171,7 @@ void tracee::resume() {
       set_debug_register(thread, control_register, wanted.back());
       state.armed = wanted;
     }
+    hold_signals(thread, state);
     ptrace(thread == stepping ? PTRACE_SINGLESTEP : PTRACE_CONT, thread, nullptr,
            static_cast<long>(std::exchange(state.signal, 0)));
   }
@@ -207,10 +221,18 @@ std::string tracee::read_proc(const char* name) const {
 }
 
 bool tracee::waits_for_input() const {
-  return std::any_of(threads_.begin(), threads_.end(), [](const auto& each) {
-    const std::string call = proc_text("/proc/" + std::to_string(each.first) + "/syscall");
-    return detail::starts_with(call, std::to_string(SYS_read) + " 0x0 ") ||
-           detail::starts_with(call, std::to_string(SYS_readv) + " 0x0 ");
+  return std::any_of(threads_.begin(), threads_.end(), [&](const auto& each) {
+    long number = -1;
+    std::uintptr_t first = 0, second = 0;
+    std::istringstream(proc_text("/proc/" + std::to_string(each.first) + "/syscall")) >> number >> std::hex >> first >>
+        second;
+    if (number == SYS_read || number == SYS_readv) return first == STDIN_FILENO;
+    constexpr long poll = 7, select = 23;  // x86-64's.
+    if (int given = 1; number == poll || number == SYS_ppoll)
+      return second == 1 && copy(&given, first, sizeof given) != 0 && given == STDIN_FILENO;
+    if (int given = 0; number == select || number == SYS_pselect6)
+      return first == 1 && copy(&given, second, 1) != 0 && given == 1;
+    return false;
   });
 }
 

@@ -69,11 +69,13 @@ class tracee {
  private:
   struct thread_state {
     bool is_stopped = false;
+    std::optional<std::uint64_t> own_mask;                     // Of signals, while it is stepped.
     int signal = 0;                                            // To deliver when it goes on.
     std::array<std::uintptr_t, watchpoint_count + 1> armed{};  // The addresses, and the control register.
   };
 
   void note(pid_t thread, int status);
+  void hold_signals(pid_t thread, thread_state& state) const;
   void resume();
   [[nodiscard]] std::array<std::uintptr_t, watchpoint_count + 1> wanted_for(pid_t thread) const;
 

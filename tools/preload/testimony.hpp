@@ -13,7 +13,7 @@ constexpr const char* variable = "TENURE_RUN_WITNESS";
 struct site {
   std::uint64_t hash;  ///< The same in every run, wherever the modules are loaded.
   std::uint64_t count;
-  std::array<std::uintptr_t, 6> calls;  ///< The innermost return addresses.
+  std::array<std::uintptr_t, 8> calls;  ///< The innermost return addresses.
 };
 
 /// A block is known in another run by its site, and by how many that site had made before.
