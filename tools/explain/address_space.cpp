@@ -52,6 +52,11 @@ const std::vector<scope>& address_space::scopes_at(std::uintptr_t address) const
   return found.file != nullptr && !is_tenures ? found.file->scopes_at(address - found.bias) : none;
 }
 
+bool is_users_place(const address_space& space, std::uintptr_t place) {
+  const std::vector<scope>& scopes = space.scopes_at(place);
+  return !scopes.empty() && space.shelf.is_users(scopes[0].call);
+}
+
 std::uintptr_t address_space::word_at(std::uintptr_t address) const {
   std::uintptr_t word = 0;
   return copy(&word, address, sizeof word) == sizeof word ? word : 0;

@@ -57,4 +57,7 @@ class address_space {
   [[nodiscard]] std::uintptr_t word_at(std::uintptr_t address) const;
 };
 
+/// Whether the innermost function at `place` is the user's.
+bool is_users_place(const address_space& space, std::uintptr_t place);
+
 }  // namespace tenure::tool

@@ -1,5 +1,7 @@
 #include "counts.hpp"
 
+#include <dwarf.h>
+
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
@@ -9,6 +11,21 @@ namespace {
 
 constexpr std::size_t most_changes = 200000;
 constexpr unsigned return_slot = tracee::watchpoint_count - 1;
+
+/// The innermost calls that return a pointer, and those that are not the user's.
+std::size_t count_factories(const address_space& space, const call_stack& stack) {
+  const auto hands_it_on = [&](const frame& call) {
+    if (!space.shelf.is_users(call)) return true;
+    for (const scope& each : space.scopes_at(call.address - 1)) {
+      const std::optional<Dwarf_Die> result = each.function ? referred(*each.function, DW_AT_type) : std::nullopt;
+      if (each.call.function == call.function)
+        return result && member_at(space, *result, 0).is_pointer && size_of(result) == sizeof call.address &&
+               users_name(*result).empty();
+    }
+    return false;
+  };
+  return static_cast<std::size_t>(std::find_if_not(stack.begin(), stack.end(), hands_it_on) - stack.begin());
+}
 
 bool is_telling(holder_names& names, std::uintptr_t address) {
   const std::string member = names.word(address).name;
@@ -55,6 +72,7 @@ void count_watcher::begin(const trap& stop, address_range block) {
   block_.begin(block);
   const std::vector<live_frame> frames = run_.frames_at(stop);
   made_by_ = note_stack(frames);
+  factories_ = count_factories(run_.space, stacks_[made_by_]);
   holders_ = 0;
   awaited_ = {};
   thread_ = stop.thread;
@@ -189,7 +207,7 @@ std::optional<count_history> count_watcher::history_of(const word& each) const {
   // Another thread may change the word before it is read, so each stack is taken to do what it mostly did.
   std::map<std::size_t, std::map<int, unsigned>> seen;
   for (const count_change& change : each.changes) ++seen[change.stack][std::clamp(change.step, -1, 1)];
-  count_history history{stacks_, {}, each.place.offset};
+  count_history history{stacks_, {}, each.place.offset, factories_};
   std::int64_t count = 0;
   bool is_merged = has_merged_changes(each);
   for (count_change change : each.changes) {

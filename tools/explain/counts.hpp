@@ -50,7 +50,7 @@ class count_watcher final : public listener {
   std::vector<word> words_;
   std::map<std::vector<std::uintptr_t>, std::size_t> places_;
   std::vector<call_stack> stacks_;
-  std::size_t made_by_ = 0;
+  std::size_t made_by_ = 0, factories_ = 0;
   unsigned holders_ = 0, looks_owed_ = 0;
   watchpoint awaited_;
   int thread_ = 0;

@@ -143,7 +143,10 @@ class explainer {
     // A function that gave its own reference back is not to blame for being the last.
     if (!left.sentences.empty() && (!is_known || releases_in(*history, last.stack[0].function, shelf_)))
       return left.sentences;
-    if (history && is_known && last.detail.empty()) last.detail = "a reference to it was never released";
+    if (!left.sentences.empty() && left.sentences[0].stack[0].function == last.stack[0].function)
+      left.sentences.clear();
+    if (history && is_known && last.detail.empty() && left.sentences.empty())
+      last.detail = "a reference to it was never released";
     left.sentences.insert(left.sentences.begin(), describe(last));
     return left.sentences;
   }

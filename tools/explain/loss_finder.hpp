@@ -91,6 +91,7 @@ class loss_finder final : public listener {
     std::uintptr_t address, by;
   } stored_{};  // The pointer that the step in hand has written, and the instruction.
 
+  unsigned looks_due_ = 0;  // An element is stored before its container has grown to include it.
   unsigned steps_taken_ = 0;
   std::uint64_t patience_ = 1, samples_ = 0;
   clock::duration sampling_time_{}, naming_time_{};

@@ -224,6 +224,10 @@ void loss_finder::on_step(const trap& stop, const registers* previous) {
   constexpr std::uintptr_t red_zone = 128;
   if (stored != 0 && (stored < top - red_zone || stored >= keeper_->call.top)) {
     keeper_->has_given = keeper_->has_given || stored - keeper_->call.top < largest_frame;
+    looks_due_ = keeper_->has_given ? 0 : 8;
+    look(stop);
+  } else if (looks_due_ != 0 && is_users_place(space_, place)) {
+    --looks_due_;
     look(stop);
   } else if (stored != 0 || is_in_register(stop)) {
     find_local({{stop.thread, run_.frames_at(stop)}});

@@ -3,14 +3,6 @@
 #include "stores.hpp"
 
 namespace tenure::tool {
-namespace {
-
-bool is_users_place(const address_space& space, std::uintptr_t place) {
-  const std::vector<scope>& scopes = space.scopes_at(place);
-  return !scopes.empty() && space.shelf.is_users(scopes[0].call);
-}
-
-}  // namespace
 
 /// True if a word outside the stacks has it.
 bool loss_finder::find_holder(const heap_view& view) {
@@ -25,6 +17,7 @@ bool loss_finder::find_holder(const heap_view& view) {
   held_ = *found;
   keeper_.reset();
   idle_.clear();
+  looks_due_ = 0;
   last_ = unknown("what held it last was neither overwritten nor freed");
   if (before != held_->address) held_name_.clear();
   // In the middle of a library's work, a vector may not have its new block yet, nor a map its node.

@@ -52,10 +52,10 @@ class pairing {
       if (change.step < 0) return {{}, true, {}};
       const bool is_stored = stored_.count(change.stack) != 0;
       found.wants_loss = found.wants_loss || at == 0 || is_stored;
-      if (at == 0 || found.sentences.size() == most || !stacks.insert(change.stack).second) continue;
+      if (found.sentences.size() == most || !stacks.insert(change.stack).second) continue;
       const chain_link sentence = describe(at);
       if (sentence.stack.empty() || (!found.sentences.empty() && found.sentences[0].what == sentence.what)) continue;
-      if (is_stored && found.sentences.empty()) found.stored = at;
+      if (at != 0 && is_stored && found.sentences.empty()) found.stored = at;
       found.sentences.push_back(sentence);
     }
     if (found.sentences.size() == most) found = {found.sentences, false, {}};
@@ -71,7 +71,7 @@ class pairing {
     for (std::size_t at = 0; is_new && at < stack.size(); ++at) {
       if (!shelf_.is_users(stack[at])) continue;
       actor = at;
-      if (!is_means(stack, at)) break;
+      if (stack_number == history_.changes[0].stack ? at >= history_.factories : !is_means(stack, at)) break;
     }
     return actor;
   }
@@ -103,17 +103,24 @@ class pairing {
       }
     }
     const std::string name = detail::unqualified_name(function);
-    return steps.size() == 1 && (serves_others || speaks_of_references(name) || speaks_of_release(name) ||
-                                 has_word(name, "ptr acquire grab"));
+    return steps.size() == 1 &&
+           (serves_others || speaks_of_references(name) || speaks_of_release(name) ||
+            has_word(name, "ptr acquire grab") || (at == 0 && has_word(name, "get hold take inc dup")));
   }
 
-  /// Whether a destructor makes the change `release`, and its class's constructor made the change `taken`.
+  /// Whether a destructor makes the change `release`, and a constructor of its class, for the same caller, `taken`.
   [[nodiscard]] bool is_by_one_class(std::size_t taken, std::size_t release) const {
-    for (const std::string& function : paths_.at(history_.changes[release].stack)) {
-      const std::string name = detail::unqualified_name(function);
-      const auto is_constructor = [&](const std::string& each) { return '~' + detail::unqualified_name(each) == name; };
-      const std::vector<std::string>& path = paths_.at(history_.changes[taken].stack);
-      if (name[0] == '~' && std::any_of(path.begin(), path.end(), is_constructor)) return true;
+    const std::vector<std::string>&ending = paths_.at(history_.changes[release].stack),
+          &making = paths_.at(history_.changes[taken].stack);
+    const auto name_in = [](const std::vector<std::string>& path, std::size_t at) {
+      return detail::unqualified_name(path[at]);
+    };
+    for (std::size_t end = 1; end < ending.size(); ++end) {
+      for (std::size_t start = 1; start < making.size() && name_in(ending, end)[0] == '~'; ++start) {
+        const std::string maker = name_in(making, start - 1), ender = name_in(ending, end - 1);
+        if ('~' + name_in(making, start) == name_in(ending, end) && (ender == maker || ender == '~' + maker))
+          return true;
+      }
     }
     return false;
   }
@@ -123,9 +130,11 @@ class pairing {
     const std::size_t actor = actor_of(history_.changes[change].stack);
     if (actor == stack.size()) return {};
     std::string text = "unmatched reference in " + detail::phrase::site(stack[actor]);
-    if (actor != 0 && !stack[actor - 1].function.empty())
+    if (change == 0)
+      text += ": the one that it was made with";
+    else if (actor != 0 && !stack[actor - 1].function.empty())
       text += ", taken by " + detail::short_name(stack[actor - 1].function);
-    if (const auto rival = rivals_.find(change); rival != rivals_.end()) {
+    if (const auto rival = rivals_.find(change); rival != rivals_.end() && change != 0) {
       const call_stack& other = history_.stacks[rival->second];
       const std::size_t place = actor_of(rival->second);
       if (place != other.size() && !detail::phrase::same_position(other[place], stack[actor]))
@@ -230,7 +239,11 @@ unmatched_references find_unmatched(const count_history& history, const module_s
 bool releases_in(const count_history& history, const std::string& function, const module_shelf& shelf) {
   const pairing paired(history, shelf);
   for (std::size_t at = 0; at < history.changes.size(); ++at) {
-    if (history.changes[at].step < 0 && paired.actor_name(at) == function) return true;
+    if (history.changes[at].step > 0) continue;
+    const call_stack& stack = history.stacks[history.changes[at].stack];
+    for (std::size_t call = 0; call < stack.size() && call <= paired.actor_of(history.changes[at].stack); ++call) {
+      if (stack[call].function == function) return true;
+    }
   }
   return false;
 }

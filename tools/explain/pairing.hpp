@@ -18,7 +18,8 @@ struct count_history {
   std::vector<call_stack> stacks;
   std::vector<count_change> changes;  ///< Each by one, up or down.
   std::uint64_t offset;               ///< Of the count in its block.
-  std::string doubt = {};             ///< Why they cannot be paired, if so.
+  std::size_t factories;   ///< How many calls of the first change's stack only return the block to their callers.
+  std::string doubt = {};  ///< Why they cannot be paired, if so.
 };
 
 /// Whether a member or function is named as those of reference counts are: "refs_", "EVP_PKEY_up_ref", "AddRef".
@@ -28,8 +29,8 @@ bool speaks_of_references(std::string_view name);
 bool speaks_of_release(std::string_view name);
 
 struct unmatched_references {
-  std::vector<chain_link> sentences;  ///< Leaves out the reference that the object was made with.
-  bool wants_loss = false;            ///< That one is left, or one that was stored: where its pointer went tells more.
+  std::vector<chain_link> sentences;
+  bool wants_loss = false;  ///< The first reference is left, or a stored one: where its pointer went tells more.
   std::optional<std::size_t> stored;  ///< The change that took such a stored one.
 };
 
