@@ -27,6 +27,14 @@ target_link_options(tenure_preload PRIVATE -static-libstdc++
                     LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast)
 set_target_properties(tenure_preload PROPERTIES LINK_DEPENDS ${exports})
 
+# For a program whose sanitizer allows no other hooks, and which makes its checks itself.
+add_library(tenure_witness SHARED preload/witness.cpp)
+set_target_properties(tenure_witness PROPERTIES OUTPUT_NAME tenure-witness CXX_VISIBILITY_PRESET hidden)
+target_include_directories(tenure_witness PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(tenure_witness PRIVATE TENURE_TRACK=1)
+target_link_libraries(tenure_witness PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(tenure_witness PRIVATE -static-libstdc++ LINKER:-z,now,--as-needed,--exclude-libs,ALL)
+
 # All that turns bytes into values and values into text. The fuzz target links this alone.
 add_library(
   tenure_formats STATIC
@@ -44,18 +52,16 @@ add_executable(
   command/run_settings.cpp command/source_lines.cpp command/traceable.cpp
   view/source.cpp view/terminal.cpp view/view.cpp)
 set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)
-add_dependencies(tenure_command tenure_preload)
+add_dependencies(tenure_command tenure_preload tenure_witness)
 target_include_directories(tenure_command SYSTEM PRIVATE ${TENURE_CLI11_INCLUDE} ${CURSES_INCLUDE_DIRS})
 list(FILTER CURSES_LIBRARIES EXCLUDE REGEX "libform")
 target_link_libraries(tenure_command PRIVATE tenure_explain tenure_formats tenure_page ${CURSES_LIBRARIES} Threads::Threads)
 
 # The command looks for the library beside itself, and then by this relative path, so an installation can be moved.
 file(RELATIVE_PATH preload_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_source_files_properties(
-  command/run.cpp PROPERTIES COMPILE_DEFINITIONS
-                             "TENURE_PRELOAD_FOLDER=\"${preload_folder}\";TENURE_PRELOAD_NAME=\"libtenure-preload.so\"")
+set_source_files_properties(command/run.cpp PROPERTIES COMPILE_DEFINITIONS "TENURE_PRELOAD_FOLDER=\"${preload_folder}\"")
 
 if(TENURE_INSTALL)
-  install(TARGETS tenure_command tenure_preload RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR}
+  install(TARGETS tenure_command tenure_preload tenure_witness RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR}
           LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endif()

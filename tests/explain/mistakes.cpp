@@ -3,10 +3,13 @@
 #include <glib-object.h>
 #include <openssl/evp.h>
 #include <openssl/x509.h>
+#include <pthread.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <condition_variable>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -105,6 +108,50 @@ void per_thread() {
   delete escaping(new Job);
   if (mended) delete own_job;
   own_job = nullptr;  // per_thread
+}
+
+std::deque<Job*> waiting;
+
+void popped_queue() {
+  for (int count = 0; count < 3; ++count) waiting.push_back(new Job);
+  if (mended) delete waiting.front();
+  waiting.pop_front();  // popped_queue
+  for (; !waiting.empty(); waiting.pop_front()) delete waiting.front();
+}
+
+std::vector<Job*> registered;
+
+void destroyed_at_exit() { registered.push_back(mended ? nullptr : new Job); }
+
+void fetch(char** text) { *text = strdup("fetched"); }
+
+void out_parameter() {
+  char* text = nullptr;
+  fetch(&text);
+  if (mended) std::free(text);
+  fetch(&text);  // out_parameter
+  std::free(text);
+}
+
+void* work(void* given) {
+  if (!mended) return nullptr;  // thread_argument
+  delete static_cast<Job*>(given);
+  return nullptr;
+}
+
+void start_work(pthread_t* thread) { pthread_create(thread, nullptr, work, new Job); }
+
+void thread_argument() {
+  pthread_t thread;
+  start_work(&thread);
+  pthread_join(thread, nullptr);
+}
+
+void under_signals() {
+  std::signal(SIGALRM, [](int) {});
+  const itimerval often{{0, 500}, {0, 500}};
+  setitimer(ITIMER_REAL, &often, nullptr);
+  local_overwritten();
 }
 
 void consume(Job* job, int number) {
@@ -230,6 +277,59 @@ void stored_reference() {
   shared->release();
 }
 
+void made_and_stored(View& view) {
+  auto* shared = new Shared;  // makers_reference
+  shared->retain();
+  view.shared = shared;
+  if (mended) shared->release();
+}
+
+void makers_reference() {
+  const auto view = std::make_unique<View>();
+  made_and_stored(*view);
+  std::exchange(view->shared, nullptr)->release();
+}
+
+struct Handle {
+  explicit Handle(Shared* given) : shared(given) { shared->retain(); }
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() {
+    if (shared != nullptr) shared->release();
+  }
+  Shared* shared;
+};
+
+void borrow(Shared* shared) { const Handle handle(shared); }
+
+void detach(Shared* shared) {
+  Handle handle(shared);  // smart_pointer
+  if (!mended) handle.shared = nullptr;
+}
+
+void smart_pointer() {
+  auto* shared = new Shared;
+  borrow(shared);
+  detach(shared);
+  shared->release();
+}
+
+struct Pool {
+  int in_use = 1;
+  void take() { ++in_use; }
+  void release() { --in_use; }
+};
+
+void counter_named_like_one() {
+  Pool* pool = new Pool;
+  pool->take();
+  pool->take();
+  pool->release();
+  if (mended) delete pool;
+  pool = nullptr;  // counter_named_like_one
+  escaping(&pool);
+}
+
 struct Stack {
   int depth = 1;
   void push() { ++depth; }
@@ -299,6 +399,11 @@ void crashes_later() {
   discarded();
 }
 
+void closes_output() {
+  close(STDOUT_FILENO);
+  std::getchar();
+}
+
 void by_input() {
   char word[8] = {};
   if (std::fgets(word, sizeof word, stdin) != nullptr && std::strcmp(word, "leak\n") == 0) discarded();
@@ -310,16 +415,36 @@ int main(int count, char** words) {
   mended = count > 2;
 #define SCENARIO(name) \
   { #name, name }
-  const std::map<std::string, void (*)()> scenarios = {SCENARIO(discarded),         SCENARIO(local_overwritten),
-                                                       SCENARIO(released_pointer),  SCENARIO(linked_list),
-                                                       SCENARIO(after_realloc),     SCENARIO(per_thread),
-                                                       SCENARIO(other_thread),      SCENARIO(callback_cycle),
-                                                       SCENARIO(own_cycle),         SCENARIO(glib_reference),
-                                                       SCENARIO(openssl_reference), SCENARIO(shared_by_threads),
-                                                       SCENARIO(plain_counter),     SCENARIO(stream),
-                                                       SCENARIO(two_mistakes),      SCENARIO(through_pipe),
-                                                       SCENARIO(only_at_first),     SCENARIO(hangs_later),
-                                                       SCENARIO(crashes_later),     SCENARIO(by_input),
-                                                       SCENARIO(tail_call),         SCENARIO(stored_reference)};
+  const std::map<std::string, void (*)()> scenarios = {SCENARIO(discarded),
+                                                       SCENARIO(local_overwritten),
+                                                       SCENARIO(released_pointer),
+                                                       SCENARIO(linked_list),
+                                                       SCENARIO(after_realloc),
+                                                       SCENARIO(per_thread),
+                                                       SCENARIO(other_thread),
+                                                       SCENARIO(callback_cycle),
+                                                       SCENARIO(own_cycle),
+                                                       SCENARIO(glib_reference),
+                                                       SCENARIO(openssl_reference),
+                                                       SCENARIO(shared_by_threads),
+                                                       SCENARIO(plain_counter),
+                                                       SCENARIO(stream),
+                                                       SCENARIO(two_mistakes),
+                                                       SCENARIO(through_pipe),
+                                                       SCENARIO(only_at_first),
+                                                       SCENARIO(hangs_later),
+                                                       SCENARIO(crashes_later),
+                                                       SCENARIO(by_input),
+                                                       SCENARIO(makers_reference),
+                                                       SCENARIO(smart_pointer),
+                                                       SCENARIO(counter_named_like_one),
+                                                       SCENARIO(popped_queue),
+                                                       SCENARIO(destroyed_at_exit),
+                                                       SCENARIO(out_parameter),
+                                                       SCENARIO(thread_argument),
+                                                       SCENARIO(under_signals),
+                                                       SCENARIO(closes_output),
+                                                       SCENARIO(tail_call),
+                                                       SCENARIO(stored_reference)};
   scenarios.at(words[1])();
 }

@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from explaining import HERE, Case, marked
-from programs import BIN, run
+from programs import BIN, SOURCE, run
 
 SAID = {
     "discarded": "lost in discarded ({}), which did not keep the result of strdup",
@@ -22,6 +22,13 @@ SAID = {
     "openssl_reference": "unmatched reference in key_bits ({}), taken by X509_get_pubkey",
     "shared_by_threads": "unmatched reference in render ({}), taken by Shared::retain",
     "stored_reference": "lost in close_view ({}), which freed the block that held it in View::shared",
+    "makers_reference": "unmatched reference in made_and_stored ({}): the one that it was made with",
+    "smart_pointer": "unmatched reference in detach ({}), taken by Handle::Handle",
+    "counter_named_like_one": "lost in counter_named_like_one ({}), which overwrote the local pool",
+    "popped_queue": "lost in popped_queue ({}), which removed it from the global waiting",
+    "destroyed_at_exit": "lost at exit, when the global registered was destroyed while it held it",
+    "out_parameter": "lost in out_parameter ({}), which overwrote the local text",
+    "thread_argument": "lost in work ({}), which returned while the local given held it",
     "callback_cycle": "a cycle: Dialog::button -> Button::on_click -> lambda::dialog -> Dialog",
     "own_cycle": "a cycle: Selfish::self -> Selfish",
 }
@@ -53,6 +60,21 @@ class Mistakes(Case):
         sentences = " ".join(self.explain("mistakes", "two_mistakes"))
         self.assertIn(marked("discarded"), sentences)
         self.assertIn(marked("local_overwritten"), sentences)
+
+    def test_signals_do_not_mislead_it(self):
+        self.assertIn(marked("local_overwritten"), self.explain("mistakes", "under_signals")[0])
+
+    def test_json_on_a_stream_has_it(self):
+        done = run("tenure", "run", "--explain", "--json", "/dev/stdout", BIN / "mistakes", "linked_list")
+        self.assertIn(marked("linked_list"), json.loads(done.stdout)["findings"][0]["explanation"][0]["what"])
+
+    def test_under_address_sanitizer(self):
+        source = self.folder / "tracked.cpp"
+        source.write_text("#include <tenure/process.hpp>\n")
+        program = self.folder / "sanitized"
+        subprocess.run(["clang++", "-std=c++17", "-g", "-fsanitize=address", f"-I{SOURCE}/include", source,
+                        SOURCE / "examples/first/request.cpp", "-o", program], check=True)
+        self.assertIn("overwrote Request::path", self.explain(program, env={"ASAN_OPTIONS": "detect_leaks=0"})[0])
 
     def test_text_is_shown_only_here(self):
         self.explain("mistakes", "discarded")

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import signal
 import subprocess
 
@@ -46,6 +47,12 @@ class Obstacles(Case):
         os.close(theirs)
         self.assertIn(b"not explained: a signal ended the explaining", shown)
         self.assertEqual(process.returncode, 23)
+
+    def test_a_peer_sees_the_program_close_its_output(self):
+        with subprocess.Popen([BIN / "tenure", "run", "--explain", BIN / "mistakes", "closes_output"],
+                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+            self.assertTrue(select.select([process.stdout], [], [], 60)[0])
+            self.assertEqual(process.stdout.read(), b"")
 
     def test_input_from_a_file_is_given_again(self):
         (self.folder / "input").write_text("skip leak\n")

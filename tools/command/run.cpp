@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <tenure/detail/os/files.hpp>
+#include <tenure/detail/symbols/symbol_table.hpp>
 
 #include "../explain/explain.hpp"
 #include "../preload/environment.hpp"
@@ -31,10 +32,10 @@ fs::path own_path() {
   return error ? fs::read_symlink("/proc/self/exe", error) : started;
 }
 
-std::string find_library() {
+std::string find_library(const char* name) {
   const fs::path folder = own_path().parent_path();
-  const fs::path installed = (folder / TENURE_PRELOAD_FOLDER / TENURE_PRELOAD_NAME).lexically_normal();
-  for (std::string path : {folder / TENURE_PRELOAD_NAME, installed}) {
+  const fs::path installed = (folder / TENURE_PRELOAD_FOLDER / name).lexically_normal();
+  for (std::string path : {folder / name, installed}) {
     if (folder.empty() || access(path.c_str(), R_OK) != 0) continue;
     // The loader splits LD_PRELOAD at spaces and colons, and LD_LIBRARY_PATH at colons and semicolons.
     if (path.find_first_of(detail::contains(path, " ") ? ":;" : ":") == std::string::npos) return path;
@@ -43,11 +44,19 @@ std::string find_library() {
   throw failure("cannot find its library: it is neither beside the command nor at " + installed.string(), cannot_trace);
 }
 
+bool links_whole_process(const std::string& path) {
+  const detail::symbol_table table(path);
+  return std::any_of(table.symbols().begin(), table.symbols().end(), [](const detail::symbol_table::symbol& each) {
+    return detail::starts_with(each.name, "_ZN6tenure") && detail::contains(each.name, "whole_process_checks");
+  });
+}
+
 struct launch {
   run_request request;
   run_settings settings;
   found_program program;
   std::string library;
+  bool checks_itself;  // The library makes no check, and keeps no ledger.
 };
 
 /// `folder` is null unless the command waits. `task` is for the witness, if there is to be one.
@@ -56,7 +65,7 @@ struct launch {
   if (!task.empty()) setenv(testimony::variable, (std::to_string(getpid()) + ':' + task).c_str(), 1);
   void_report(settings, plan.program.path, getpid());
   const bool loads = loads_library(plan.program.obstacle);
-  if (folder != nullptr) {
+  if (folder != nullptr && !plan.checks_itself) {
     folder->book().program().describe(getpid(), plan.program.path);
     folder->book().program().set(loads ? ledger::awaited : ledger::unchecked);
   }
@@ -148,16 +157,18 @@ int run(run_request request) {
   found_program program = find_program(request.command.front());
   check_settings(request, settings, program.path);
   const bool children = settings.values->children;
-  // Such a program may link tenure::process, and the library then only brings the witness.
-  if (request.explain &&
-      (program.obstacle == obstacle::shared_sanitizer || program.obstacle == obstacle::static_sanitizer))
+  // A program with a sanitizer may link tenure::process. It starts with no hooks in front of a static runtime.
+  const bool needs_only_witness =
+      request.explain && program.obstacle == obstacle::static_sanitizer && links_whole_process(program.path);
+  if (needs_only_witness || (request.explain && program.obstacle == obstacle::shared_sanitizer))
     program = {program.path, obstacle::shared_sanitizer, ""};
   if (!program.complaint.empty()) {
     if (!children) throw failure(program.complaint, cannot_trace);
     warn(program.complaint + (hands_library_on(program.obstacle) ? "; only its children are checked" : ""));
   }
   const bool waits = children || settings.values->strict || request.explain || !request.html.empty();
-  launch plan{std::move(request), std::move(settings), std::move(program), find_library()};
+  launch plan{std::move(request), std::move(settings), std::move(program),
+              find_library(needs_only_witness ? TENURE_WITNESS_NAME : TENURE_PRELOAD_NAME), needs_only_witness};
   if (!waits) become(plan, nullptr);
   return end_like(run_and_wait(plan));
 }

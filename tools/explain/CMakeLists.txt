@@ -14,7 +14,8 @@ add_library(
 # These share nearly all their headers, so one unit is much quicker to compile and to lint.
 set_target_properties(tenure_explain PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(tenure_explain SYSTEM PUBLIC ${TENURE_LIBDW_INCLUDE})
-target_compile_definitions(tenure_explain PRIVATE TENURE_PRELOAD_NAME="libtenure-preload.so")
+target_compile_definitions(tenure_explain PUBLIC TENURE_PRELOAD_NAME="libtenure-preload.so"
+                                                 TENURE_WITNESS_NAME="libtenure-witness.so")
 target_link_libraries(tenure_explain PUBLIC tenure_formats ${TENURE_LIBDW} ${TENURE_LIBELF})
 # This one reads every word of the program's heap.
 set_source_files_properties(heap_view.cpp PROPERTIES COMPILE_OPTIONS -O2)

@@ -4,7 +4,9 @@
 
 namespace tenure::tool {
 
-bool is_preload(std::string_view path) noexcept { return detail::base_name(path) == TENURE_PRELOAD_NAME; }
+bool is_preload(std::string_view path) noexcept {
+  return detail::is_one_of(detail::base_name(path), TENURE_PRELOAD_NAME " " TENURE_WITNESS_NAME);
+}
 
 module* module_shelf::open(const std::string& path) {
   const auto [found, is_new] = modules_.try_emplace(path);

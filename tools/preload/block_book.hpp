@@ -1,7 +1,7 @@
 // Numbers each block by its call stack, so that it can be found again in another run.
 #pragma once
 
-#include <tenure/process.hpp>
+#include <tenure/detail/check/fold.hpp>
 
 #include "testimony.hpp"
 
