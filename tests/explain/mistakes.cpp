@@ -290,6 +290,20 @@ void makers_reference() {
   std::exchange(view->shared, nullptr)->release();
 }
 
+struct Table {
+  Table() { shared = new Shared; }
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table() { shared->release(); }
+  void read() const {
+    shared->retain();  // owned_and_borrowed
+    if (mended) shared->release();
+  }
+  Shared* shared;
+};
+
+void owned_and_borrowed() { std::make_unique<Table>()->read(); }
+
 struct Handle {
   explicit Handle(Shared* given) : shared(given) { shared->retain(); }
   Handle(const Handle&) = delete;
@@ -415,36 +429,21 @@ int main(int count, char** words) {
   mended = count > 2;
 #define SCENARIO(name) \
   { #name, name }
-  const std::map<std::string, void (*)()> scenarios = {SCENARIO(discarded),
-                                                       SCENARIO(local_overwritten),
-                                                       SCENARIO(released_pointer),
-                                                       SCENARIO(linked_list),
-                                                       SCENARIO(after_realloc),
-                                                       SCENARIO(per_thread),
-                                                       SCENARIO(other_thread),
-                                                       SCENARIO(callback_cycle),
-                                                       SCENARIO(own_cycle),
-                                                       SCENARIO(glib_reference),
-                                                       SCENARIO(openssl_reference),
-                                                       SCENARIO(shared_by_threads),
-                                                       SCENARIO(plain_counter),
-                                                       SCENARIO(stream),
-                                                       SCENARIO(two_mistakes),
-                                                       SCENARIO(through_pipe),
-                                                       SCENARIO(only_at_first),
-                                                       SCENARIO(hangs_later),
-                                                       SCENARIO(crashes_later),
-                                                       SCENARIO(by_input),
-                                                       SCENARIO(makers_reference),
-                                                       SCENARIO(smart_pointer),
-                                                       SCENARIO(counter_named_like_one),
-                                                       SCENARIO(popped_queue),
-                                                       SCENARIO(destroyed_at_exit),
-                                                       SCENARIO(out_parameter),
-                                                       SCENARIO(thread_argument),
-                                                       SCENARIO(under_signals),
-                                                       SCENARIO(closes_output),
-                                                       SCENARIO(tail_call),
-                                                       SCENARIO(stored_reference)};
+  const std::map<std::string, void (*)()> scenarios = {SCENARIO(discarded),          SCENARIO(local_overwritten),
+                                                       SCENARIO(released_pointer),   SCENARIO(linked_list),
+                                                       SCENARIO(after_realloc),      SCENARIO(per_thread),
+                                                       SCENARIO(other_thread),       SCENARIO(callback_cycle),
+                                                       SCENARIO(own_cycle),          SCENARIO(glib_reference),
+                                                       SCENARIO(openssl_reference),  SCENARIO(shared_by_threads),
+                                                       SCENARIO(plain_counter),      SCENARIO(stream),
+                                                       SCENARIO(two_mistakes),       SCENARIO(through_pipe),
+                                                       SCENARIO(only_at_first),      SCENARIO(hangs_later),
+                                                       SCENARIO(crashes_later),      SCENARIO(by_input),
+                                                       SCENARIO(owned_and_borrowed), SCENARIO(makers_reference),
+                                                       SCENARIO(smart_pointer),      SCENARIO(counter_named_like_one),
+                                                       SCENARIO(popped_queue),       SCENARIO(destroyed_at_exit),
+                                                       SCENARIO(out_parameter),      SCENARIO(thread_argument),
+                                                       SCENARIO(under_signals),      SCENARIO(closes_output),
+                                                       SCENARIO(tail_call),          SCENARIO(stored_reference)};
   scenarios.at(words[1])();
 }

@@ -23,6 +23,7 @@ SAID = {
     "shared_by_threads": "unmatched reference in render ({}), taken by Shared::retain",
     "stored_reference": "lost in close_view ({}), which freed the block that held it in View::shared",
     "makers_reference": "unmatched reference in made_and_stored ({}): the one that it was made with",
+    "owned_and_borrowed": "unmatched reference in Table::read ({}), taken by Shared::retain",
     "smart_pointer": "unmatched reference in detach ({}), taken by Handle::Handle",
     "counter_named_like_one": "lost in counter_named_like_one ({}), which overwrote the local pool",
     "popped_queue": "lost in popped_queue ({}), which removed it from the global waiting",

@@ -27,6 +27,8 @@ std::size_t count_factories(const address_space& space, const call_stack& stack)
   return static_cast<std::size_t>(std::find_if_not(stack.begin(), stack.end(), hands_it_on) - stack.begin());
 }
 
+bool is_change(const count_change& change) { return change.step != 0; }
+
 bool is_telling(holder_names& names, std::uintptr_t address) {
   const std::string member = names.word(address).name;
   return speaks_of_references(member.substr(member.rfind(':') + 1));
@@ -75,6 +77,11 @@ void count_watcher::begin(const trap& stop, address_range block) {
   factories_ = count_factories(run_.space, stacks_[made_by_]);
   holders_ = 0;
   awaited_ = {};
+  const call_stack& making = stacks_[made_by_];
+  for (const live_frame& each : frames) {
+    if (run_.has_watchpoints && factories_ < making.size() && each.place + 1 == making[factories_].address)
+      awaited_ = {watchpoint::kind::execute, each.return_to, stop.thread};
+  }
   thread_ = stop.thread;
   has_threads_ = false;
   watches_reads_ = std::any_of(frames.begin(), frames.end(), [&](const live_frame& call) {
@@ -110,10 +117,10 @@ std::size_t count_watcher::note_stack(const std::vector<live_frame>& frames) {
 void count_watcher::count_holders(const heap_view& view) {
   holders_ = static_cast<unsigned>(block_.holders_in(view).size());
   for (word& each : words_) {
-    const auto is_change = [](const count_change& change) { return change.step != 0; };
     const auto last = std::find_if(each.changes.rbegin(), each.changes.rend(), is_change);
     if (last != each.changes.rend() && !each.is_settled) last->holders_after = holders_;
-    each.is_settled = true;
+    // A destructor's release comes before the free of what holds the pointer, so that is settled by the next change.
+    each.is_settled = last == each.changes.rend() || last->step > 0;
   }
 }
 
@@ -129,16 +136,22 @@ void count_watcher::study(word& changed, const trap& stop, const std::vector<liv
     if (is_users) break;
   }
   --looks_owed_;
-  if (!can_afford(looking_time_)) return;
+  // Without these looks, no release is known to end a stored reference.
+  if (looking_time_ > std::chrono::seconds(5)) {
+    lacks_looks_ = true;
+    return;
+  }
   const stopwatch timed{looking_time_};
   const heap_view view = run_.look(stop);
   count_holders(view);
   changed.is_settled = false;
   // Here a variable gives the block its type.
-  if (!changed.place.has_telling_name && changed.changes.size() < 3) {
+  if (changed.changes.size() < 2) {
     holder_names names(view);
-    changed.place.has_telling_name = is_telling(names, block_.first().begin + changed.place.offset);
+    changed.place.has_telling_name |= is_telling(names, block_.first().begin + changed.place.offset);
+    if (type_.empty()) type_ = names.class_of(block_.first().begin);
   }
+  if (changed.changes.empty()) return;  // Its maker's return is awaited already.
   const auto is_actor = [&](const live_frame& call) {
     const std::vector<scope>& scopes = run_.space.scopes_at(call.place);
     const std::string name = scopes.empty() ? "" : detail::unqualified_name(scopes.back().call.function);
@@ -152,7 +165,8 @@ void count_watcher::study(word& changed, const trap& stop, const std::vector<liv
 
 void count_watcher::hear(const trap& /*stop*/, testimony::news /*what*/, address_range /*block*/) {
   for (word& each : words_) {
-    if (!each.is_settled && !each.changes.empty()) each.changes.back().holders_after = 0;
+    const auto last = std::find_if(each.changes.rbegin(), each.changes.rend(), is_change);
+    if (last != each.changes.rend() && last->step < 0) last->holders_after = 0;
   }
 }
 
@@ -228,6 +242,8 @@ std::optional<count_history> count_watcher::history_of(const word& each) const {
     history.doubt = "its count of references changed too often to be followed";
   } else if (count != std::abs(std::int64_t{each.value})) {
     history.doubt = "threads changed its count of references too closely together to be told apart";
+  } else if (lacks_looks_) {
+    history.doubt = "the heap is too large to tell which of its references were stored";
   } else if (is_merged) {
     history.doubt = "the optimiser has merged changes of its count of references: build with -O0";
   }

@@ -23,6 +23,9 @@ class count_watcher final : public listener {
   /// Once the run has found the block to be lost: the history of its count, if it has one.
   [[nodiscard]] std::optional<count_history> result() const;
 
+  /// The block's class, if a variable has told.
+  [[nodiscard]] const std::string& type() const noexcept { return type_; }
+
   void begin(const trap& stop, address_range block) override;
   void hear(const trap& stop, testimony::news what, address_range block) override;
   void hear_debug(const trap& stop) override;
@@ -53,9 +56,10 @@ class count_watcher final : public listener {
   std::size_t made_by_ = 0, factories_ = 0;
   unsigned holders_ = 0, looks_owed_ = 0;
   watchpoint awaited_;
+  std::string type_;
   int thread_ = 0;
   bool has_threads_ = false;  // More than one has touched a word.
-  bool watches_reads_ = false;
+  bool watches_reads_ = false, lacks_looks_ = false;
   clock::duration looking_time_{};
 };
 

@@ -120,6 +120,7 @@ class explainer {
       if (!run.run(watcher)) return {};
       if (!run.has_watchpoints) break;
       history = watcher.result();
+      if (can_be_named(found, lost)) found.type = watcher.type();
     }
     if (history && !history->doubt.empty()) return {not_explained(history->doubt)};
     unmatched_references left = history ? find_unmatched(*history, shelf_) : unmatched_references{{}, true, {}};

@@ -204,6 +204,11 @@ call_stack named_stack(const address_space& space, const std::vector<live_frame>
   return stack;
 }
 
+std::string symbol_entered_at(const address_space& space, std::uintptr_t address) {
+  const std::uintptr_t slot = detail::slot_of_stub(space, address);
+  return symbol_name_at(space, slot != 0 ? slot : address);
+}
+
 std::string symbol_called_by(const address_space& space, const live_frame& caller) {
   const std::uintptr_t slot = detail::slot_called_before(space, caller.place + 1);
   return symbol_name_at(space, slot != 0 ? slot : target_of_call(space, caller.place + 1));
@@ -221,8 +226,7 @@ bool can_free(const address_space& space, const live_frame& call) {
     if (code[at] != '\xe8' && code[at] != '\xe9') continue;
     const std::uintptr_t target =
         own->offset + in.bias + at + 5 + detail::operand(std::string_view(code).substr(at + 1));
-    const std::uintptr_t slot = detail::slot_of_stub(space, target);
-    const std::string name = symbol_name_at(space, slot != 0 ? slot : target);
+    const std::string name = symbol_entered_at(space, target);
     if (detail::starts_with(name, "_Zdl") || detail::contains(name, "free") || detail::contains(name, "destroy"))
       return true;
   }

@@ -31,6 +31,9 @@ const live_frame* find_call(const std::vector<live_frame>& frames, const live_fr
 /// With names, inlined calls and tail calls.
 call_stack named_stack(const address_space& space, const std::vector<live_frame>& frames);
 
+/// The function that starts at `address`, or that the stub there leads to.
+std::string symbol_entered_at(const address_space& space, std::uintptr_t address);
+
 /// Empty if the call went through a pointer.
 std::string symbol_called_by(const address_space& space, const live_frame& caller);
 

@@ -128,8 +128,7 @@ void loss_finder::skip_call(const registers& now, const registers& previous) {
   if (place - from <= longest_instruction) return;
   const std::uintptr_t return_to = space_.word_at(top);
   const bool is_call = top + sizeof top == previous[rsp] && return_to - from <= longest_instruction;
-  if (is_call && keeper_ && block_.contains(now[rcx].value_or(0)) &&
-      symbol_called_by(space_, {{}, return_to - 1}) == "pthread_create") {
+  if (keeper_ && block_.contains(now[rcx].value_or(0)) && symbol_entered_at(space_, place) == "pthread_create") {
     idle_ = block_.locals_in(space_, {{keeper_->thread, unwind(space_, previous, from)}});
     keeper_.reset();
     course_ = {};

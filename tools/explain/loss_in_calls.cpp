@@ -122,14 +122,13 @@ void loss_finder::adopt(const std::vector<stopped_thread>& threads, const local_
 void loss_finder::lose(const heap_view& view, loss event) {
   const call_stack whole = named_stack(space_, view.threads[0].frames);
   event.is_at_exit = std::any_of(whole.begin(), whole.end(), [](const frame& call) { return call.symbol == "exit"; });
+  event.stack = from_users_call(whole, space_.shelf);
   // A function that is given the address of a plain local only does as its caller asks.
-  const bool blames_keeper =
-      event.is_local && keeper_ && !keeper_->local->is_member && keeper_->thread == view.threads[0].id;
-  const live_frame* const owner = blames_keeper ? find_call(view.threads[0].frames, keeper_->call) : nullptr;
-  const bool is_given =
-      owner != nullptr && owner != &view.threads[0].frames[first_users(space_, view.threads[0].frames)];
-  event.stack = from_users_call(is_given ? named_stack(space_, {owner, &view.threads[0].frames.back() + 1}) : whole,
-                                space_.shelf);
+  if (event.is_local && keeper_ && !keeper_->local->is_member && !keeper_->blame.stack.empty()) {
+    const auto is_owner = [&](const frame& call) { return call.function == keeper_->blame.stack[0].function; };
+    const auto owner = std::find_if(event.stack.begin(), event.stack.end(), is_owner);
+    if (owner != event.stack.end()) event.stack.erase(event.stack.begin(), owner);
+  }
   idle_ = block_.locals_in(space_, view.threads);
   last_ = std::move(event);
   follow(view.threads[0], false);

@@ -225,7 +225,7 @@ class pairing {
 bool speaks_of_references(std::string_view name) {
   return has_word(name,
                   "ref refs nref nrefs rc reference references refcount refcnt unref addref incref decref retain "
-                  "retains retained uses users usecount owners holders");
+                  "retains retained usecount");
 }
 
 bool speaks_of_release(std::string_view name) {
