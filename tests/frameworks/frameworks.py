@@ -1,7 +1,6 @@
 """Runs the cases of one framework and reads its JUnit file."""
 
 import re
-import sys
 import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
@@ -25,7 +24,11 @@ class Framework:
                "LSAN_OPTIONS": "leak_check_at_exit=0", **({"FIXED": "1"} if fixed else {}), **dict(variables)}
         more["options"] = "check_at_exit=1:" + more.get("options", "")
         selection = [self.select(cases)] if cases else []
-        return run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, **more)
+        result = run(f"{self.framework}_{self.build}", *self.flags, *selection, *flags, env=env, **more)
+        result.commands = re.findall(ADVICE + "(.*)", result.stdout + result.stderr)
+        if self.framework == "catch2":  # It would wrap a command, so those are on stderr.
+            result.stderr = re.sub(ADVICE + ".*\n", "", result.stderr)
+        return result
 
     def junit(self, *cases, **more):
         """Returns the process, and the text of the failures of each case that has any."""
@@ -45,13 +48,11 @@ class Framework:
     def assert_passes(self, result):
         self.assertEqual((result.returncode, result.stderr), (0, ""), result.stdout)
         self.assertNotIn(LEAK, result.stdout)
+        self.assertEqual(result.commands, [])
 
     def assert_scenario_fails(self, scenario, pattern, **more):
         result, failures = self.junit("scenario", "last", scenario=scenario, **more)
-        # Catch2 would wrap the command, so that is on stderr.
-        aside = self.framework == "catch2" and scenario == "block" and sys.platform == "linux"
-        advice = f"{ADVICE}tenure run --explain -- {result.args[0]} scenario\n" if aside else ""
-        self.assertEqual((result.returncode, list(failures), result.stderr), (1, ["scenario"], advice))
+        self.assertEqual((result.returncode, list(failures), result.stderr), (1, ["scenario"], ""))
         self.assertRegex(failures["scenario"], pattern)
         return failures["scenario"]
 

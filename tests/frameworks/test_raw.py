@@ -4,7 +4,7 @@ import re
 import shlex
 import unittest
 
-from frameworks import ADVICE, LEAK, Catch2, Doctest, GoogleTest
+from frameworks import LEAK, Catch2, Doctest, GoogleTest
 
 
 class EveryFramework:
@@ -29,7 +29,7 @@ class EveryFramework:
     def test_a_test_that_leaks_memory_prints_the_command_that_runs_it_alone(self):
         def commands(*cases, **more):
             result = self.console(*cases, **more)
-            return result.args[0], re.findall(ADVICE + "(.*)", result.stdout + result.stderr)
+            return result.args[0], result.commands
 
         program, printed = commands("scenario", "awkward*", scenario="block")
         self.assertEqual(len(printed), 2)

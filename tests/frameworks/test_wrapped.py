@@ -22,6 +22,7 @@ class EveryFramework:
         self.assertEqual((result.returncode, result.stdout.count(LEAK), result.stderr), (1, 1, ""), result.stdout)
         self.assertRegex(result.stdout, self.one_of_two_failed)
         self.assertIn(f"{self.framework}_cases.cpp", result.stdout)
+        self.assertEqual(len(result.commands), 0 if WINDOWS else 1)
 
     def test_exempt_and_expected_leaks_pass_at_exit_too(self):
         self.assert_passes(self.console("exempt", "expected", "last"))

@@ -28,12 +28,18 @@ MUTATIONS = [
     ("tagged pointers keep nothing", "process/marker.hpp", "return word << 16 >> 16;", "return word;", "process_test"),
     (
         "glibc's list of streams is a root",
-        "process/marker.hpp",
+        "process/weak_pointers.hpp",
         "if (runtime.libc.contains(source)) return true;",
         "",
         "process_test",
     ),
-    ("glibc's chunk headers are roots", "process/marker.hpp", "&& word % 16 == 0", "&& word == 0", "process_test"),
+    (
+        "glibc's chunk headers are roots",
+        "process/weak_pointers.hpp",
+        "&& word % 16 == 0",
+        "&& word == 0",
+        "process_test",
+    ),
     (
         "marks of old scans are never cleared",
         "process/marker.hpp",

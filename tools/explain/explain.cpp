@@ -74,7 +74,7 @@ class explainer {
     } else {
       if (can_be_named(found, first)) found.type = holder_names(first.view).class_of(first.address);
       const cycle_shape cycle = cycle_in(first);
-      if (!cycle.is_strong) follow(found, scenes);
+      if (!cycle.is_strong || cycle.text.empty()) follow(found, scenes);
       if (!cycle.text.empty()) found.explanation.push_back({"a cycle: " + cycle.text, {}});
     }
   }

@@ -112,14 +112,17 @@ inline std::string shell_word(std::string word) {
   return join({"'", word, "'"});
 }
 
-/// The command that explains leaked or growing memory. It empties `selector`, so that a test says so once.
+/// The command that explains leaked or growing memory, which a wrapper or a stream is in too. It empties `selector`, so
+/// that a test says so once.
 TENURE_DETAIL_API std::string advice_on([[maybe_unused]] const report& result, [[maybe_unused]] std::string& selector) {
 #ifdef __linux__
   if (selector.empty() || kind_of(result) == check_kind::fail_each || host::variable("TENURE_RUN_WITNESS") != nullptr)
     return {};
   for (const finding& each : result.findings) {
     const bool is_live = each.problem == problem::leak || each.problem == problem::growth;
-    if (!each.fails || !is_live || each.resource != resource_class::heap) continue;
+    const bool is_on_heap = each.resource == resource_class::heap || each.resource == resource_class::stream ||
+                            each.resource == resource_class::wrapped;
+    if (!each.fails || !is_live || !is_on_heap) continue;
     return join({advice_opening(), "tenure run --explain -- ", shell_word(host::program_path()), " ",
                  shell_word(std::exchange(selector, {})), "\n"});
   }
