@@ -1,6 +1,5 @@
 """The three test headers, in programs that also have <tenure/process.hpp>."""
 
-import re
 import shlex
 import unittest
 

@@ -109,7 +109,7 @@ int run_and_wait(launch& plan) {
   const detail::settings& settings = *plan.settings.values;
   std::set<int> streams{detail::host::descriptor_named(plan.request.html)};
   const std::string testimony_path = plan.request.explain ? folder.file("/testimony") : "";
-  std::optional<replayed_input> input;
+  std::optional<explaining::replayed_input> input;
   if (plan.request.explain) {
     streams.insert({detail::host::descriptor_named(given_json), detail::host::descriptor_named(settings.log_path)});
     write_output(testimony_path, "");
@@ -119,9 +119,9 @@ int run_and_wait(launch& plan) {
   const ended_child child = run_child([&] { become(plan, &folder, testimony_path); }, streams);
   std::vector<report> explained;
   if (input) {
-    explained =
-        explain({testimony_path, settings.third_party, child.status != 0, std::chrono::steady_clock::now() - began,
-                 *input, streams, [&](const std::string& task) { become_rerun(plan, task); }});
+    explained = explaining::explain({testimony_path, settings.third_party, child.status != 0,
+                                     std::chrono::steady_clock::now() - began, *input, streams,
+                                     [&](const std::string& task) { become_rerun(plan, task); }});
     print_explained(explained, settings);
   }
   run_outcome outcome = folder.outcome();

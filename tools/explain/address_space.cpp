@@ -2,7 +2,7 @@
 
 #include <tenure/detail/report/identity.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 bool is_preload(std::string_view path) noexcept {
   return detail::is_one_of(detail::base_name(path), TENURE_PRELOAD_NAME " " TENURE_WITNESS_NAME);
@@ -64,4 +64,4 @@ std::uintptr_t address_space::word_at(std::uintptr_t address) const {
   return copy(&word, address, sizeof word) == sizeof word ? word : 0;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 
 #include "module.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 bool is_preload(std::string_view path) noexcept;
 
@@ -60,4 +60,4 @@ class address_space {
 /// Whether the innermost function at `place` is the user's.
 bool is_users_place(const address_space& space, std::uintptr_t place);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

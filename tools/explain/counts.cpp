@@ -5,7 +5,7 @@
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 namespace {
 
@@ -25,6 +25,17 @@ std::size_t count_factories(const address_space& space, const call_stack& stack)
     return false;
   };
   return static_cast<std::size_t>(std::find_if_not(stack.begin(), stack.end(), hands_it_on) - stack.begin());
+}
+
+/// 1 or -1 if the innermost names say which way a stack counts, or else 0.
+int direction_of(const call_stack& stack, const module_shelf& shelf) {
+  for (const frame& call : stack) {
+    const std::string name = detail::unqualified_name(call.function);
+    if (speaks_of_release(name) || detail::is_one_of(name, "operator-- fetch_sub")) return -1;
+    if (speaks_of_references(name) || name == "operator++") return 1;
+    if (shelf.is_users(call)) break;
+  }
+  return 0;
 }
 
 bool is_change(const count_change& change) { return change.step != 0; }
@@ -178,7 +189,10 @@ void count_watcher::hear_debug(const trap& stop) {
   }
   trap after = stop;
   after.fired = 1;
-  has_threads_ = has_threads_ || stop.thread != thread_;
+  if (stop.thread != thread_ && !std::exchange(has_threads_, true)) {
+    // The last change may have been read too late already.
+    for (word& each : words_) each.exact_changes = std::max(each.changes.size(), std::size_t{2}) - 1;
+  }
   for (word& each : words_) {
     if ((stop.fired & 1U << each.slot) == 0 || each.leaps != 0) continue;
     const std::int32_t before = std::exchange(each.value, read(each));
@@ -217,16 +231,32 @@ bool count_watcher::has_merged_changes(const word& each) const {
   return false;
 }
 
+/// Another thread may change the word before it is read. So each stack is taken to do what it mostly did, or if that
+/// does not add up, what its names say.
+std::vector<count_change> count_watcher::true_changes(const word& each) const {
+  std::map<std::size_t, int> by_vote, by_name;
+  for (const count_change& change : each.changes) by_vote[change.stack] += std::clamp(change.step, -1, 1);
+  for (const auto& [stack, votes] : by_vote) {
+    const int named = direction_of(stacks_[stack], run_.space.shelf);
+    by_name[stack] = named != 0 ? named : votes;
+  }
+  std::vector<count_change> changes = each.changes;
+  for (const std::map<std::size_t, int>* steps : {&by_vote, &by_name}) {
+    std::int64_t count = 0;
+    for (std::size_t at = 0; at < changes.size(); ++at) {
+      if (at >= each.exact_changes) changes[at].step = std::clamp(steps->at(changes[at].stack), -1, 1);
+      count += changes[at].step;
+    }
+    if (count == std::abs(std::int64_t{each.value})) break;
+  }
+  return changes;
+}
+
 std::optional<count_history> count_watcher::history_of(const word& each) const {
-  // Another thread may change the word before it is read, so each stack is taken to do what it mostly did.
-  std::map<std::size_t, std::map<int, unsigned>> seen;
-  for (const count_change& change : each.changes) ++seen[change.stack][std::clamp(change.step, -1, 1)];
   count_history history{stacks_, {}, each.place.offset, factories_};
   std::int64_t count = 0;
   bool is_merged = has_merged_changes(each);
-  for (count_change change : each.changes) {
-    std::map<int, unsigned>& steps = seen[change.stack];
-    if (has_threads_) change.step = steps[1] > steps[-1] ? 1 : steps[-1] != 0 ? -1 : 0;
+  for (const count_change& change : true_changes(each)) {
     if (change.step == 0) continue;
     count += change.step;
     // A count that had come to 0 would have freed the block.
@@ -259,4 +289,4 @@ std::optional<count_history> count_watcher::result() const {
   return best;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -5,7 +5,7 @@
 #include "pairing.hpp"
 #include "rerun.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct count_candidate {
   std::uint64_t offset;  ///< Of four bytes.
@@ -36,8 +36,9 @@ class count_watcher final : public listener {
     unsigned slot;
     std::int32_t value = 0;
     std::vector<count_change> changes;
-    bool is_settled = true;  // The holders after its last change are known.
-    unsigned leaps = 0;      // Changes by more than one.
+    bool is_settled = true;                       // The holders after its last change are known.
+    std::size_t exact_changes = ~std::size_t{0};  // Those before a second thread came.
+    unsigned leaps = 0;                           // Changes by more than one.
   };
 
   [[nodiscard]] std::int32_t read(const word& each) const;
@@ -46,6 +47,7 @@ class count_watcher final : public listener {
   void study(word& changed, const trap& stop, const std::vector<live_frame>& frames, bool is_release);
   [[nodiscard]] bool has_merged_changes(const word& each) const;
   std::size_t note_stack(const std::vector<live_frame>& frames);
+  [[nodiscard]] std::vector<count_change> true_changes(const word& each) const;
   [[nodiscard]] std::optional<count_history> history_of(const word& each) const;
 
   rerun& run_;
@@ -63,4 +65,4 @@ class count_watcher final : public listener {
   clock::duration looking_time_{};
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -18,7 +18,7 @@
 #include "rerun_allowance.hpp"
 #include "shapes.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 constexpr unsigned most_runs_for_counts = 3, most_tries = 3;
@@ -237,4 +237,4 @@ std::vector<report> explain(const explain_request& request) {
   return reports;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

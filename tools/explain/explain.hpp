@@ -8,7 +8,7 @@
 
 #include "replayed_input.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct explain_request {
   std::string testimony;  ///< The path of the witness's file.
@@ -24,4 +24,4 @@ struct explain_request {
 /// The checks that failed in the first run. A leak or growth has an explanation, or a sentence on why it has none.
 std::vector<report> explain(const explain_request& request);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -4,7 +4,7 @@
 
 #include <tenure/detail/symbols/machine_code.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 /// Where a DWARF expression says that something is.
@@ -268,4 +268,4 @@ std::vector<local_part> locals_of(const address_space& space, const live_frame& 
   return parts;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

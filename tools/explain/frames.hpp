@@ -5,7 +5,7 @@
 
 #include "address_space.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// x86-64's, by DWARF's numbers. A caller has only those that a call preserves.
 using registers = std::array<std::optional<std::uintptr_t>, 17>;
@@ -53,4 +53,4 @@ struct local_part {
 
 std::vector<local_part> locals_of(const address_space& space, const live_frame& call);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

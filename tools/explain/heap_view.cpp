@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 bool is_among(const std::vector<address_range>& ranges, std::uintptr_t address) noexcept {
   const auto after = std::partition_point(ranges.begin(), ranges.end(),
@@ -51,4 +51,4 @@ std::vector<pointer_word> heap_view::pointers_into(const std::vector<address_ran
   return found;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -3,7 +3,7 @@
 
 #include "frames.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct heap_block {
   address_range range;
@@ -43,4 +43,4 @@ struct heap_view {
 /// Whether one of `ranges`, which are in order and apart, has `address`.
 bool is_among(const std::vector<address_range>& ranges, std::uintptr_t address) noexcept;
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -7,7 +7,7 @@
 #include <tenure/detail/symbols/origin.hpp>
 #include <tenure/detail/symbols/spelling.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 std::optional<Dwarf_Die> pointee_of(const address_space& space, std::optional<Dwarf_Die> pointer) {
@@ -251,4 +251,4 @@ std::string holder_names::class_of(std::uintptr_t address) {
   return type && !is_contradicted(*block, users_name(*type)) ? users_name(*type) : "";
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 #include "heap_view.hpp"
 #include "members.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 class holder_names {
  public:
@@ -52,4 +52,4 @@ class holder_names {
 /// "the local request", or with a member "Request::path".
 member_path name_local(const address_space& space, const local_part& part, std::uint64_t offset);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <tenure/detail/symbols/spelling.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 constexpr std::uintptr_t word_size = sizeof(std::uintptr_t);
@@ -169,4 +169,4 @@ std::vector<local_holder> quarry::locals_in(const address_space& space,
   return found;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 #include "holder_names.hpp"
 #include "scenes.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// A word outside the stacks.
 struct memory_holder {
@@ -80,4 +80,4 @@ class quarry {
   std::vector<address_range> ranges_;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -2,7 +2,7 @@
 
 #include <tenure/detail/report/text_phrases.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 std::string action_of(const loss& last) {
   const std::string& holder = last.holder;
@@ -36,4 +36,4 @@ chain_link describe(const loss& last) {
   return {last.detail.empty() ? text : text + "; " + last.detail, last.stack};
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

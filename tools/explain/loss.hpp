@@ -3,7 +3,7 @@
 
 #include <tenure/detail/report/value.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// The end of one holder.
 struct loss {
@@ -31,4 +31,4 @@ std::string action_of(const loss& last);
 /// The sentence of the report.
 chain_link describe(const loss& last);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -2,7 +2,7 @@
 
 #include <tenure/detail/symbols/origin.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 enum slot : unsigned { first_word, second_word, block_start, code };
@@ -154,4 +154,4 @@ void loss_finder::conclude(const trap& stop) {
   if (!block_.is_whole(run_.look(stop))) last_ = unknown("its cycle had other blocks in another run");
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

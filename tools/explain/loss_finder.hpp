@@ -5,7 +5,7 @@
 #include "loss.hpp"
 #include "rerun.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// While a word outside the stacks holds the block, one watchpoint is on it and the program runs freely. Otherwise the
 /// block has a keeper, the call that has it in hand, which is stepped for a while and then followed to its return.
@@ -97,4 +97,4 @@ class loss_finder final : public listener {
   clock::duration sampling_time_{}, naming_time_{};
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

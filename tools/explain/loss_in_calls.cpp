@@ -7,7 +7,7 @@
 #include "shapes.hpp"
 #include "stores.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 constexpr std::uintptr_t largest_frame = 1U << 20U;
@@ -289,4 +289,4 @@ void loss_finder::blame(const keeper& last, loss::kind how) {
   last_ = std::move(event);
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

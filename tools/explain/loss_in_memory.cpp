@@ -2,7 +2,7 @@
 #include "loss_finder.hpp"
 #include "stores.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// True if a word outside the stacks has it.
 bool loss_finder::find_holder(const heap_view& view) {
@@ -96,4 +96,4 @@ void loss_finder::end_holder(const trap& stop, loss::kind how, std::uintptr_t fr
   if (!was_seen) last_ = unknown("a pointer to it was overwritten unseen");
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

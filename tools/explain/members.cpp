@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 bool is_class(Dwarf_Die type) {
@@ -149,4 +149,4 @@ member_path member_at(const address_space& space, Dwarf_Die type, std::uint64_t 
   return member_search(space).enter(type, offset, path) ? path : member_path{};
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

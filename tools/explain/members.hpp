@@ -3,7 +3,7 @@
 
 #include "address_space.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct member_path {
   std::string name;                  ///< The innermost that is not the standard library's: "Request::path".
@@ -33,4 +33,4 @@ std::string class_pointed_at(const address_space& space, const member_path& poin
 
 member_path member_at(const address_space& space, Dwarf_Die type, std::uint64_t offset);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

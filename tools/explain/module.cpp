@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <tenure/detail/symbols/demangle.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 std::string text_of(Dwarf_Die entry, unsigned name) {
@@ -295,4 +295,4 @@ std::optional<Dwarf_Die> module::definition_of(const std::string& name) {
   return found != classes_.end() ? found->second : std::nullopt;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -14,7 +14,7 @@
 
 #include "../preload/testimony.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 using address_range = testimony::range;
 
@@ -98,4 +98,4 @@ class module {
   std::map<void*, std::string> declared_;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

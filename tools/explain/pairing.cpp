@@ -4,7 +4,7 @@
 #include <set>
 #include <tenure/detail/report/text_phrases.hpp>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 /// Whether one of the words in `name`, in any case, is among `wanted`.
@@ -248,4 +248,4 @@ bool releases_in(const count_history& history, const std::string& function, cons
   return false;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -5,7 +5,7 @@
 
 #include "address_space.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct count_change {
   std::size_t stack;
@@ -39,4 +39,4 @@ unmatched_references find_unmatched(const count_history& history, const module_s
 /// Whether `function` released a reference.
 bool releases_in(const count_history& history, const std::string& function, const module_shelf& shelf);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

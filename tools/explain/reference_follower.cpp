@@ -2,7 +2,7 @@
 
 #include "shapes.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 constexpr unsigned most_looks = 200;
 
@@ -77,4 +77,4 @@ void reference_follower::hear_debug(const trap& stop) {
   arm();
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 #include "pairing.hpp"
 #include "rerun.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 class reference_follower final : public listener {
  public:
@@ -42,4 +42,4 @@ class reference_follower final : public listener {
   loss end_;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -10,7 +10,7 @@
 
 #include "../command/files.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 replayed_input::replayed_input() {
   struct stat given {
@@ -60,4 +60,4 @@ void replayed_input::install() const {
   if (!is_known_ && fcntl(ends[1], F_DUPFD, out_of_the_way) >= 0) close(ends[1]);
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -5,7 +5,7 @@
 
 #include <string>
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// Make it before the first run starts. It takes nothing from that run's input.
 class replayed_input {
@@ -24,4 +24,4 @@ class replayed_input {
   off_t offset_ = 0;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -4,7 +4,7 @@
 
 #include "../command/failure.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 rerun::rerun(const rerun_plan& plan, module_shelf& shelf, block_name first)
     : process([&] { plan.start(std::to_string(first.site) + ':' + std::to_string(first.ordinal)); }),
@@ -111,4 +111,4 @@ void rerun::subscribe(std::uintptr_t holder, std::uint64_t patience) {
   process.write(mailbox_ + offsetof(testimony::mailbox, patience), patience);
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 #include "scenes.hpp"
 #include "tracee.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 using clock = std::chrono::steady_clock;
 
@@ -64,4 +64,4 @@ class rerun {
   std::vector<testimony::site> sites_;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 
 #include "../command/failure.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 constexpr unsigned most_runs = 24;
@@ -80,4 +80,4 @@ void rerun_allowance::tick(const tracee& process) {
                most_runs, time_since(began_).c_str());
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -6,7 +6,7 @@
 #include "explain.hpp"
 #include "rerun.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// While one lives, waits are interrupted ten times a second, and a signal to end only ends the runs.
 class rerun_allowance {
@@ -36,4 +36,4 @@ class rerun_allowance {
   bool has_shown_progress_ = false;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

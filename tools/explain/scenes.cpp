@@ -5,7 +5,7 @@
 
 #include "../command/json_values.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 template <class Plain>
@@ -111,4 +111,4 @@ first_run::first_run(std::string bytes, std::string_view third_party) : bytes_(s
   });
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

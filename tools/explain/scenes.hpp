@@ -6,7 +6,7 @@
 
 #include "heap_view.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// A block as another run knows it.
 struct block_name {
@@ -70,4 +70,4 @@ class first_run {
   std::deque<scene> scenes_;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -2,7 +2,7 @@
 
 #include "holder_names.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 /// Joins the names that there are. A list is one link.
@@ -81,4 +81,4 @@ call_stack from_users_call(call_stack stack, const module_shelf& shelf) {
   return stack;
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -3,7 +3,7 @@
 
 #include "scenes.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct cycle_shape {
   std::string text;        ///< "Customer::cart -> Cart::owner -> Customer"; empty if no member can be named.
@@ -18,4 +18,4 @@ std::string chain_in(const scene& alive);
 /// The calls from the user's innermost one outwards; empty if there is none.
 call_stack from_users_call(call_stack stack, const module_shelf& shelf);
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -3,7 +3,7 @@
 
 #include "frames.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 /// What the move or exchange at `values[rip]` will write to; empty for any other instruction.
 inline address_range stored_by(const address_space& space, const registers& values) {
@@ -50,4 +50,4 @@ inline address_range stored_by(const address_space& space, const registers& valu
   return {address, address + size};
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

@@ -16,7 +16,7 @@
 #include "../command/failure.hpp"
 #include "../command/files.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 namespace {
 
 constexpr unsigned status_register = 6, control_register = 7;
@@ -236,4 +236,4 @@ bool tracee::waits_for_input() const {
   });
 }
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining

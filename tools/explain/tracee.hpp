@@ -5,7 +5,7 @@
 
 #include "frames.hpp"
 
-namespace tenure::tool {
+namespace tenure::tool::explaining {
 
 struct watchpoint {
   enum class kind : std::uint8_t { none, execute, write, access };
@@ -85,4 +85,4 @@ class tracee {
   bool has_ended_ = false;
 };
 
-}  // namespace tenure::tool
+}  // namespace tenure::tool::explaining
