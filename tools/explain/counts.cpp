@@ -189,10 +189,8 @@ void count_watcher::hear_debug(const trap& stop) {
   }
   trap after = stop;
   after.fired = 1;
-  if (stop.thread != thread_ && !std::exchange(has_threads_, true)) {
-    // The last change may have been read too late already.
-    for (word& each : words_) each.exact_changes = std::max(each.changes.size(), std::size_t{2}) - 1;
-  }
+  has_threads_ = has_threads_ || stop.thread != thread_;
+  const bool may_race = has_threads_ || run_.process.thread_count() > 1;
   for (word& each : words_) {
     if ((stop.fired & 1U << each.slot) == 0 || each.leaps != 0) continue;
     const std::int32_t before = std::exchange(each.value, read(each));
@@ -203,7 +201,8 @@ void count_watcher::hear_debug(const trap& stop) {
       step = 1;
     }
     if (std::abs(step) > static_cast<std::int64_t>(run_.process.thread_count())) ++each.leaps;
-    if (each.leaps != 0 || (step == 0 && (before == 0 || (!has_threads_ && !watches_reads_)))) continue;
+    if (each.leaps != 0 || (step == 0 && (before == 0 || (!may_race && !watches_reads_)))) continue;
+    if (!may_race || each.changes.empty()) each.exact_changes = each.changes.size() + 1;
     const std::vector<live_frame> frames = run_.frames_at(after);
     // The first reference is its maker's, wherever the constructor is.
     const std::size_t stack = each.changes.empty() ? made_by_ : note_stack(frames);
@@ -244,7 +243,7 @@ std::vector<count_change> count_watcher::true_changes(const word& each) const {
   for (const std::map<std::size_t, int>* steps : {&by_vote, &by_name}) {
     std::int64_t count = 0;
     for (std::size_t at = 0; at < changes.size(); ++at) {
-      if (at >= each.exact_changes) changes[at].step = std::clamp(steps->at(changes[at].stack), -1, 1);
+      if (has_threads_ && at >= each.exact_changes) changes[at].step = std::clamp(steps->at(changes[at].stack), -1, 1);
       count += changes[at].step;
     }
     if (count == std::abs(std::int64_t{each.value})) break;

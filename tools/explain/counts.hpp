@@ -36,9 +36,9 @@ class count_watcher final : public listener {
     unsigned slot;
     std::int32_t value = 0;
     std::vector<count_change> changes;
-    bool is_settled = true;                       // The holders after its last change are known.
-    std::size_t exact_changes = ~std::size_t{0};  // Those before a second thread came.
-    unsigned leaps = 0;                           // Changes by more than one.
+    bool is_settled = true;         // The holders after its last change are known.
+    std::size_t exact_changes = 0;  // Those from before there was a second thread.
+    unsigned leaps = 0;             // Changes by more than one.
   };
 
   [[nodiscard]] std::int32_t read(const word& each) const;

@@ -96,6 +96,10 @@ void tracee::note(pid_t thread, int status) {
   }
   thread_state& state = threads_[thread];
   state.is_stopped = true;
+  if (unsigned long started = 0; event == PTRACE_EVENT_CLONE &&
+                                 ptrace(PTRACE_GETEVENTMSG, thread, nullptr, &started) == 0 &&
+                                 access(("/proc/" + std::to_string(started)).c_str(), F_OK) == 0)
+    threads_[static_cast<pid_t>(started)];
   if (event != 0) return;
   siginfo_t signal{};
   if (WSTOPSIG(status) == SIGTRAP) ptrace(PTRACE_GETSIGINFO, thread, nullptr, &signal);
@@ -186,6 +190,9 @@ trap tracee::next() {
     if (thread < 0 && errno == EINTR) return {trap::cause::tick};
     if (thread < 0) has_ended_ = true;
     if (thread > 0) note(thread, status);
+    // Otherwise a thread that stops often would keep the others waiting.
+    for (pid_t other = 0; threads_.size() > 1 && (other = waitpid(-1, &status, __WALL | WNOHANG)) > 0;)
+      note(other, status);
   }
   if (pending_.empty()) return {trap::cause::end};
   const trap first = pending_.front();
