@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <tenure/detail/os/sanitizers.hpp>
 #include <tenure/tenure.hpp>
 #include <thread>
 #include <vector>
