@@ -6,6 +6,10 @@
 #include <cerrno>
 #include <cstring>
 
+#include <tenure/detail/os/files.hpp>
+
+#include <filesystem>
+
 #include "failure.hpp"
 
 namespace tenure::tool {
@@ -31,6 +35,10 @@ std::string read_some(const open_file& file, const std::string& path) {
   if (size < 0 && errno != ECONNRESET) throw failure(with_cause("cannot read " + path));
   bytes.resize(size < 0 ? 0 : static_cast<std::size_t>(size));
   return bytes;
+}
+
+std::string content_of(const std::string& path) {
+  return detail::host::file(path, O_RDONLY).read(0, std::filesystem::file_size(path));
 }
 
 void write_output(const std::string& path, std::string_view text) {

@@ -31,6 +31,9 @@ open_file open_input(const std::string& path);
 /// The next bytes, up to a megabyte; empty at the end.
 std::string read_some(const open_file& file, const std::string& path);
 
+/// All of a regular file.
+std::string content_of(const std::string& path);
+
 /// "-" is the standard output.
 void write_output(const std::string& path, std::string_view text);
 

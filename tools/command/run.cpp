@@ -136,10 +136,7 @@ int run_and_wait(launch& plan) {
   if (!outcome.gaps.empty()) warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
   const bool written =
       conclude_reports({settings, folder, outcome, plan.program.path, child.pid, explained}, plan.request.html);
-  if (holds_json_back) {
-    const std::string json = detail::host::file(settings.json, O_RDONLY).read(0, fs::file_size(settings.json));
-    detail::host::replace_content(given_json, json, settings.write_timeout);
-  }
+  if (holds_json_back) detail::host::replace_content(given_json, content_of(settings.json), settings.write_timeout);
   if (child.status != 0) return child.status;
   const bool fails = gaps_fail || outcome.program_failed || !outcome.failures.empty();
   if (fails && settings.exitcode != 0) return W_EXITCODE(static_cast<int>(settings.exitcode), 0);

@@ -59,6 +59,11 @@ bool is_users_place(const address_space& space, std::uintptr_t place) {
   return !scopes.empty() && space.shelf.is_users(scopes[0].call);
 }
 
+const detail::symbol_table::symbol* address_space::symbol_at(std::uintptr_t address) const {
+  const loaded_module found = module_at(address);
+  return found.file != nullptr ? found.file->symbols().at(address - found.bias) : nullptr;
+}
+
 std::uintptr_t address_space::word_at(std::uintptr_t address) const {
   std::uintptr_t word = 0;
   return copy(&word, address, sizeof word) == sizeof word ? word : 0;

@@ -53,6 +53,9 @@ class address_space {
   /// The functions at an address in the process; empty in no module, in the hooks and in the preload library.
   [[nodiscard]] const std::vector<scope>& scopes_at(std::uintptr_t address) const;
 
+  /// The symbol whose extent has an address in the process, or null.
+  [[nodiscard]] const detail::symbol_table::symbol* symbol_at(std::uintptr_t address) const;
+
   /// 0 if it cannot be read.
   [[nodiscard]] std::uintptr_t word_at(std::uintptr_t address) const;
 };

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <filesystem>
 #include <tenure/detail/check/repeats.hpp>
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text_phrases.hpp>
@@ -194,10 +193,6 @@ std::string packed(const std::vector<failed_check>& checks) {
     text += std::to_string(json.size()) + ' ' + json;
   }
   return text;
-}
-
-std::string content_of(const std::string& path) {
-  return detail::host::file(path, O_RDONLY).read(0, std::filesystem::file_size(path));
 }
 
 }  // namespace

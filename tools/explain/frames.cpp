@@ -109,7 +109,7 @@ std::pair<Dwarf_Op*, Dwarf_Op*> expression_at(Dwarf_Die entry, unsigned name, st
 std::string symbol_name_at(const address_space& space, std::uintptr_t address) {
   const loaded_module in = space.module_at(address);
   if (in.file == nullptr) return {};
-  const detail::symbol_table::symbol* const symbol = in.file->symbols().at(address - in.bias);
+  const detail::symbol_table::symbol* const symbol = space.symbol_at(address);
   return symbol != nullptr && symbol->is_function ? symbol->name : in.file->import_at(address - in.bias);
 }
 
@@ -125,9 +125,8 @@ std::uintptr_t target_of_call(const address_space& space, std::uintptr_t resume)
 /// The jumps in the function at `start` that lead to the start of another in `wanted`.
 std::vector<std::uintptr_t> jumps_from(const address_space& space, std::uintptr_t start, const module* wanted) {
   const auto symbol_at = [&](std::uintptr_t address) {
-    const loaded_module in = space.module_at(address);
-    const detail::symbol_table::symbol* found = in.file != nullptr ? in.file->symbols().at(address - in.bias) : nullptr;
-    return found != nullptr && found->offset == address - in.bias ? found : nullptr;
+    const detail::symbol_table::symbol* found = space.symbol_at(address);
+    return found != nullptr && found->offset == address - space.module_at(address).bias ? found : nullptr;
   };
   const std::string code = detail::bytes_at(space, start, symbol_at(start) != nullptr ? symbol_at(start)->size : 0);
   std::vector<std::uintptr_t> jumps;
@@ -216,8 +215,7 @@ std::string symbol_called_by(const address_space& space, const live_frame& calle
 
 bool can_free(const address_space& space, const live_frame& call) {
   const loaded_module in = space.module_at(call.place);
-  const detail::symbol_table::symbol* const own =
-      in.file != nullptr ? in.file->symbols().at(call.place - in.bias) : nullptr;
+  const detail::symbol_table::symbol* const own = space.symbol_at(call.place);
   const std::string code = own != nullptr ? detail::bytes_at(space, own->offset + in.bias, own->size) : "";
   for (std::size_t at = 0; at + 5 <= code.size(); ++at) {
     // g++ and clang reach a virtual destructor by `call *%rdx`, `call *%rax` or `call *8(%rax)`.

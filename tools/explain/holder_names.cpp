@@ -175,8 +175,7 @@ member_path holder_names::in_thread_variable(std::uintptr_t address) const {
 
 member_path holder_names::in_global(std::uintptr_t address) const {
   const loaded_module in = space_.module_at(address);
-  const detail::symbol_table::symbol* const symbol =
-      in.file != nullptr ? in.file->symbols().at(address - in.bias) : nullptr;
+  const detail::symbol_table::symbol* const symbol = space_.symbol_at(address);
   if (symbol == nullptr) return in_thread_variable(address);
   const std::optional<Dwarf_Die> type = in.file->type_of_global(symbol->offset);
   return within("the global " + detail::short_name(detail::demangle(symbol->name)),
@@ -223,7 +222,7 @@ std::string holder_names::table_of(const heap_block& block) const {
   const std::uintptr_t table = space_.word_at(block.range.begin);
   const loaded_module in = space_.module_at(table);
   const detail::symbol_table::symbol* const symbol =
-      in.file != nullptr && in.file->is_users ? in.file->symbols().at(table - in.bias) : nullptr;
+      in.file != nullptr && in.file->is_users ? space_.symbol_at(table) : nullptr;
   return symbol != nullptr ? symbol->name : "";
 }
 
