@@ -175,6 +175,7 @@ finding read_finding(const field& from) {
   result.text = from["text"].text();
   result.callee = from["callee"].text();
   result.explanation = from["explanation"].list(read_link);
+  result.cycles = from["cycles"].number();
   return result;
 }
 

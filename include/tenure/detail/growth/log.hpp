@@ -119,6 +119,7 @@ class growth_log {
     const auto cycles = static_cast<double>(std::max(cycles_ - from, std::uint64_t{1}));
     found.count_per_cycle = static_cast<double>(rise.count) / cycles;
     found.bytes_per_cycle = static_cast<double>(rise.bytes) / cycles;
+    found.cycles = cycles_;
     const std::uint64_t points = std::min(cycles_, most_points);
     for (std::uint64_t at = 1; at <= points; ++at) found.series.push_back(live_at(series, cycles_ * at / points));
   }

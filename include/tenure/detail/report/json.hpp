@@ -134,6 +134,7 @@ class report_json : public json_writer {
     text("text", found.text);
     text("callee", found.callee);
     objects("explanation", found.explanation, "  ");
+    number("cycles", found.cycles);
   }
 
   text_sink* sink_;

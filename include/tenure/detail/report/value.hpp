@@ -71,6 +71,7 @@ struct finding {
   std::string callee;    ///< What the user's frame called, if a tail call has left that function out of `stack`.
   /// From `tenure run --explain`: sentences, the weightiest first. The stack of one starts at the line that it blames.
   std::vector<chain_link> explanation;
+  std::uint64_t cycles = 0;   ///< Growth: how many cycles `series` spans.
   std::uintptr_t vtable = 0;  ///< The check's own note of what every block begins with. 0 in a finished report.
 };
 
