@@ -48,8 +48,20 @@ TENURE_DETAIL_API recording_figures stop_recording(recording_session* session) n
 TENURE_DETAIL_PER_MODULE inline recording_session* session_of_settings = nullptr;
 
 TENURE_DETAIL_PER_MODULE inline void stop_session_of_settings() noexcept {
-  stop_recording(session_of_settings);
-  session_of_settings = nullptr;
+  if (recording_session* const session = exchange_atomically(session_of_settings, nullptr)) stop_recording(session);
+}
+
+/// The last frame should show the program's globals. Only the destructors of the exiting thread's own variables come
+/// before theirs, and only glibc keeps those of the main thread for exit.
+TENURE_DETAIL_PER_MODULE inline void stop_before_static_destructors([[maybe_unused]] registry& state) noexcept {
+#ifdef __GLIBC__
+  struct stopper {
+    ~stopper() { stop_session_of_settings(); }
+  };
+  // It would keep a plugin from being unloaded.
+  if (thread_id() != process_id() || !state.stacks.modules().is_permanent(address_of(&session_of_settings))) return;
+  static thread_local const stopper at_exit;
+#endif
 }
 
 TENURE_DETAIL_PER_MODULE inline void start_session_of_settings() noexcept {
@@ -62,6 +74,7 @@ TENURE_DETAIL_PER_MODULE inline void start_session_of_settings() noexcept {
   session_of_settings = start_recording(path.c_str(), -1, state->options.record_interval, error);
   if (session_of_settings == nullptr) return host::write_line(state->options.errors.descriptor(), {printable(error)});
   std::atexit(stop_session_of_settings);  // It also runs when the module is unloaded, before the thread's code goes.
+  stop_before_static_destructors(*state);
 }
 
 TENURE_DETAIL_PER_MODULE inline const at_start_up records_by_settings{start_session_of_settings};
