@@ -40,7 +40,7 @@ add_library(
   tenure_formats STATIC
   command/collapsed.cpp command/diff.cpp command/files.cpp command/json_splitter.cpp command/json_values.cpp
   command/recording.cpp command/sarif.cpp command/wording.cpp
-  view/canvas.cpp view/map_panel.cpp view/picture.cpp view/scene.cpp)
+  view/canvas.cpp view/map_panel.cpp view/picture.cpp view/scene.cpp view/teardown.cpp)
 target_include_directories(tenure_formats PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tenure_formats SYSTEM PRIVATE ${TENURE_JSON_INCLUDE})
 
