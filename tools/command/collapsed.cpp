@@ -4,6 +4,7 @@
 #include <map>
 #include <tenure/detail/base/unicode.hpp>
 
+#include "../view/teardown.hpp"
 #include "wording.hpp"
 
 namespace tenure::tool {
@@ -43,7 +44,7 @@ std::string collapsed_stacks(const document& content, bool by_count) {
       for (const finding& held : each.held) add(held, held.size);
     }
   } else if (content.recording && !content.recording->frames.empty()) {
-    const detail::heap_frame& last = content.recording->frames.back();
+    const detail::heap_frame& last = content.recording->frames[last_working_frame(*content.recording)];
     amount rest{last.live.count, last.live.bytes};
     for (const detail::site_total& each : last.sites) {
       add(content.recording->sites.at(each.site), each);

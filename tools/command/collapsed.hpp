@@ -7,8 +7,8 @@
 
 namespace tenure::tool {
 
-/// One line a stack, outermost call first: of a report's findings and what they hold, or of a recording's last frame.
-/// The weight is bytes or, with `by_count`, resources.
+/// One line a stack, outermost call first: of a report's findings and what they hold, or of the end of a recorded
+/// run. The weight is bytes or, with `by_count`, resources.
 std::string collapsed_stacks(const document& content, bool by_count);
 
 }  // namespace tenure::tool

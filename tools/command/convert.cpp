@@ -7,8 +7,10 @@
 #include <tenure/detail/record/lines.hpp>
 #include <tenure/detail/report/json.hpp>
 #include <tenure/detail/report/text.hpp>
+#include <tenure/detail/suppress/ready_rules.hpp>
 #include <tenure/detail/symbols/source_file.hpp>
 
+#include "../view/teardown.hpp"
 #include "collapsed.hpp"
 #include "diff.hpp"
 #include "failure.hpp"
@@ -43,7 +45,24 @@ std::vector<std::string> lines_of(const recording& whole) {
   for (const detail::heap_frame& each : whole.frames) lines.push_back(recording_json::line(each));
   if (whole.end) lines.push_back(recording_json::end_line(whole.end->frames, whole.end->dropped));
   for (std::string& line : lines) line.pop_back();
+  if (!whole.frames.empty())
+    lines.push_back(R"({"type":"work","last_position":)" + std::to_string(last_working_frame(whole)) + '}');
   return lines;
+}
+
+/// Drops what the page does not show, which is much of what it would have to read.
+void lighten(finding& found) {
+  for (frame& call : found.stack) {
+    call.address = 0;
+    if (!call.function.empty()) call.symbol.clear();
+  }
+  for (finding& each : found.held) lighten(each);
+}
+
+std::string json_with_rules(report result) {
+  detail::add_ready_rules(result.findings, true);
+  for (finding& each : result.findings) lighten(each);
+  return detail::as_json(result);
 }
 
 }  // namespace
@@ -67,7 +86,7 @@ int export_report(const export_request& request) {
   keep_inputs({request.input}, request.output);
   std::string text;
   if (request.format == "collapsed") {
-    text = collapsed_stacks(load(request.input, 4), request.by_count);
+    text = collapsed_stacks(load(request.input, max_page_frames), request.by_count);
   } else if (request.format == "sarif") {
     text = to_sarif(load_report(request.input), std::filesystem::absolute(request.source_root).lexically_normal());
   } else {
@@ -90,14 +109,14 @@ int html(const html_request& request) {
     if (one.report) both.report = std::move(one.report);
     if (one.recording) both.recording = std::move(one.recording);
   }
-  write_page(both, request.output, !request.no_source);
+  write_page(std::move(both), request.output, !request.no_source);
   return 0;
 }
 
-void write_page(const document& content, const std::string& output, bool with_source) {
-  write_output(output, render_page(content.report ? detail::as_json(*content.report) : "",
-                                   content.recording ? lines_of(*content.recording) : std::vector<std::string>{},
-                                   with_source ? collect_source_lines(content) : source_lines{}));
+void write_page(document content, const std::string& output, bool with_source) {
+  const source_lines sources = with_source ? collect_source_lines(content) : source_lines{};
+  const std::vector<std::string> lines = content.recording ? lines_of(*content.recording) : std::vector<std::string>{};
+  write_output(output, render_page(content.report ? json_with_rules(std::move(*content.report)) : "", lines, sources));
 }
 
 }  // namespace tenure::tool

@@ -34,6 +34,6 @@ int html(const html_request& request);
 constexpr std::size_t max_page_frames = 200;
 
 /// Writes the page for a report, a recording or both.
-void write_page(const document& content, const std::string& output, bool with_source);
+void write_page(document content, const std::string& output, bool with_source);
 
 }  // namespace tenure::tool

@@ -43,7 +43,7 @@ function(policy_hash text result)
 endfunction()
 
 read_text(${CMAKE_CURRENT_LIST_DIR}/page.html page)
-foreach(name colours frame parts views)
+foreach(name colours frame parts views narrow)
   read_text(${CMAKE_CURRENT_LIST_DIR}/style/${name}.css text)
   string(APPEND style "${text}")
 endforeach()

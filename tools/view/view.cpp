@@ -9,9 +9,11 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "../command/convert.hpp"
 #include "../command/failure.hpp"
 #include "picture.hpp"
 #include "source.hpp"
+#include "teardown.hpp"
 #include "terminal.hpp"
 
 namespace tenure::tool {
@@ -38,13 +40,12 @@ class player {
 
   void advance(const recording& whole) {
     const std::size_t at = index(whole);
-    const std::size_t last = whole.frames.size() - 1;
+    const std::size_t last = last_working_frame(whole);
     if (paused_ || at == last) return;
+    if (following_ || at > last) return show(whole, last);
     const std::uint64_t gap =
         std::clamp<std::uint64_t>(whole.frames[at + 1].time_ms - whole.frames[at].time_ms, 100, 500);
-    if (following_) {
-      show(whole, last);
-    } else if (clock::now() - shown_at_ >= std::chrono::milliseconds(gap)) {
+    if (clock::now() - shown_at_ >= std::chrono::milliseconds(gap)) {
       show(whole, at + 1);
       following_ = at + 1 == last;
     }
@@ -67,8 +68,10 @@ class player {
   }
 
   [[nodiscard]] const char* status(const recording& whole, bool has_writer) const {
+    const std::size_t last = last_working_frame(whole);
+    if (index(whole) > last) return "exiting";
     if (paused_) return "paused";
-    if (index(whole) + 1 < whole.frames.size()) return "playing";
+    if (index(whole) < last) return "playing";
     return whole.end ? "ended" : has_writer ? "live" : "cut off";
   }
 
@@ -113,10 +116,10 @@ canvas draw_waiting(const std::string& path) {
 
 void print_last_frame(const std::string& path, view_state state) {
   if (source::is_socket(path)) throw failure("watching a socket needs a terminal, and the output is not one");
-  const document found = load(path, 200);
+  const document found = load(path, max_page_frames);
   if (!found.recording) throw failure(path + ": it is a report, not a recording; `tenure html` shows reports");
   if (found.recording->frames.empty()) throw failure(path + ": the recording holds no whole frame");
-  state.frame = found.recording->frames.size() - 1;
+  state.frame = last_working_frame(*found.recording);
   state.colour = false;
   state.status = found.recording->end ? "ended" : "unfinished";
   std::string text = draw_picture(*found.recording, state, 100, 40).text();

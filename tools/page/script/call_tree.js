@@ -1,7 +1,27 @@
 // Stacks merged into a tree. A node is split only when it is drawn, so the hidden part costs nothing.
-import { callName } from "./wording.js";
+import { callName, callPlace } from "./wording.js";
 
-/** @typedef {{calls: Call[], weight: number, finding?: Finding}} Sample `calls` starts at the tree's root. */
+/** @typedef {{calls: Call[], weight: number, owner?: Finding | Site}} Sample `calls` starts at the tree's root. */
+
+/**
+ * @param {Call[]} stack
+ * @param {boolean} callersFirst
+ */
+export function callsOf(stack, callersFirst) {
+  const calls = stack.length ? stack.filter((call) => !call.start_up) : [{ function: "no stack" }];
+  return callersFirst ? calls.reverse() : calls;
+}
+
+/**
+ * A path of calls for the address, in five characters a call, since names can take thousands.
+ * @param {Call[]} calls
+ */
+export function zoomKey(calls) {
+  /** @param {string} name */
+  const hash = (name) =>
+    [...name].reduce((sum, each) => Math.imul(sum ^ each.charCodeAt(0), 16777619) >>> 0, 2166136261);
+  return calls.map((call) => (hash(callName(call)) % 36 ** 5).toString(36)).join(".");
+}
 
 export class CallNode {
   /** @type {Sample[]} */
@@ -9,6 +29,8 @@ export class CallNode {
   weight = 0;
   /** @type {CallNode[] | undefined} */
   #children;
+  /** @type {string | undefined} */
+  #key;
 
   /**
    * @param {Call} call
@@ -25,6 +47,35 @@ export class CallNode {
   add(sample) {
     this.samples.push(sample);
     this.weight += sample.weight;
+  }
+
+  /** @returns {string} The same from frame to frame. */
+  get key() {
+    this.#key ??= this.parent ? [this.parent.key, zoomKey([this.call])].filter(Boolean).join(".") : "";
+    return this.#key;
+  }
+
+  /**
+   * The node with that key or, if it has no weight now, the nearest above it that has.
+   * @param {string} key
+   * @returns {CallNode}
+   */
+  nearest(key) {
+    const child = key === this.key ? null : this.children.find((each) => `${key}.`.startsWith(`${each.key}.`));
+    return child ? child.nearest(key) : this;
+  }
+
+  /** The lines of the function that its samples pass through, heaviest first. */
+  get lines() {
+    /** @type {Map<string, {call: Call, weight: number}>} */
+    const lines = new Map();
+    for (const { calls, weight } of this.samples) {
+      const call = calls[this.depth - 1] ?? this.call;
+      const line = lines.get(callPlace(call)) ?? { call, weight: 0 };
+      line.weight += weight;
+      lines.set(callPlace(call), line);
+    }
+    return [...lines.values()].sort((a, b) => b.weight - a.weight);
   }
 
   /** One for each function, heaviest first. */

@@ -54,18 +54,30 @@ export function button(attributes, action, ...children) {
   return made;
 }
 
+/** @type {WeakMap<Element, Map<unknown, Element>>} */
+const keptChildren = new WeakMap();
+
 /**
- * A labelled drop-down list.
- * @param {string} id
- * @param {string} label
- * @param {string[]} options
- * @param {() => void} changed
+ * Gives `parent` one child for each key. A child that it had for a key stays, and so keeps the focus and a click.
+ * @template Key
+ * @template {Element} Made
+ * @param {Element} parent
+ * @param {Iterable<Key>} keys
+ * @param {(key: Key) => Made} make
  */
-export function choice(id, label, options, changed) {
-  const items = options.map((each) => element("option", {}, each));
-  const select = element("select", { id }, items);
-  select.addEventListener("change", changed);
-  return { node: element("label", {}, label, select), select };
+export function keepChildren(parent, keys, make) {
+  const before = /** @type {Map<Key, Made>} */ (keptChildren.get(parent) ?? new Map());
+  const children = new Map([...keys].map((key) => [key, before.get(key) ?? make(key)]));
+  const focused = document.activeElement;
+  for (const [key, child] of before) if (!children.has(key)) child.remove();
+  let next = parent.firstChild;
+  for (const child of children.values()) {
+    if (child === next) next = child.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+  if (focused instanceof HTMLElement && parent.contains(focused)) focused.focus({ preventScroll: true });
+  keptChildren.set(parent, children);
+  return children;
 }
 
 /**

@@ -1,7 +1,7 @@
 // Draws a call tree with its root at the top, and lets the reader walk and zoom it.
 import { layOutCalls } from "./call_tree.js";
-import { element, fill, onKeys } from "./elements.js";
-import { shortName } from "./wording.js";
+import { element, fill, keepChildren, onKeys } from "./elements.js";
+import { callName, shortName } from "./wording.js";
 
 /** @typedef {import("./call_tree.js").CallNode} Branch */
 
@@ -17,19 +17,23 @@ export class FlameGraph {
   /** @type {Branch[]} Row by row, as the elements of `#rows` are. */
   #drawn = [];
   #cursor = 0;
+  #topKey = "";
   #program;
   #pointed;
-  #zoomed;
+  #zoom;
+  #colourOf;
 
   /**
    * @param {string} program The module whose calls are stressed.
    * @param {(node: Branch) => void} pointed
-   * @param {(node: Branch, hidden: number) => void} zoomed
+   * @param {(node: Branch) => void} zoom Is to draw from that node.
+   * @param {(node: Branch) => string} colourOf The colour of its site, if it has just one.
    */
-  constructor(program, pointed, zoomed) {
+  constructor(program, pointed, zoom, colourOf) {
     this.#program = program;
     this.#pointed = pointed;
-    this.#zoomed = zoomed;
+    this.#zoom = zoom;
+    this.#colourOf = colourOf;
     /** @param {number} step */
     const sideways = (step) => {
       const next = this.#drawn[this.#cursor + step];
@@ -40,8 +44,8 @@ export class FlameGraph {
       ArrowDown: () => this.#walk(this.#drawn.find((each) => each.parent === this.#current)),
       ArrowLeft: () => sideways(-1),
       ArrowRight: () => sideways(1),
-      Enter: () => this.zoom(this.#current),
-      Escape: () => this.zoom(this.#drawn[0]),
+      Enter: () => zoom(this.#current),
+      Escape: () => zoom(this.#drawn[0]),
     });
   }
 
@@ -49,30 +53,43 @@ export class FlameGraph {
     return this.#drawn[this.#cursor];
   }
 
-  /** @param {Branch} top */
-  zoom(top) {
+  /**
+   * A call keeps its element and the cursor from one drawing to the next.
+   * @param {Branch} top
+   * @returns {number} How many branches are left out.
+   */
+  draw(top) {
     const { boxes, hidden } = layOutCalls(top, 0.003);
+    const pointed = top.key === this.#topKey ? this.#current?.key : null;
+    this.#topKey = top.key;
+    this.#rows.children[this.#cursor]?.removeAttribute("aria-selected");
     this.#drawn = boxes.map((box) => box.node);
-    const drawn = boxes.map(({ node, left, width }, index) => {
+    const keys = this.#drawn.map((node) => `${node.key} ${callName(node.call)}`);
+    [...keepChildren(this.#rows, keys, () => this.#makeBox()).values()].forEach((box, index) => {
+      const { node, left, width } = boxes[index];
       const own = node.call.module === this.#program && !node.call.file?.includes("/usr/include/");
-      const style = [own && "own", node.depth < top.depth && "above", width < 0.025 && "narrow"]
-        .filter(Boolean)
-        .join(" ");
-      const attributes = { id: `box-${index}`, class: style, role: "treeitem", "aria-level": node.depth + 1 };
-      const box = element("div", attributes, shortName(node.call));
+      const style = [own && "own", node.depth < top.depth && "above", width < 0.025 && "narrow"];
+      const colour = this.#colourOf(node);
+      Object.assign(box, { id: `box-${index}`, className: style.filter(Boolean).join(" "), ariaLevel: node.depth + 1 });
       Object.assign(box.style, {
         left: `${left * 100}%`,
         width: `${width * 100}%`,
         top: `${node.depth * boxHeight}px`,
+        boxShadow: colour && `inset 0 -3px var(--${colour})`,
       });
-      box.addEventListener("pointermove", () => this.#point(node));
-      box.addEventListener("click", () => this.zoom(node));
-      return box;
+      if (!box.hasChildNodes()) fill(box, shortName(node.call));
     });
-    fill(this.#rows, drawn);
     this.#rows.style.height = `${(boxes[boxes.length - 1].node.depth + 1) * boxHeight}px`;
-    this.#point(top);
-    this.#zoomed(top, hidden);
+    this.#point(this.#drawn.find((node) => node.key === pointed) ?? top);
+    return hidden;
+  }
+
+  #makeBox() {
+    const box = element("div", { role: "treeitem" });
+    const node = () => this.#drawn[Number(box.id.slice("box-".length))];
+    box.addEventListener("pointermove", () => this.#point(node()));
+    box.addEventListener("click", () => this.#zoom(node()));
+    return box;
   }
 
   /** @param {Branch} node */

@@ -50,9 +50,11 @@ interface Finding extends Origin {
   text?: string;
   callee?: string;
   explanation?: { what: string; stack: Call[] }[];
+  cycles?: number;
 }
 
 interface LeakReport {
+  tenure_version: string;
   verdict: string;
   check: string;
   process: number;
@@ -113,7 +115,13 @@ interface HeapFrame {
   map: HeapMap;
 }
 
-type RecordingLine = RecordingHeader | Site | HeapFrame | { type: "end"; dropped: number };
+/** `tenure html` adds this line: the position of the last frame before the program emptied its heap to exit. */
+interface WorkEnd {
+  type: "work";
+  last_position: number;
+}
+
+type RecordingLine = RecordingHeader | Site | HeapFrame | WorkEnd | { type: "end"; dropped: number };
 
 interface PageData {
   report: LeakReport | null;

@@ -1,130 +1,182 @@
-// Growth over a recording's time, and over the cycles of a growth check.
-import { lineChart, seriesChart } from "./charts.js";
-import { button, choice, element, fill, table } from "./elements.js";
-import { siteColours } from "./recording.js";
-import { bytesText, changeText, growthWithHeld, numberText, originText, secondsText } from "./wording.js";
+// What grows: over the cycles of a growth check, and over a recording's time.
+import { address } from "./address.js";
+import { choice, searchBox } from "./controls.js";
+import { cycleHistories } from "./cycles.js";
+import { element, fill } from "./elements.js";
+import { historyCard } from "./history_card.js";
+import { courseValues, siteColours } from "./recording.js";
+import { stackText } from "./search.js";
+import { siteDetail } from "./site_detail.js";
+import { trendOf } from "./trend.js";
+import { bytesText, changeText, counted, numberText, plural, secondsText } from "./wording.js";
 
 /** @typedef {import("./recording.js").Recording} Recorded */
-/** @typedef {{label: string, values: (number | null)[]}} History */
+/** @typedef {{label: string, values: (number | null)[], course?: import("./recording.js").Course}} Measured */
+/** @typedef {Measured & Partial<import("./history_card.js").HistoryRow>} Timeline */
 
 /**
- * A chart of the first few histories, over a table that gives the figures of more.
+ * @param {number} perSecond
+ * @param {(value: number) => string} text
+ */
+function rateText(perSecond, text) {
+  const [unit, seconds] = perSecond >= 1 ? ["s", 1] : perSecond >= 1 / 60 ? ["min", 60] : ["h", 3600];
+  return `+${text(Number((perSecond * seconds).toPrecision(3)))}/${unit}`;
+}
+
+/**
  * @param {string} id
  * @param {string} title
  * @param {Recorded} recording
- * @param {History[]} histories
+ * @param {Timeline[]} timelines
  * @param {boolean} bytes
+ * @returns {import("./history_card.js").Histories}
  */
-function historyCard(id, title, recording, histories, bytes) {
+function timeHistories(id, title, { seconds }, timelines, bytes) {
   const text = bytes ? bytesText : numberText;
-  const rows = histories.slice(0, 12).map(({ label, values }) => {
-    const [first, last] = [values[0], values[values.length - 1]];
-    const figures = [first, highest(values), last].map((value) => (value === null ? "unlisted" : text(value)));
-    return [label, ...figures, first === null || last === null ? "" : changeText(last - first, text)];
+  /** @param {number | null} value */
+  const figure = (value) => ({ text: value === null ? "unlisted" : text(value), value: value ?? 0 });
+  const rows = timelines.map((each, index) => {
+    const trend = trendOf(each.values, seconds);
+    const [first, last] = [0, seconds.length - 1].map((at) =>
+      each.course?.amounts[at].unlisted ? null : each.values[at],
+    );
+    const change = Number(last) - Number(first);
+    const figures = [
+      { text: trend.rate ? `grows ${rateText(trend.rate, text)}` : trend.shape, value: trend.rate },
+      ...[first, trend.peak, last].map(figure),
+      { text: first === null || last === null ? "" : changeText(change, text), value: change },
+    ];
+    return {
+      colour: index < siteColours ? `site-${index}` : "site-other",
+      ...each,
+      positions: seconds,
+      trend,
+      figures,
+    };
   });
-  const chart = lineChart({
-    title,
-    positions: recording.frames.map((frame) => frame.time_ms / 1000),
-    positionText: secondsText,
-    bytes,
-    lines: histories.slice(0, siteColours).map((each, index) => ({ ...each, colour: `site-${index}` })),
-  });
-  const figures = table(["", "First", "Peak", "Last", "Change"], rows);
-  return element("section", { id, class: "card" }, element("h2", {}, title), chart, figures);
+  const headings = ["Trend", "First", "Peak", "Last", "Change"];
+  return { id, title, headings, rows, bytes, positionText: secondsText };
 }
 
-/** @param {(number | null)[]} values */
-function highest(values) {
-  return Math.max(...values.map(Number));
+/**
+ * @param {Recorded} recording
+ * @param {boolean} withBytes
+ * @param {keyof Amount} measure
+ * @returns {Timeline[]}
+ */
+function siteTimelines(recording, withBytes, measure) {
+  const courses = [...recording.courses].filter(([, course]) => course.hasBytes === withBytes);
+  return courses.map(([id, course]) => {
+    const site = /** @type {Site} */ (recording.sites.get(id));
+    return {
+      label: recording.siteText(id),
+      colour: recording.siteColour(id),
+      values: courseValues(course, measure),
+      course,
+      searched: () => `${site.name.toLowerCase()} ${stackText(site.stack)}`,
+      choose: () => recording.toggle(id),
+      detail: () => recording.site === site && siteDetail(recording, site),
+    };
+  });
 }
 
 /**
  * @param {Recorded} recording
  * @param {keyof Amount} measure
+ * @returns {Timeline[]}
  */
-function recordingCards(recording, measure) {
-  const { frames, header } = recording;
-  const bytes = measure === "bytes";
-  /** @type {History[]} */
-  const whole = [{ label: "Live", values: frames.map((frame) => frame.live[measure]) }];
-  if (bytes) {
-    whole.push(
-      { label: "Pages touched", values: frames.map((frame) => frame.fragmentation.pages * header.page_size) },
-      { label: "Pages pinned", values: frames.map((frame) => frame.fragmentation.pinned * header.page_size) },
-      { label: "RSS", values: frames.map((frame) => frame.rss || null) },
-    );
-  }
-  const sites = [...recording.histories()].map(([site, amounts]) => ({
-    label: recording.siteText(site),
-    values: amounts.map((each) => each && each[measure]),
-  }));
-  /** @type {Map<string, History>} */
-  const kinds = new Map();
-  frames.forEach((frame, index) => {
-    for (const kind of frame.kinds) {
-      const label = kind.resource === "wrapped" ? `${kind.name} (wrapped)` : kind.name;
-      const history = kinds.get(label) ?? { label, values: frames.map((each) => (each.kinds.length < 32 ? 0 : null)) };
-      history.values[index] = kind[measure];
-      kinds.set(label, history);
-    }
-  });
-  /** @param {History[]} histories */
-  const byPeak = (histories) =>
-    histories
-      .map((each) => ({ ...each, peak: highest(each.values) }))
-      .filter((each) => each.peak)
-      .sort((a, b) => b.peak - a.peak);
-  return [
-    historyCard("growth-process", "The whole process", recording, whole, bytes),
-    historyCard("growth-sites", "By site", recording, byPeak(sites), bytes),
-    kinds.size > 1 && historyCard("growth-kinds", "By kind", recording, byPeak([...kinds.values()]), bytes),
+function processTimelines({ run, header }, measure) {
+  const live = { label: "Live", values: run.map((frame) => frame.live[measure]) };
+  const unlisted = run.map((frame) => frame.sites.reduce((rest, each) => rest - each[measure], frame.live[measure]));
+  const pages = [
+    { label: "Pages touched", values: run.map((frame) => frame.fragmentation.pages * header.page_size) },
+    { label: "Pages pinned", values: run.map((frame) => frame.fragmentation.pinned * header.page_size) },
+    { label: "RSS", values: run.map((frame) => frame.rss || null) },
   ];
+  const rest = { label: "Live in unlisted sites", values: unlisted, colour: "site-other" };
+  return [live, ...(measure === "bytes" ? pages : []), ...(unlisted.some((each) => each > 0) ? [rest] : [])];
 }
 
 /**
- * @param {Finding[]} growing
- * @param {keyof Amount} measure
- * @param {(finding: Finding) => void} open
+ * @param {Recorded} recording
+ * @param {keyof Amount} measure Of memory. What has no bytes is always counted.
  */
-function cyclesCard(growing, measure, open) {
-  const rate = /** @type {const} */ (`${measure}_per_cycle`);
-  const totals = growing.map((finding) => ({ ...growthWithHeld(finding), finding }));
-  const fastest = totals.sort((a, b) => b[rate] - a[rate]).slice(0, 12);
-  const rows = fastest.map((total) => [
-    button({ class: "link" }, () => open(total.finding), originText(total)),
-    total.problem === "setup" ? "levels off" : "grows",
-    changeText(total.count_per_cycle, numberText),
-    changeText(total.bytes_per_cycle, bytesText),
-  ]);
-  return element(
-    "section",
-    { id: "growth-cycles", class: "card" },
-    element("h2", {}, "After each cycle"),
-    seriesChart(fastest.slice(0, siteColours), originText, measure === "bytes"),
-    table(["", "Trend", "Count a cycle", "Size a cycle"], rows),
+function recordedHistories(recording, measure) {
+  const bytes = measure === "bytes";
+  const kinds = recording.coursesOf((frame) =>
+    frame.kinds.map((kind) => [kind.resource === "wrapped" ? `${kind.name} (wrapped)` : kind.name, kind, kind]),
   );
+  /** @type {(withBytes: boolean, part: keyof Amount) => Timeline[]} */
+  const kindTimelines = (withBytes, part) =>
+    [...kinds]
+      .filter(([, course]) => course.hasBytes === withBytes)
+      .map(([label, course]) => ({ label, values: courseValues(course, part), course }));
+  const countedKinds = kindTimelines(false, "count");
+  const things = countedKinds.length === 1 ? `Live ${plural(countedKinds[0].label)}` : "Resources without bytes";
+  const whole = timeHistories(
+    "growth-process",
+    "The whole process",
+    recording,
+    processTimelines(recording, measure),
+    bytes,
+  );
+  const byKind = [
+    timeHistories("growth-kinds", "Memory, by kind", recording, kindTimelines(true, measure), bytes),
+    timeHistories("growth-counted-kinds", `${things}, by kind`, recording, countedKinds, false),
+  ];
+  const bySite = [
+    timeHistories("growth-sites", "Memory, by site", recording, siteTimelines(recording, true, measure), bytes),
+    timeHistories("growth-counted", `${things}, by site`, recording, siteTimelines(recording, false, "count"), false),
+  ];
+  const [memory, others] = bySite.map(({ rows }) => rows.some((row) => row.trend.rate));
+  const haveRisen = bySite[1].rows.some(({ values }) => Number(values.at(-1)) > Number(values[0]) + 2);
+  if (others || (haveRisen && !memory)) bySite.reverse();
+  return [...bySite, { ...whole, inOrder: true }, ...byKind.filter(({ rows }) => rows.length > 1)];
+}
+
+/** @param {Recorded} recording */
+function runRemark({ run, frames, seconds }) {
+  const exiting = frames.length - run.length;
+  return [
+    exiting > 0 &&
+      `These figures end at ${secondsText(seconds[run.length - 1])}, and leave out ${counted(exiting, "frame")} in ` +
+        "which the program emptied its heap to exit.",
+    run.length < 8 && `With ${counted(run.length, "frame")}, trends are rough: try a shorter --record-interval.`,
+  ].filter(Boolean);
 }
 
 /**
  * @param {HTMLElement} panel
- * @param {Finding[]} growing The findings that have a series.
+ * @param {LeakReport | null} report
  * @param {Recorded | null} recording
- * @param {(finding: Finding) => void} open
  */
-export function growthView(panel, growing, recording, open) {
-  const cards = element("div", { class: "cards" });
-  const plot = choice("plot", "Plot", ["bytes", "count"], update);
+export function growthView(panel, report, recording) {
+  const list = element("div", { class: "cards" });
+  const plot = choice("plot", "Memory in", ["bytes", "count"]);
+  const scale = choice("scale", "Fit", ["the trend", "the peaks"]);
+  const remarks = recording ? runRemark(recording) : [];
+  const toolbar = element("div", { class: "toolbar" }, searchBox("sites", "Search sites"), plot.node, scale.node);
+  fill(panel, toolbar, remarks.length > 0 && element("p", { id: "run", class: "muted" }, remarks.join(" ")), list);
 
-  function update() {
-    const measure = plot.select.value === "bytes" ? "bytes" : "count";
-    fill(
-      cards,
-      growing.length > 0 && cyclesCard(growing, measure, open),
-      recording && recordingCards(recording, measure),
-    );
-  }
-
-  if (!recording && !growing.some((each) => each.size.bytes)) plot.select.value = "count";
-  fill(panel, element("div", { class: "toolbar" }, plot.node), cards);
-  update();
+  /** @type {ReturnType<typeof historyCard>[]} */
+  let cards = [];
+  let plotted = "";
+  address.watch(["plot", "sites", "sort", "site", "scale"], () => {
+    const measure = plot.value();
+    if (measure === plotted) {
+      for (const card of cards) card.update();
+    } else {
+      plotted = measure;
+      cards = [
+        ...(report ? cycleHistories(report, measure) : []),
+        ...(recording ? recordedHistories(recording, measure) : []),
+      ]
+        .filter(({ rows }) => rows.length)
+        .map((histories) => historyCard(histories, () => scale.value() === "the peaks"));
+      fill(list, ...cards.map((card) => card.node));
+    }
+    // A link or another view has chosen it.
+    if (!panel.contains(document.activeElement))
+      list.querySelector("[aria-expanded=true]")?.scrollIntoView({ block: "center" });
+  });
 }

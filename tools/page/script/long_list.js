@@ -16,7 +16,7 @@ export class LongList {
    * @param {string} id
    * @param {string} label
    * @param {(item: Item) => Node[]} showRow
-   * @param {(item: Item | undefined) => void} chosen
+   * @param {(item: Item, clicked: boolean) => void} chosen Is to mark the item.
    */
   constructor(id, label, showRow, chosen) {
     this.#showRow = showRow;
@@ -25,34 +25,40 @@ export class LongList {
     this.node.addEventListener("scroll", () => this.#draw());
     this.node.addEventListener("click", (event) => {
       const index = Math.floor((event.clientY - this.#rows.getBoundingClientRect().top) / rowHeight);
-      if (event.target !== this.node) this.select(index);
+      if (event.target !== this.node) this.#choose(index, true);
     });
     new ResizeObserver(() => this.#draw()).observe(this.node);
     const screenful = () => Math.max(1, Math.floor(this.node.clientHeight / rowHeight));
     onKeys(this.node, {
-      ArrowDown: () => this.select(this.#selected + 1),
-      ArrowUp: () => this.select(this.#selected - 1),
-      PageDown: () => this.select(this.#selected + screenful()),
-      PageUp: () => this.select(this.#selected - screenful()),
-      Home: () => this.select(0),
-      End: () => this.select(Infinity),
+      ArrowDown: () => this.#choose(this.#selected + 1),
+      ArrowUp: () => this.#choose(this.#selected - 1),
+      PageDown: () => this.#choose(this.#selected + screenful()),
+      PageUp: () => this.#choose(this.#selected - screenful()),
+      Home: () => this.#choose(0),
+      End: () => this.#choose(Infinity),
     });
   }
 
-  /** @param {Item[]} items */
-  show(items, selected = 0) {
+  /**
+   * Call `mark` next.
+   * @param {Item[]} items
+   */
+  show(items) {
     this.#items = items;
     this.#rows.style.height = `${items.length * rowHeight}px`;
-    this.select(selected);
   }
 
-  /** @param {number} index */
-  select(index) {
-    this.#selected = Math.min(Math.max(index, 0), this.#items.length - 1);
+  /** @param {Item | undefined} item */
+  mark(item) {
+    this.#selected = item === undefined ? -1 : this.#items.indexOf(item);
     const top = this.#selected * rowHeight;
     this.node.scrollTop = Math.min(top, Math.max(this.node.scrollTop, top + rowHeight - this.node.clientHeight));
     this.#draw();
-    this.#chosen(this.#items[this.#selected]);
+  }
+
+  /** @param {number} index */
+  #choose(index, clicked = false) {
+    if (this.#items.length) this.#chosen(this.#items[Math.min(Math.max(index, 0), this.#items.length - 1)], clicked);
   }
 
   #draw() {

@@ -8,6 +8,7 @@ import { mapView } from "./map_view.js";
 import { Recording } from "./recording.js";
 import { Tabs } from "./tabs.js";
 import { startTheme } from "./theme.js";
+import { madeNoCheck, onlyLists, verdictOf } from "./verdict.js";
 import { baseName, counted } from "./wording.js";
 
 /**
@@ -21,8 +22,21 @@ function showHeading(report, recording) {
     .join(", ");
   document.title = visible(`${baseName(program)} - tenure`);
   fill(byId("program"), element("span", { title: program }, baseName(program)), " ", element("small", {}, context));
-  if (report)
-    fill(byId("verdict"), element("span", { class: `badge ${report.verdict}` }, report.verdict.replace("_", " ")));
+  const { style, text } = verdictOf(report);
+  fill(byId("verdict"), element("span", { class: `badge ${style}` }, text));
+}
+
+/**
+ * Stands above every view, so that nobody takes a run without a check for a clean one.
+ * @param {LeakReport | null} report
+ * @param {Recording | null} recording
+ */
+function showMissingCheck(report, recording) {
+  if (report ? !madeNoCheck(report) : recording?.ended) return;
+  const isExplained = report?.gaps.some((gap) => gap.includes("because"));
+  const cause = isExplained ? "" : " The program crashed, was killed, left without calling exit, or is still running.";
+  const statement = element("b", {}, "No leak check was made.");
+  byId("views").append(element("p", { id: "unchecked", class: "notice not_checked" }, statement, cause));
 }
 
 /** @param {Recording} recording */
@@ -40,25 +54,18 @@ function startPage() {
   const whole = lines.length ? new Recording(lines) : null;
   startTheme(byId("theme"));
   showHeading(report, whole);
+  showMissingCheck(report, whole);
   if (whole) showRecordingGaps(whole);
 
   const recording = whole?.frames.length ? whole : null;
   const findings = report?.findings ?? [];
-  const growing = findings.filter((each) => each.series.length);
   const tabs = new Tabs();
-  /** @type {(finding: Finding) => void} */
-  let select;
-  /** @param {Finding} finding */
-  const open = (finding) => {
-    tabs.open("findings");
-    select(finding);
-  };
-  if (report) tabs.add("findings", "Findings", (panel) => (select = findingsView(panel, report)));
+  if (report) tabs.add("findings", "Findings", (panel) => findingsView(panel, report));
   if (recording) tabs.add("map", "Heap map", (panel) => mapView(panel, recording));
-  if (findings.length || recording)
-    tabs.add("flame", "Flame graph", (panel) => flameView(panel, report, recording, open));
-  if (growing.length || recording) tabs.add("growth", "Growth", (panel) => growthView(panel, growing, recording, open));
-  tabs.open(location.hash.slice(1) || (report?.verdict === "clean" ? "map" : "findings"));
+  if (findings.length || recording) tabs.add("flame", "Flame graph", (panel) => flameView(panel, report, recording));
+  if (findings.some((each) => each.series.length) || recording)
+    tabs.add("growth", "Growth", (panel) => growthView(panel, report, recording));
+  tabs.start(report?.verdict === "clean" && !onlyLists(report) ? "map" : "findings");
 }
 
 startPage();

@@ -6,7 +6,7 @@ import { onThemeChange } from "./theme.js";
 import { bytesText, counted, percentText } from "./wording.js";
 
 export class MapCanvas {
-  style = { bySite: false, stressed: 0 };
+  bySite = false;
   #canvas = element("canvas", {
     id: "heap-map",
     role: "application",
@@ -20,16 +20,13 @@ export class MapCanvas {
   #recording;
   #layout;
 
-  /**
-   * @param {import("./recording.js").Recording} recording
-   * @param {(site: number) => void} chosen Gets 0 for no site.
-   */
-  constructor(recording, chosen) {
+  /** @param {import("./recording.js").Recording} recording */
+  constructor(recording) {
     this.#recording = recording;
     this.#layout = this.#layOut();
     /** @param {MouseEvent} event */
     const follow = (event) => this.#point(this.#layout.slotAt(event.offsetX, event.offsetY));
-    const choose = () => chosen(recording.frame.map.site[this.#layout.slots[this.#slot]] ?? 0);
+    const choose = () => recording.toggle(recording.frame.map.site[this.#layout.slots[this.#slot]] ?? 0);
     this.#canvas.addEventListener("pointermove", follow);
     this.#canvas.addEventListener("click", (event) => {
       follow(event);
@@ -43,10 +40,10 @@ export class MapCanvas {
       ArrowDown: () => this.#step(this.#layout.columns),
       Home: () => this.#point(0),
       End: () => this.#point(this.#layout.slots.length - 1),
-      PageUp: () => recording.seek(Math.max(0, recording.position - 1)),
-      PageDown: () => recording.seek(Math.min(recording.frames.length - 1, recording.position + 1)),
+      PageUp: () => recording.seek(recording.position - 1),
+      PageDown: () => recording.seek(recording.position + 1),
       Enter: choose,
-      Escape: () => chosen(0),
+      Escape: () => recording.toggle(0),
     });
     // Drawing changes the height, which must not happen while sizes are being observed.
     new ResizeObserver(() => requestAnimationFrame(() => this.draw())).observe(this.node);
@@ -56,7 +53,7 @@ export class MapCanvas {
   draw() {
     if (!this.node.clientWidth) return;
     this.#layout = this.#layOut();
-    paintMap(this.#canvas, this.#layout, this.#recording, this.style);
+    paintMap(this.#canvas, this.#layout, this.#recording, this.bySite);
     this.#point(this.#slot);
   }
 

@@ -21,9 +21,9 @@ function paintAddresses(context, layout) {
  * @param {HTMLCanvasElement} canvas
  * @param {import("./map_layout.js").MapLayout} layout
  * @param {import("./recording.js").Recording} recording
- * @param {{bySite: boolean, stressed: number}} style Cells of other sites than `stressed` fade, unless it is 0.
+ * @param {boolean} bySite
  */
-export function paintMap(canvas, layout, recording, { bySite, stressed }) {
+export function paintMap(canvas, layout, recording, bySite) {
   const [width, height] = [gutter + layout.columns * layout.side, Math.max(12, layout.rows * layout.side)];
   Object.assign(canvas, { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) });
   Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
@@ -39,6 +39,7 @@ export function paintMap(canvas, layout, recording, { bySite, stressed }) {
     context.fillRect(x, y, across, down);
   };
   const { map } = recording.frame;
+  const stressed = recording.site?.id;
   const side = layout.side - (layout.side > 20 ? 2 : 1);
   const dot = Math.max(2, Math.round(side / 5));
   layout.slots.forEach((cell, slot) => {

@@ -1,5 +1,6 @@
 // Which findings a query matches.
-import { callName, callPlace, findingCategory } from "./wording.js";
+import { findingCategory } from "./verdict.js";
+import { callName, callPlace, plural } from "./wording.js";
 
 /** @type {WeakMap<Finding | Call[], string>} Kept, so that each key pressed costs only a search. */
 const searchTexts = new WeakMap();
@@ -24,11 +25,12 @@ export function stackText(stack) {
  * @param {Finding} finding
  * @returns {string}
  */
-function searchText(finding) {
+export function searchText(finding) {
   let text = searchTexts.get(finding);
   if (text === undefined) {
     const { id, name, resource, detail, reason, stack, other_stack: other, held, chain } = finding;
-    const own = [id, name, resource, detail, reason, findingCategory(finding), stackText(stack), stackText(other)];
+    const own = [id, name, plural(name), resource, detail, reason, findingCategory(finding), stackText(stack)];
+    own.push(stackText(other), finding.other_role, finding.cycle ? "cycle" : "", finding.repeats ? "repeats" : "");
     const { type = "", text: content = "", callee = "", explanation = [] } = finding;
     const links = [...chain, ...explanation].map((link) => `${link.what} ${stackText(link.stack)}`);
     text = [...own, type, content, callee, ...links, ...held.map(searchText)].join(" ").toLowerCase();

@@ -14,18 +14,35 @@ export function onThemeChange(repaint) {
 }
 
 /**
- * Follows the system's theme, and lets `toggle` switch to the other.
+ * Gets the theme that the reader chose, or sets it. A browser may refuse to keep anything.
+ * @param {string} [theme] Empty for the system's.
+ */
+function rememberedTheme(theme) {
+  try {
+    if (theme !== undefined) localStorage.setItem("tenure-theme", theme);
+    return localStorage.getItem("tenure-theme");
+  } catch {
+    return theme;
+  }
+}
+
+/**
+ * Follows the system's theme, unless `toggle` has switched to the other, now or on an earlier visit.
  * @param {HTMLElement} toggle
  */
 export function startTheme(toggle) {
   const root = document.documentElement;
-  /** @param {boolean} dark */
-  const apply = (dark) => {
-    root.dataset.theme = dark ? "dark" : "light";
-    toggle.textContent = dark ? "Light theme" : "Dark theme";
+  const system = () => (systemIsDark.matches ? "dark" : "light");
+  /** @param {string | null | undefined} chosen */
+  const apply = (chosen) => {
+    root.dataset.theme = chosen || system();
+    toggle.textContent = root.dataset.theme === "dark" ? "Light theme" : "Dark theme";
     themeChanges.dispatchEvent(new Event("change"));
   };
-  toggle.addEventListener("click", () => apply(root.dataset.theme !== "dark"));
-  systemIsDark.addEventListener("change", () => apply(systemIsDark.matches));
-  apply(systemIsDark.matches);
+  toggle.addEventListener("click", () => {
+    const other = root.dataset.theme === "dark" ? "light" : "dark";
+    apply(rememberedTheme(other === system() ? "" : other));
+  });
+  systemIsDark.addEventListener("change", () => apply(rememberedTheme()));
+  apply(rememberedTheme());
 }

@@ -1,14 +1,21 @@
 // The controls that choose a recording's frame.
+import { address } from "./address.js";
 import { button, element, fill } from "./elements.js";
 import { secondsText } from "./wording.js";
+
+// Play waits while a button is down, so that what is pressed is still there when it is released.
+let pointerIsDown = false;
+for (const type of ["pointerdown", "pointerup", "pointercancel", "pointermove"]) {
+  addEventListener(type, (event) => (pointerIsDown = event instanceof PointerEvent && event.buttons === 1), true);
+}
 
 /**
  * @param {string} id
  * @param {import("./recording.js").Recording} recording
  */
 export function timeSlider(id, recording) {
-  const last = recording.frames.length - 1;
-  const slider = element("input", { id, type: "range", min: 0, max: last, "aria-label": "Time" });
+  const { end, frames } = recording;
+  const slider = element("input", { id, type: "range", min: 0, max: frames.length - 1, "aria-label": "Time" });
   const clock = element("span", { class: "clock" });
   const play = button({ class: "play" }, () => (timer ? pause() : start()), "Play");
   let timer = 0;
@@ -19,37 +26,45 @@ export function timeSlider(id, recording) {
     fill(play, "Play");
   }
 
+  function advance() {
+    if (pointerIsDown) return;
+    if (slider.offsetParent && recording.position < end) recording.seek(recording.position + 1);
+    if (!slider.offsetParent || recording.position >= end) pause();
+  }
+
   function start() {
-    if (recording.position === last) recording.seek(0);
+    if (recording.position >= end) recording.seek(0);
     fill(play, "Pause");
-    timer = setInterval(
-      () => {
-        if (slider.offsetParent && recording.position < last) recording.seek(recording.position + 1);
-        if (!slider.offsetParent || recording.position === last) pause();
-      },
-      Math.min(400, Math.max(60, 8000 / (last + 1))),
-    );
+    timer = setInterval(advance, Math.min(400, Math.max(60, 8000 / (end + 1))));
   }
 
-  /** @param {number} position */
-  function jump(position) {
+  /**
+   * @param {string} label
+   * @param {(frame: HeapFrame) => number} measure
+   */
+  function peakButton(label, measure) {
+    const jump = () => {
+      pause();
+      recording.seek(recording.peak(measure), "go");
+    };
+    return button({}, jump, label);
+  }
+
+  slider.addEventListener("input", () => {
     pause();
-    recording.seek(position);
-  }
-
-  function follow() {
-    const text = `${secondsText(recording.frame.time_ms / 1000)}, frame ${recording.frame.number}`;
-    slider.valueAsNumber = recording.position;
+    recording.seek(slider.valueAsNumber);
+  });
+  addEventListener("hashchange", pause);
+  address.watch(["frame"], () => {
+    const { frame, position } = recording;
+    const text = `${secondsText(frame.time_ms / 1000)}, frame ${frame.number}${position > end ? ", exiting" : ""}`;
+    slider.valueAsNumber = position;
     slider.setAttribute("aria-valuetext", text);
     fill(clock, text);
-  }
-
-  slider.addEventListener("input", () => jump(slider.valueAsNumber));
-  recording.addEventListener("seek", follow);
-  follow();
+  });
   const peaks = [
-    button({}, () => jump(recording.peak((frame) => frame.live.bytes)), "Most live"),
-    button({}, () => jump(recording.peak((frame) => frame.fragmentation.pinned)), "Most pinned"),
+    peakButton("Most live", (frame) => frame.live.bytes),
+    peakButton("Most pinned", (frame) => frame.fragmentation.pinned),
   ];
   return element("div", { class: "toolbar time" }, play, slider, clock, peaks);
 }

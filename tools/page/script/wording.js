@@ -16,12 +16,27 @@ export function bytesText(bytes) {
   return `${numberText(Number(value.toFixed(Math.abs(value) < 100 ? 1 : 0)))} ${units[unit]}`;
 }
 
+/** @param {string} noun */
+export function plural(noun) {
+  if (!/[a-z]$/.test(noun)) return noun;
+  return /(s|x|ch|sh)$/.test(noun) ? `${noun}es` : `${noun.replace(/(?<![aeou])y$/, "ie")}s`;
+}
+
 /**
  * @param {number} count
  * @param {string} noun
  */
 export function counted(count, noun) {
-  return `${numberText(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${numberText(count)} ${count === 1 ? noun : plural(noun)}`;
+}
+
+/**
+ * Whether it is measured in bytes. Anything else, known or not, is counted under its own name.
+ * @param {{resource: string}} kind
+ * @param {Amount} amount
+ */
+export function isMemory({ resource }, { bytes }) {
+  return resource === "heap" || bytes > 0;
 }
 
 /**
@@ -83,18 +98,19 @@ export function shortName(call) {
 }
 
 /**
- * The user's own call, as "function file:line".
- * @param {Origin} origin
+ * "function file:line".
+ * @param {Call} call
  */
-export function originText(origin) {
-  const call = origin.stack[origin.lead];
-  if (!call) return `${origin.name} with no stack`;
+export function callText(call) {
   return callName(call) === callPlace(call) ? callName(call) : `${shortName(call)} ${callPlace(call)}`.trim();
 }
 
-/** @param {Finding} finding */
-export function findingCategory(finding) {
-  return finding.problem === "leak" ? finding.state.replace("_", " ") : finding.problem;
+/**
+ * The user's own call.
+ * @param {Origin} origin
+ */
+export function originText({ stack, lead, name }) {
+  return stack[lead] ? callText(stack[lead]) : `${name} with no stack`;
 }
 
 /** @param {Finding} finding */
@@ -136,7 +152,7 @@ export function growthWithHeld(finding, part = finding) {
  * @param {Finding} finding
  * @param {number} count
  */
-function resourcesText(finding, count) {
+export function resourcesText(finding, count) {
   if (finding.type)
     return finding.type === "string" ? counted(count, "string") : `${numberText(count)} ${finding.type}`;
   const proper = finding.resource === "wrapped" || finding.resource === "stream";

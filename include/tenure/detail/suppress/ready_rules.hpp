@@ -1,4 +1,4 @@
-// The suppressions that print_rules=1 offers: for each finding, those that hide the least besides it.
+// The suppressions that print_rules=1 and the page offer: for each finding, those that hide the least besides it.
 #pragma once
 
 #include <tenure/detail/report/identity.hpp>
@@ -8,8 +8,9 @@ TENURE_DETAIL_OPEN(detail)
 
 class rule_writer {
  public:
-  /// `findings` must stay in place.
-  explicit rule_writer(const std::vector<finding>& findings) : findings_(findings), groups_(findings) {
+  /// `findings` must stay in place. With `offers_wide`, a LeakSanitizer line that hides too much follows its comment.
+  rule_writer(const std::vector<finding>& findings, bool offers_wide)
+      : findings_(findings), groups_(findings), offers_wide_(offers_wide) {
     for (std::size_t at = 0; at < findings.size(); ++at) {
       if (!is_about_keeping(findings[at])) continue;
       note_functions(findings[at], at);
@@ -40,6 +41,7 @@ class rule_writer {
     if (own == nullptr && best.hides > 1) {
       append(out, {"; no entry can tell this from ", decimal(best.hides - 1), " more in this report"});
     }
+    if (own == nullptr && !is_misuse && offers_wide_) append(out, {"\n", wide_lsan_rule(found)});
     append(out, {"\n{\n   tenure-", found.id, "\n   Memcheck:", is_misuse ? "Free\n" : "Leak\n", best.lines, "}\n"});
     return out;
   }
@@ -65,6 +67,13 @@ class rule_writer {
   static std::string lsan_rule(std::string_view function) {
     const std::string pattern = join({"^", spelled(function, "$", '*')});
     return join({"leak:", pattern, matching::lsan_pattern(pattern + '$', function) ? "$" : ""});
+  }
+
+  /// Names the function of the finding's site, or else its module.
+  static std::string wide_lsan_rule(const finding& found) {
+    const frame& call = found.stack[site_depth(found) - 1];
+    if (!call.function.empty()) return lsan_rule(call.function);
+    return join({"leak:", call.module.empty() ? "<unknown module>" : spelled(base_name(call.module), "^$", '*')});
   }
 
   /// The same for a function's overloads and instantiations, which a wildcard in its name may match.
@@ -144,11 +153,12 @@ class rule_writer {
 
   const std::vector<finding>& findings_;
   stack_groups groups_;
+  const bool offers_wide_;
   key_map owners_;  // For each function and family, the place of the one finding that it leads to, or `several`.
 };
 
-inline void add_ready_rules(std::vector<finding>& findings) {
-  rule_writer writer(findings);
+inline void add_ready_rules(std::vector<finding>& findings, bool offers_wide = false) {
+  rule_writer writer(findings, offers_wide);
   for (std::size_t at = 0; at < findings.size(); ++at) findings[at].rule = writer.rules_for(at);
 }
 

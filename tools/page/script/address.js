@@ -1,0 +1,115 @@
+// What is on show, kept after the # of the address: "#findings?finding=ID&search=WORDS". Views change it and follow it.
+
+/** @typedef {Record<string, string | number>} Changes An empty value removes its name. */
+
+class Address extends EventTarget {
+  #values = new URLSearchParams();
+  /** The names that the latest step adjusted. */
+  #adjusting = "";
+  #timer = 0;
+  #allowance = { writes: 0, time: -Infinity };
+
+  constructor() {
+    super();
+    this.#read();
+    addEventListener("hashchange", () => this.#read());
+  }
+
+  /** @param {string} name */
+  get(name) {
+    return this.#values.get(name) ?? "";
+  }
+
+  /**
+   * A step that Back undoes.
+   * @param {Changes} changes
+   */
+  go(changes) {
+    this.#change(changes, true, "");
+  }
+
+  /**
+   * The same, but a run of changes to one thing, as by typing or dragging, is one step.
+   * @param {Changes} changes
+   */
+  adjust(changes) {
+    const names = Object.keys(changes).join();
+    this.#change(changes, names !== this.#adjusting, names);
+  }
+
+  /**
+   * What follows from the latest step, and is part of it.
+   * @param {Changes} changes
+   */
+  amend(changes) {
+    this.#change(changes, false, this.#adjusting);
+  }
+
+  /**
+   * Calls `action` now, and whenever the present view is shown with another value for one of `names`.
+   * @param {string[]} names
+   * @param {() => void} action
+   */
+  watch(names, action) {
+    const view = this.get("view");
+    let seen = "";
+    const look = () => {
+      const now = JSON.stringify(names.map((name) => this.get(name)));
+      if (this.get("view") !== view || now === seen) return;
+      seen = now;
+      action();
+    };
+    this.addEventListener("change", look);
+    look();
+  }
+
+  get #hash() {
+    const rest = new URLSearchParams(this.#values);
+    rest.delete("view");
+    return `#${encodeURIComponent(this.get("view"))}${String(rest) && `?${rest}`}`;
+  }
+
+  #read() {
+    clearTimeout(this.#timer);
+    this.#timer = 0;
+    this.#adjusting = "";
+    const [view, ...rest] = location.hash.slice(1).split("?");
+    this.#values = new URLSearchParams(rest.join("?"));
+    this.#values.set("view", view);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /**
+   * @param {Changes} changes
+   * @param {boolean} isStep
+   * @param {string} adjusting
+   */
+  #change(changes, isStep, adjusting) {
+    const before = this.#hash;
+    for (const [name, value] of Object.entries(changes)) {
+      if (value === "") this.#values.delete(name);
+      else this.#values.set(name, String(value));
+    }
+    if (this.#hash === before) return;
+    this.#adjusting = adjusting;
+    if (isStep) {
+      if (this.#timer) history.replaceState(null, "", before);
+      history.pushState(null, "", this.#hash);
+    } else if (!this.#timer) {
+      this.#replace();
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** Browsers refuse more than 100 changes in 10 seconds, which Play or a held key would make. */
+  #replace() {
+    const [burst, pause, time] = [30, 200, performance.now()];
+    const writes = Math.min(burst, this.#allowance.writes + (time - this.#allowance.time) / pause);
+    this.#timer = writes < 1 ? setTimeout(() => this.#replace(), pause) : 0;
+    if (this.#timer) return;
+    this.#allowance = { writes: writes - 1, time };
+    history.replaceState(null, "", this.#hash);
+  }
+}
+
+export const address = new Address();
