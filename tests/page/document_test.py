@@ -80,9 +80,9 @@ class Document(PageCase):
         self.written.append(changed)
         self.page.open(changed)
         self.assertIsNone(self.page.evaluate("window.ran"))
-        self.assertIn("Content Security Policy", self.page.problems.pop()["entry"]["text"])
+        self.assertIn("Content Security Policy", self.page.problems.pop())
 
-    def test_theme_follows_the_system_and_the_button(self):
+    def test_theme_follows_the_system_and_remembers_the_button(self):
         self.open(samples.recording(), view="growth", scheme="dark")
 
         def shades():
@@ -94,6 +94,11 @@ class Document(PageCase):
         self.assertEqual(shades(), {"dark"})
         self.tab_to("theme")
         self.page.press("Enter")
+        self.assertEqual(shades(), {"light"})
+        self.reload()
+        self.assertEqual(shades(), {"light"})
+        self.page.click("#theme")
+        self.open(samples.recording(), view="growth")
         self.assertEqual(shades(), {"light"})
 
     def test_colours_are_legible_and_distinct_to_colour_blind_readers(self):
@@ -114,7 +119,7 @@ class Document(PageCase):
                         self.assertGreater(math.dist(*seen), 15)
 
     def test_tabs_by_keyboard_and_on_a_narrow_screen(self):
-        self.open(samples.varied_report(), samples.recording(), width=400)
+        self.open(samples.varied_report(), samples.recording(), width=390)
         self.tab_to("tab-findings")
         for name in ("map", "flame", "growth", "findings"):
             self.page.press("ArrowRight")

@@ -3,17 +3,19 @@
 import atexit
 import functools
 import json
+import os
 import tempfile
 import unittest
 from pathlib import Path
 
-from browser import Browser
+from chromium import Chromium
+from firefox import Firefox
 from programs import run
 
 
 @functools.cache
 def shared_browser():
-    browser = Browser()
+    browser = {"chromium": Chromium, "firefox": Firefox}[os.environ.get("TENURE_BROWSER", "chromium")]()
     atexit.register(browser.close)
     return browser
 
@@ -48,6 +50,17 @@ class PageCase(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         self.page.open(self.written[-1], **how)
 
+    def reload(self):
+        self.written.append(self.written[-1])
+        self.page.reload()
+
+    def address(self):
+        return self.page.evaluate("location.hash")
+
+    def rows(self, selector):
+        """The texts of a table's cells, but for empty ones."""
+        return self.page.each(f"{selector} tbody > tr", "[...node.cells].map(cell => cell.innerText).filter(Boolean)")
+
     def focused(self):
         return self.page.evaluate("document.activeElement.id")
 
@@ -58,7 +71,7 @@ class PageCase(unittest.TestCase):
                 return
         self.fail(f"Tab does not reach #{name}")
 
-    def plotted(self, selector):
+    def plotted(self, selector, axis="y"):
         """The lines of a chart, by label."""
         [lines] = self.page.each(f"{selector} canvas", "Chart.getChart(node).data.datasets")
-        return {line["label"]: [point["y"] for point in line["data"]] for line in lines}
+        return {line["label"]: [point[axis] for point in line["data"]] for line in lines}

@@ -4,4 +4,5 @@ import unittest
 
 
 def load_tests(loader, *_):
-    return unittest.TestSuite(map(loader.loadTestsFromName, ["report_test", "recording_test", "document_test"]))
+    names = ["report", "recording", "growth", "checks", "address", "sharing", "controls", "document"]
+    return unittest.TestSuite(loader.loadTestsFromName(f"{name}_test") for name in names)

@@ -6,6 +6,7 @@ import resource
 import samples
 from page_case import PageCase
 from programs import BIN, run
+from stories import story
 
 PARSE, REMEMBER = "parse_request server.cpp:10", "remember server.cpp:10"
 
@@ -64,14 +65,14 @@ class HeapMap(PageCase):
         self.assertEqual(self.page.text("#largest tbody"), f"{PARSE} 8 32 KiB")
         self.page.press("End")
         self.assertEqual(self.page.text("#cell"), "No block is live.")
+        self.assertEqual(self.page.text(".clock"), "1.5 s, frame 3, exiting")
         self.page.click("button", "Most live")
         self.assertEqual(self.page.text(".clock"), "0.5 s, frame 1")
         self.page.click("button", "Most pinned")
         self.assertEqual(self.page.text(".clock"), "1 s, frame 2")
         self.page.click("button", "Play")
-        self.page.evaluate("""new Promise(done => setInterval(
-            () => document.querySelector(".play")?.textContent === "Play" && done(), 20))""")
-        self.assertEqual(self.page.text(".clock"), "1.5 s, frame 3")
+        self.page.until("document.querySelector('.play').textContent === 'Play'")
+        self.assertEqual(self.page.text(".clock"), "1 s, frame 2")
 
     def test_choosing_a_site_shows_its_stack_and_fades_the_others(self):
         self.open(samples.recording())
@@ -131,6 +132,14 @@ class FragmentationExample(PageCase):
         self.assertLess(sum(pages for _, pages in self.pinned_pages("compacting")), 20)
 
 
+class SharedPages(PageCase):
+    def test_a_site_has_one_figure_for_its_live_bytes(self):
+        self.open(story("shared_pages").recording)
+        pinning, largest = ({row[0]: row[-1] for row in self.rows(card)} for card in ("#pinning", "#largest"))
+        [name] = [each for each in pinning if each.startswith("make_value")]
+        self.assertEqual((pinning[name], largest[name]), ("7.8 KiB", "7.8 KiB"))
+
+
 class OtherViews(PageCase):
     def test_flame_graph_follows_the_time(self):
         self.open(samples.recording(), view="flame")
@@ -142,15 +151,15 @@ class OtherViews(PageCase):
         self.assertEqual(self.page.text("#flame-readout"), "Nothing here has any weight.")
 
     def test_growth(self):
-        self.open(samples.recording(), view="growth")
+        self.open(samples.recording()[:-1], view="growth")
         self.assertEqual(self.plotted("#growth-process"), {
             "Live": [8192, 32768, 6336, 0], "Pages touched": [8192, 32768, 20480, 0], "Pages pinned": [0, 0, 12288, 0],
             "RSS": [4 << 20, 5 << 20, 6 << 20, 7 << 20]})
         self.assertEqual(self.plotted("#growth-sites"), {PARSE: [8192, 32768, 6144, 0], REMEMBER: [0, 0, 192, 0]})
-        self.assertIn("RSS 4 MiB 7 MiB 7 MiB +3 MiB", self.page.texts("#growth-process tr"))
+        self.assertIn("RSS grows +2 MiB/s 4 MiB 7 MiB 7 MiB +3 MiB", self.page.texts("#growth-process tr"))
 
     def test_site_that_a_frame_leaves_out_is_not_taken_for_zero(self):
         lines = samples.recording()
         lines[3]["live"]["count"] += 1
         self.open(lines, view="growth")
-        self.assertIn(f"{REMEMBER} unlisted 192 B 0 B", self.page.texts("#growth-sites tr"))
+        self.assertIn(f"{REMEMBER} rose unlisted 192 B 192 B", self.page.texts("#growth-sites tr"))

@@ -35,7 +35,7 @@ class Findings(PageCase):
         self.assertEqual(self.page.texts(".held summary"),
                          ["4 blocks (1 KiB)↻ in the cyclemake_child server.cpp:10",
                           "9 blocks (1 KiB)copy_label server.cpp:10"])
-        self.page.press("Enter", "Tab", "Enter", "Tab", "Enter")
+        self.page.press("Enter", "Tab", "Tab", "Enter", "Tab", "Enter")
         self.page.settle()
         self.assertEqual(self.page.texts(".own .function")[-1], "__libc_start_main")
         self.assertIn("make_child", self.page.texts(".held .stack .function"))
@@ -52,7 +52,7 @@ class Findings(PageCase):
         self.page.press("ArrowDown")
         self.assertIn("acquisition 7 fails", self.page.text(".facts"))
         self.assertIn("more than one call has left one", self.page.text(".facts"))
-        self.assertEqual(self.page.text(".rule pre"), "leak:read_hosts")
+        self.assertEqual(self.page.text(".leaksanitizer pre"), "leak:^read_hosts$")
         self.page.press("End")
         self.assertIn("only listed: kept on purpose", self.page.text(".facts"))
 
@@ -105,8 +105,9 @@ class Findings(PageCase):
                      {"what": "a cycle: <a>", "stack": []}]
         self.open(samples.report([finding(stack("parse"), 5, 10, type="string", text="/", callee="copy_path",
                                           explanation=sentences), finding(stack("open"), 2, 8, type="Customer")]))
-        self.assertEqual(self.page.texts(ROWS), ['✕ lost 5 strings (10 B), such as "/" parse server.cpp:10',
-                                                 "✕ lost 2 Customer (8 B) open server.cpp:10"])
+        self.assertEqual(self.page.texts(ROWS), [
+            '✕ lost 5 strings (10 B), such as "/" overwritten in redirect · parse server.cpp:10',
+            "✕ lost 2 Customer (8 B) open server.cpp:10"])
         self.assertEqual(self.page.texts(".explanation p"), ["overwritten in redirect", "a cycle: <a>"])
         self.assertIn("path = copy_text(target);", self.page.text(".explanation mark"))
         self.assertIn("copy_path", self.page.text(".facts"))
@@ -160,7 +161,7 @@ class FlameGraph(PageCase):
         self.open(samples.varied_report(), view="flame")
         self.tab_to("flame-graph")
         self.page.press("ArrowDown", "ArrowDown", "ArrowRight")
-        self.assertEqual(self.page.text("#flame-readout"), "2 KiB, 25% remember server.cpp")
+        self.assertEqual(self.page.text("#flame-readout"), "2 KiB, 25% remember server.cpp:10")
         self.page.press("Enter")
         self.assertEqual(self.widths(3), {"remember": 1})
         self.page.press("Escape")
@@ -184,9 +185,9 @@ class Growth(PageCase):
         self.open(samples.report([growing(32, held=held)]), view="growth")
         self.assertEqual(self.page.text("#growth-cycles tbody"), "remember server.cpp:10 grows +2 +132 B")
         self.assertEqual(self.plotted("#growth-cycles"), {"remember server.cpp:10": [132, 264, 396]})
-        self.page.click("#growth-cycles button")
+        self.page.click("#growth-cycles .link")
         self.assertIn("+2 blocks, +1 descriptor (+132 B) in every cycle", self.page.text("#finding h2"))
-        self.assertIn("From 2 (132 B) to 6 (396 B).", self.page.text("#finding"))
+        self.assertIn("From 2 (132 B) to 6 (396 B), after cycle 1 and cycle 3.", self.page.text("#finding"))
 
     def test_cycles(self):
         self.open(samples.varied_report(), view="growth")

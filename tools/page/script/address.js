@@ -2,6 +2,10 @@
 
 /** @typedef {Record<string, string | number>} Changes An empty value removes its name. */
 
+// A browser may refuse more than 100 writes in 10 seconds, which Play or a held key would make.
+const writeBurst = 45;
+const writeInterval = 200;
+
 class Address extends EventTarget {
   #values = new URLSearchParams();
   /** The names that the latest step adjusted. */
@@ -92,7 +96,7 @@ class Address extends EventTarget {
     }
     if (this.#hash === before) return;
     this.#adjusting = adjusting;
-    if (isStep) {
+    if (isStep && this.#mayWrite(0)) {
       if (this.#timer) history.replaceState(null, "", before);
       history.pushState(null, "", this.#hash);
     } else if (!this.#timer) {
@@ -101,14 +105,18 @@ class Address extends EventTarget {
     this.dispatchEvent(new Event("change"));
   }
 
-  /** Browsers refuse more than 100 changes in 10 seconds, which Play or a held key would make. */
   #replace() {
-    const [burst, pause, time] = [30, 200, performance.now()];
-    const writes = Math.min(burst, this.#allowance.writes + (time - this.#allowance.time) / pause);
-    this.#timer = writes < 1 ? setTimeout(() => this.#replace(), pause) : 0;
-    if (this.#timer) return;
+    this.#timer = this.#mayWrite(15) ? 0 : setTimeout(() => this.#replace(), writeInterval);
+    if (!this.#timer) history.replaceState(null, "", this.#hash);
+  }
+
+  /** @param {number} reserve The writes to leave for steps. */
+  #mayWrite(reserve) {
+    const time = performance.now();
+    const writes = Math.min(writeBurst, this.#allowance.writes + (time - this.#allowance.time) / writeInterval);
+    if (writes < reserve + 1) return false;
     this.#allowance = { writes: writes - 1, time };
-    history.replaceState(null, "", this.#hash);
+    return true;
   }
 }
 

@@ -15,7 +15,7 @@ export function leadingSentence({ explanation = [] }) {
 
 /**
  * Boxes from the top down. In a cycle, a line leads from the last back to the first.
- * @param {"cycle" | "chain" | "cycle unordered"} shape
+ * @param {"cycle" | "line" | "cycle unordered"} shape
  * @param {Stop[]} stops
  * @param {string} caption
  */
@@ -29,16 +29,26 @@ function shapePicture(shape, stops, caption) {
   return element("figure", { class: `shape ${shape}` }, element("ol", {}, boxes), element("figcaption", {}, caption));
 }
 
+/** @param {Stop[]} stops */
+function chainPicture(stops) {
+  return shapePicture("line", stops, "Each keeps the next alive.");
+}
+
+/** @param {Finding} finding */
+function stopFor(finding) {
+  return { name: resourcesText(finding, finding.size.count), place: originText(finding) };
+}
+
 /**
  * The picture for "a cycle: A::b -> B::a -> A" or "kept by A::b -> B::c", as docs/explain.md gives them.
  * @param {string} sentence
+ * @param {Finding} finding
  */
-function sentencePicture(sentence) {
+function sentencePicture(sentence, finding) {
   const [, opening, links] = /^(a cycle: |kept by )(.+)$/.exec(sentence) ?? [];
   if (!links) return null;
   const stops = links.split(" -> ").map((name) => ({ name }));
-  if (opening === "kept by ")
-    return stops.length > 1 ? shapePicture("chain", stops, "Each keeps the next alive.") : null;
+  if (opening === "kept by ") return chainPicture(stops.length > 1 ? stops : [...stops, stopFor(finding)]);
   // It ends with the class of the first member, if that is known.
   const last = stops[stops.length - 1].name;
   const repeats = stops.length > 1 && (!last.includes("::") || stops[0].name.startsWith(`${last}::`));
@@ -54,10 +64,8 @@ function sentencePicture(sentence) {
  * @param {Finding} finding
  */
 function sitePicture(finding) {
-  /** @param {Finding} each */
-  const stop = (each) => ({ name: resourcesText(each, each.size.count), place: originText(each) });
   if (finding.cycle) {
-    const stops = [finding, ...finding.held.filter((each) => each.cycle)].map(stop);
+    const stops = [finding, ...finding.held.filter((each) => each.cycle)].map(stopFor);
     const caption = "These point at each other. tenure run --explain names the members.";
     return shapePicture(stops.length > 2 ? "cycle unordered" : "cycle", stops, caption);
   }
@@ -65,7 +73,7 @@ function sitePicture(finding) {
     name: what,
     place: stack.length ? callText(stack[Math.max(firstOwnCall(stack), 0)]) : "",
   }));
-  return links.length > 0 && shapePicture("chain", [...links, stop(finding)], "Each keeps the next alive.");
+  return links.length > 0 && chainPicture([...links, stopFor(finding)]);
 }
 
 /**
@@ -74,7 +82,7 @@ function sitePicture(finding) {
  */
 export function explanationParts(finding) {
   const { explanation = [] } = finding;
-  const pictures = explanation.map(({ what }) => sentencePicture(what));
+  const pictures = explanation.map(({ what }) => sentencePicture(what, finding));
   const sentences = inBatches(explanation, ({ what, stack }, at) =>
     element("div", {}, element("p", {}, what), stack.length > 0 && blameView(stack), pictures[at]),
   );

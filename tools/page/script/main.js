@@ -17,7 +17,7 @@ import { baseName, counted } from "./wording.js";
  */
 function showHeading(report, recording) {
   const { program = "", process = 0 } = report ?? recording?.header ?? {};
-  const context = [process && `process ${process}`, report?.check && `${report.check} check`]
+  const context = [process && `process ${process}`, report?.check && !madeNoCheck(report) && `${report.check} check`]
     .filter(Boolean)
     .join(", ");
   document.title = visible(`${baseName(program)} - tenure`);

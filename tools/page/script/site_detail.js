@@ -10,11 +10,11 @@ import { stackView } from "./stack.js";
  */
 export function siteDetail(recording, site) {
   const course = recording.courses.get(site.id);
-  /** A frame in which the site has something to show. */
+  /** The frame on show or, if the site has nothing there, the one in which it has most. */
   const moment = () => {
-    if (!course || recording.frame.sites.some((each) => each.site === site.id)) return address.get("frame");
-    return recording.frames[recording.peak((frame) => frame.sites.find((each) => each.site === site.id)?.count ?? 0)]
-      .number;
+    /** @param {HeapFrame} frame */
+    const count = (frame) => frame.sites.find((each) => each.site === site.id)?.count ?? 0;
+    return !course || count(recording.frame) ? address.get("frame") : recording.frames[recording.peak(count)].number;
   };
   const zoom = zoomKey(callsOf(site.stack.slice(site.lead), true));
   const measure = course?.hasBytes === false ? "count" : "";
