@@ -52,6 +52,19 @@ class Files(Terminal):
         self.shows("ended  frame 5/5", "Space")
         self.restored(0, "q")
 
+    def test_it_ends_before_the_program_empties_its_heap(self):
+        lines = recording(4)
+        lines[-2].update(live={"count": 0, "bytes": 0}, sites=[])
+        self.view(self.file("heap", lines))
+        self.shows(r"(?s)ended  frame 3/4.*in 1,002")
+        self.shows(r"(?s)exiting  frame 4/4.*0 B in 0", "Right")
+        self.shows("ended  frame 3/4", "End")
+
+    def test_a_fall_that_leaves_survivors_is_shown(self):
+        lines = recording(4)
+        lines[-2].update(live={"count": 300, "bytes": 300}, sites=[{"site": 1, "count": 5, "bytes": 5}])
+        self.assertIn("frame 4/4", self.tenure("view", self.file("heap", lines)))
+
     def test_colours_tell_ages_and_sites_apart(self):
         self.view(self.file("heap", recording(1)))
 

@@ -53,22 +53,20 @@ class BetweenViews(PageCase):
 
 
 class Steady(PageCase):
-    def next_frame(self):
-        self.page.until(f"document.querySelector('.clock').textContent !== '{self.page.text('.clock')}'")
-
     def test_play_starts_again_and_loses_no_click(self):
         self.open(story("local_map").recording)
-        [end] = self.page.each("#time", "node.valueAsNumber")
+        self.page.evaluate("void (window.setInterval = action => (window.tick = action, 1))")  # The test is the clock.
         self.page.click("button", "Play")
-        self.assertLess(self.page.each("#time", "node.valueAsNumber")[0], end / 2)
-        self.page.until("document.querySelector('#largest').textContent.includes('add_sessions')")
+        self.assertEqual(self.page.each("#time", "node.valueAsNumber"), [0])
+        self.page.evaluate("tick(); tick(); tick()")
         self.page.each("#largest button", "node.seen = node.textContent.startsWith('add_sessions')")
-        self.next_frame()
+        self.page.evaluate("tick()")
         self.assertIn(True, self.page.each("#largest button", "node.seen"))
-        self.page.click("#largest button", "add_sessions", meanwhile=lambda: self.page.evaluate("""new Promise(done =>
-            (window.ticks = setInterval(() => done(clearInterval(ticks)), 400)))"""))  # As long as Play's longest step.
+        self.page.click("#largest button", "add_sessions",
+                        meanwhile=lambda: self.page.evaluate("for (let left = 8; left; left--) tick()"))
         self.assertIn("add_sessions", self.page.text("#site h2"))
-        self.assertEqual(self.page.text(".play"), "Pause")
+        self.page.evaluate("tick()")
+        self.assertEqual((self.page.text(".play"), self.page.each("#time", "node.valueAsNumber")), ("Pause", [5]))
 
     def test_a_chosen_row_stays_where_it_is_and_its_stack_is_seen(self):
         self.open(story("server").recording)

@@ -80,7 +80,7 @@ class Document(PageCase):
         self.written.append(changed)
         self.page.open(changed)
         self.assertIsNone(self.page.evaluate("window.ran"))
-        self.assertIn("Content Security Policy", self.page.problems.pop())
+        self.assertRegex(self.page.problems.pop(), "Content.Security.Policy")
 
     def test_theme_follows_the_system_and_remembers_the_button(self):
         self.open(samples.recording(), view="growth", scheme="dark")

@@ -1,5 +1,6 @@
 """Headless Firefox, through WebDriver BiDi on a WebSocket of the loopback address."""
 
+import atexit
 import base64
 import json
 import re
@@ -25,6 +26,7 @@ class Firefox(Browser):
             "".join(f'user_pref("{name}", {json.dumps(value)});\n' for name, value in PREFERENCES.items()))
         self._process = subprocess.Popen([program, *FLAGS, "--profile", self._profile.name, "about:blank"], text=True,
                                          stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        atexit.register(self._process.kill)  # In case what follows fails.
         with self._process.stderr as messages:
             listening = next(filter(None, (re.search(r"ws://127\.0\.0\.1:(\d+)", line) for line in messages)), None)
         if not listening:
@@ -48,7 +50,8 @@ class Firefox(Browser):
     def _send(self, command):
         text = json.dumps(command).encode()
         size = bytes([0x80 + len(text)]) if len(text) < 126 else b"\xfe" + len(text).to_bytes(2, "big")
-        self._socket.sendall(b"\x81" + size + bytes(4) + text)  # One frame of text, with a mask of zeros.
+        mask = b"mask"
+        self._socket.sendall(b"\x81" + size + mask + bytes(each ^ mask[at % 4] for at, each in enumerate(text)))
 
     def _take(self, size):
         while len(self._pending) < size:
@@ -64,7 +67,9 @@ class Firefox(Browser):
         if message.get("method") == "log.entryAdded":
             self.problems.append(message["params"]["text"])
         elif message.get("method") == "network.beforeRequestSent":
-            self.requests.append(message["params"]["request"]["url"].split("#")[0])
+            url = message["params"]["request"]["url"]
+            if not url.startswith("data:font/"):  # Firefox's own, for the markers of lists.
+                self.requests.append(url)
         return message
 
     def _emulate(self, scheme, width, height):
@@ -74,7 +79,9 @@ class Firefox(Browser):
 
     def _load(self, url=None):
         where = {"url": url} if url else {}
-        self.call(f"browsingContext.{'navigate' if url else 'reload'}", context=self._tab, wait="complete", **where)
+        method = "browsingContext.navigate" if url else "browsingContext.reload"
+        loaded = self.call(method, context=self._tab, wait="complete", **where)
+        self.requests.append(loaded["url"].split("#")[0])  # A file gives no event.
 
     def _run(self, context, expression):
         result = self.call("script.evaluate", expression=expression, target={"context": context}, awaitPromise=True,

@@ -13,7 +13,8 @@ class Findings(PageCase):
         self.open(samples.varied_report())
         self.assertEqual(self.page.text("#verdict"), "failed")
         self.assertEqual(self.page.texts("[role=tab]"), ["Findings", "Flame graph", "Growth"])
-        self.assertEqual(self.page.texts(".tile")[:2], ["Lost 4 KiB in 1 block", "Indirectly lost 2 KiB in 13 blocks"])
+        self.assertEqual(self.page.texts(".tile")[:4], ["Growing 1 site +512 B a cycle", "Misuse 1 call",
+                                                        "Lost 4 KiB in 1 block", "Indirectly lost 2 KiB in 13 blocks"])
         self.assertEqual(self.page.texts(".notice"),
                          ["Not checked: thread 4712 did not stop", "Note: names come from addr2line"])
         self.assertEqual(self.page.texts(ROWS), [

@@ -68,6 +68,13 @@ int wait_for_input() {
   return 0;
 }
 
+int end_with_a_global(const std::string& how) {
+  static const samples kept(1000);
+  if (how == "exit") std::exit(0);
+  if (how == "other_thread") std::thread([] { std::exit(0); }).join();
+  return 0;
+}
+
 int fork_often(const char* path) {
   tenure::recorder recorder(path, 1);
   const std::vector<samples> kept(2000, samples(10));
@@ -179,6 +186,7 @@ int main(int count, char** words) {
   const char* const path = count > 2 ? words[2] : "";
   if (scenario == "layout") return known_layout(path);
   if (scenario == "wait") return wait_for_input();
+  if (scenario == "global") return end_with_a_global(path);
   if (scenario == "fork") return fork_often(path);
   if (scenario == "daemon") return take_its_descriptors(path);
   if (scenario == "unnoticed") return leave_signals_and_numbers(path);

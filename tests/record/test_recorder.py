@@ -1,5 +1,6 @@
 """What the recorder writes, and that no reader can harm the program."""
 
+import itertools
 import json
 import os
 import resource
@@ -132,6 +133,18 @@ class Frames(Case):
                 self.assertEqual((young[0], young[-1]), (4000, 0))
                 self.assertEqual(any(site["resource"] == "heap" for site in only("site", lines)),
                                  program == "recorded_process")
+
+    def test_the_last_frame_comes_before_the_static_destructors(self):
+        for program, how in itertools.product(["recorded", "recorded_process"], ["return", "exit"]):
+            with self.subTest(program=program, how=how):
+                self.quietly(program, "global", how, options=f"record={self.path}:record_interval=60000")
+                last, end = self.lines()[-2:]
+                self.assertIn(4000, [each["bytes"] for each in last["sites"]])
+                self.assertEqual(end["type"], "end")
+
+    def test_an_exit_on_another_thread_ends_the_recording(self):
+        self.quietly("recorded", "global", "other_thread", options=f"record={self.path}")
+        self.assertEqual(self.lines()[-1]["type"], "end")
 
     def test_a_second_process_leaves_the_file_alone(self):
         first = self.start("wait", options=f"record={self.path}")
