@@ -58,15 +58,16 @@ class Steady(PageCase):
         self.page.evaluate("void (window.setInterval = action => (window.tick = action, 1))")  # The test is the clock.
         self.page.click("button", "Play")
         self.assertEqual(self.page.each("#time", "node.valueAsNumber"), [0])
-        self.page.evaluate("tick(); tick(); tick()")
+        self.page.until("(tick(), document.querySelector('#largest').textContent.includes('add_sessions'))")
         self.page.each("#largest button", "node.seen = node.textContent.startsWith('add_sessions')")
         self.page.evaluate("tick()")
         self.assertIn(True, self.page.each("#largest button", "node.seen"))
+        [position] = self.page.each("#time", "node.valueAsNumber")
         self.page.click("#largest button", "add_sessions",
                         meanwhile=lambda: self.page.evaluate("for (let left = 8; left; left--) tick()"))
         self.assertIn("add_sessions", self.page.text("#site h2"))
         self.page.evaluate("tick()")
-        self.assertEqual((self.page.text(".play"), self.page.each("#time", "node.valueAsNumber")), ("Pause", [5]))
+        self.assertEqual(self.page.each("#time", "node.valueAsNumber"), [position + 1])
 
     def test_a_chosen_row_stays_where_it_is_and_its_stack_is_seen(self):
         self.open(story("server").recording)

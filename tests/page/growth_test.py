@@ -17,9 +17,9 @@ class EndOfTheRun(PageCase):
         """All the entries of the map are there, in each view of the page and in the terminal."""
         self.open(recording, view="growth")
         self.page.choose("#plot", "count")
-        name, trend, _, peak, last, _ = self.rows("#growth-sites")[0]
-        self.assertRegex(f"{name} {trend}", r"^add_sessions.* grows \+")
+        name, trend, *_, peak, last, _ = self.rows("#growth-sites")[0]
         self.assertEqual((peak, last), (count, count))
+        self.assertRegex(f"{name} {trend}", r"^add_sessions.* grows \+")
 
         self.page.click("#tab-map")
         [(_, shown, size)] = [row for row in self.rows("#largest") if row[0] == name]
@@ -86,7 +86,8 @@ class Ranking(PageCase):
         shapes = {"steady": ("grows", lambda at: 100 * at), "doubling": ("grows", lambda at: 1 << at.bit_length()),
                   "noisy_leak": ("grows", lambda at: 50 * at + at * 7919 % 400),
                   "noise": ("varies", lambda at: 900 + at * 7919 % 400), "one_step": ("rose", lambda at: 99 + at // 30),
-                  "full_cache": ("level", lambda at: 100 * min(at, 18)), "draining": ("fell", lambda at: 9000 - at)}
+                  "full_cache": ("level", lambda at: 100 * min(at, 18)), "draining": ("fell", lambda at: 9000 - at),
+                  "filling": ("rose", lambda at: 9000 - (4096 >> sum(at >= step for step in (4, 8, 12, 16, 26))))}
         lines = [samples.recording()[0], *(samples.site(at, samples.stack(name)) for at, name in enumerate(shapes, 1))]
         for number in range(40):
             sites = [{"site": at, **samples.amount(1, size(number))} for at, (_, size) in enumerate(shapes.values(), 1)]

@@ -134,7 +134,7 @@ class FragmentationExample(PageCase):
 
 class SharedPages(PageCase):
     def test_a_site_has_one_figure_for_its_live_bytes(self):
-        self.open(story("shared_pages").recording)
+        self.open(story("shared_pages", 60000).recording)
         pinning, largest = ({row[0]: row[-1] for row in self.rows(card)} for card in ("#pinning", "#largest"))
         [name] = [each for each in pinning if each.startswith("make_value")]
         self.assertEqual((pinning[name], largest[name]), ("7.8 KiB", "7.8 KiB"))

@@ -18,7 +18,7 @@ class Story(NamedTuple):
 
 
 @functools.cache
-def story(name, interval=2):
+def story(name, interval=20):
     files = Story(Path(FOLDER.name, f"{name}.json"), Path(FOLDER.name, f"{name}.jsonl"))
     run("tenure", "run", "--json", files.report, "--record", files.recording, "--record-interval", interval, "--",
         BIN / "page_stories", name, files.recording)

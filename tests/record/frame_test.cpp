@@ -169,6 +169,16 @@ TEST_CASE("a frame of ten million blocks fits in a line") {
   CHECK(mapped_bytes(frame.map) == 800000000);
 }
 
+TEST_CASE("a site that pins a page is listed, however small") {
+  heap built;
+  for (std::uint32_t at = 0; at < 200; ++at) built.add(base + at * page, page, at);
+  built.add(base + 200 * page, 8, 200);
+  const heap_frame frame = built.builder.finish();
+  REQUIRE(frame.fragmentation.sites.size() == 1);
+  CHECK(frame.sites.size() == 129);
+  CHECK(frame.sites.back().site == frame.fragmentation.sites[0].site);
+}
+
 TEST_CASE("kinds without bytes keep a place, and the longest names still fit") {
   heap built;
   for (std::uint32_t at = 0; at < 300; ++at) {

@@ -59,10 +59,21 @@ void lighten(finding& found) {
   for (finding& each : found.held) lighten(each);
 }
 
+std::string without(std::string_view text, std::string_view part) {
+  std::string rest;
+  for (std::size_t at = 0; (at = text.find(part)) != detail::not_found; text.remove_prefix(at + part.size()))
+    rest += text.substr(0, at);
+  return rest += text;
+}
+
 std::string json_with_rules(report result) {
   detail::add_ready_rules(result.findings, true);
   for (finding& each : result.findings) lighten(each);
-  return detail::as_json(result);
+  std::string json = detail::as_json(result);
+  // No string holds these, since its quotes are escaped.
+  for (const char* empty : {R"(, "symbol": "")", R"(, "address": 0)", R"(, "inlined": false)", R"(, "start_up": false)"})
+    json = without(json, empty);
+  return json;
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ export function ruleParts({ rule, problem }) {
   const commented = lines[0].startsWith("# ");
   const remarks = commented ? [lines[0].slice(2)] : [];
   return [
-    element("p", { class: "muted" }, "Put one in a file, and name that in --suppressions or the option suppressions."),
+    element("p", { class: "muted" }, "Put either in a file, and give that to tenure run --suppressions."),
     ruleBlock("LeakSanitizer", lines.slice(remarks.length, entry), remarks),
     ruleBlock("Valgrind", lines.slice(entry), []),
   ];

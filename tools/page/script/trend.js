@@ -26,9 +26,11 @@ function steadyRate(values, times) {
   for (let at = last - 1; at >= 0; at--) kept[at] = Math.min(kept[at], kept[at + 1]);
   const steps = [...kept.keys()].filter((at) => kept[at] > (kept[at - 1] ?? 0));
   if (last < 2 || steps.length < (last < 8 ? 2 : 3)) return 0;
-  // A vector that doubles waits twice as long for each step.
   const longestWait = Math.max(...steps.slice(1).map((at, index) => at - steps[index]));
-  if (last - steps[steps.length - 1] > Math.max(2 * longestWait, last / 8)) return 0;
+  // A vector that doubles waits twice as long for each step, while a cache that is filling takes ever smaller ones.
+  const [before, latest] = steps.slice(-2).map((at) => kept[at] - (kept[at - 1] ?? 0));
+  const patience = latest >= before ? 2 * longestWait : longestWait + 1;
+  if (last - steps[steps.length - 1] > Math.max(patience, last / 8)) return 0;
   const start = Math.ceil(last / 4);
   const noise = usualHeight(values.map((value, at) => value - kept[at]));
   if (kept[last - Math.round(last / 8)] - kept[start] <= noise) return 0;

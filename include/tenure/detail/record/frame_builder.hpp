@@ -87,8 +87,8 @@ class frame_builder {
       const kind_total& kind = sites_.kinds()[kinds[at].site];
       frame.kinds.push_back({kind.resource, kind.name, {kinds[at].count, kinds[at].bytes}});
     }
-    keep_largest(frame.sites);
     frame.fragmentation = layout_.fragmentation();
+    keep_largest(frame.sites, frame.fragmentation.sites);
     frame.map = layout_.map();
     return frame;
   }
@@ -100,13 +100,19 @@ class frame_builder {
     size_ = totals_.size();
   }
 
-  // Descriptors and threads have no bytes, so some places go by count.
-  static void keep_largest(std::vector<site_total>& sites) {
+  // Descriptors and threads have no bytes, so some places go by count. The sites that pin pages stay too.
+  static void keep_largest(std::vector<site_total>& sites, const std::vector<site_total>& pinning) {
     sort_totals(sites.data(), sites.size(), &site_total::bytes, &site_total::count);
     if (sites.size() <= sites_by_bytes + sites_by_count) return;
     sort_totals(&sites[sites_by_bytes], sites.size() - sites_by_bytes, &site_total::count, &site_total::bytes);
-    sites.resize(sites_by_bytes + sites_by_count);
-    sort_totals(&sites[sites_by_bytes], sites_by_count, &site_total::bytes, &site_total::count);
+    std::size_t kept = sites_by_bytes + sites_by_count;
+    for (std::size_t at = kept; at < sites.size(); ++at) {
+      for (const site_total& each : pinning) {
+        if (each.site == sites[at].site) sites[kept++] = sites[at];
+      }
+    }
+    sites.resize(kept);
+    sort_totals(&sites[sites_by_bytes], kept - sites_by_bytes, &site_total::bytes, &site_total::count);
   }
 
   const site_register& sites_;
