@@ -2,6 +2,7 @@
 
 import json
 
+import samples
 from page_case import PageCase
 from stories import report_at_exit
 
@@ -26,6 +27,14 @@ class Copies(PageCase):
                 self.page.click(f"{part} button", "Copy")
                 self.assertEqual(self.page.text(f"{part} button"), "Copied")
                 self.assertEqual(self.left_by(self.page.clipboard()), left)
+
+    def test_a_stripped_program_has_a_rule_for_its_module_and_a_crash_has_none(self):
+        stripped = [samples.call("malloc", module=""), samples.call(""), samples.stack()[-1]]
+        self.open(samples.report([samples.finding(stripped), samples.finding(stripped, problem="setup"),
+                                  samples.finding(samples.stack("parse"), problem="crash")]))
+        self.assertEqual(self.page.text(".leaksanitizer pre"), "leak:server")
+        self.page.click(ROWS, "crash")
+        self.assertEqual(self.page.text(".rule"), "To suppress it No rule can hide a crash.")
 
     def test_a_finding_as_text(self):
         self.open(report_at_exit("leaks", "--explain"))

@@ -41,7 +41,8 @@ void* volatile escaped;
 
 /// Waits for a frame that began after this call, which the second one to be written did.
 void next_frame() {
-  struct stat before {}, now {};
+  struct stat before {
+  }, now{};
   for (int frame = 0; frame < 2 && stat(recording, &before) == 0; ++frame) {
     while (stat(recording, &now) == 0 && now.st_size == before.st_size) usleep(500);
   }

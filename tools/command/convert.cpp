@@ -71,7 +71,8 @@ std::string json_with_rules(report result) {
   for (finding& each : result.findings) lighten(each);
   std::string json = detail::as_json(result);
   // No string holds these, since its quotes are escaped.
-  for (const char* empty : {R"(, "symbol": "")", R"(, "address": 0)", R"(, "inlined": false)", R"(, "start_up": false)"})
+  for (const char* empty :
+       {R"(, "symbol": "")", R"(, "address": 0)", R"(, "inlined": false)", R"(, "start_up": false)"})
     json = without(json, empty);
   return json;
 }

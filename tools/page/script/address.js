@@ -50,7 +50,7 @@ class Address extends EventTarget {
   }
 
   /**
-   * Calls `action` now, and whenever the present view is shown with another value for one of `names`.
+   * Calls `action` now, when the present view is shown again, and when one of `names` changes while it is.
    * @param {string[]} names
    * @param {() => void} action
    */
@@ -59,9 +59,12 @@ class Address extends EventTarget {
     let seen = "";
     const look = () => {
       const now = JSON.stringify(names.map((name) => this.get(name)));
-      if (this.get("view") !== view || now === seen) return;
-      seen = now;
-      action();
+      if (this.get("view") !== view) {
+        seen = "";
+      } else if (now !== seen) {
+        seen = now;
+        action();
+      }
     };
     this.addEventListener("change", look);
     look();

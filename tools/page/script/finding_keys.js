@@ -1,6 +1,7 @@
 // How the address names a finding: by its id, and a number if earlier findings have the same one.
 import { address } from "./address.js";
 import { pageData } from "./data.js";
+import { byId } from "./elements.js";
 
 /** @param {string} id */
 function findingsWithId(id) {
@@ -25,5 +26,5 @@ export function addressedFinding() {
  */
 export function openFinding(finding) {
   address.go({ view: "findings", finding: findingKey(finding), search: "", show: "" });
-  document.getElementById("finding-list")?.dispatchEvent(new Event("opened"));
+  byId("finding-list").focus({ preventScroll: true });
 }

@@ -52,9 +52,13 @@ export function findingsView(panel, report) {
   const show = choice("show", "Show", ["all", "failing", ...new Set(findings.map(findingCategory))]);
   const order = choice("order", "Order", ["failing first", "bytes", "count"]);
   onKeys(query, { ArrowDown: () => list.node.focus(), Enter: () => list.node.focus() });
-  onKeys(list.node, { Enter: () => (detail.focus(), reveal()) });
+  onKeys(list.node, {
+    Enter: () => {
+      detail.focus();
+      reveal();
+    },
+  });
   onKeys(detail, { Escape: () => list.node.focus() });
-  list.node.addEventListener("opened", () => (list.node.focus(), reveal()));
   const toolbar = element("div", { class: "toolbar" }, query, show.node, order.node, tally);
   fill(panel, overview(report), toolbar, element("div", { class: "findings" }, list.node, detail));
 
@@ -84,5 +88,5 @@ export function findingsView(panel, report) {
     fill(detail, finding ? [back, ...findingDetail(finding)] : element("p", { class: "empty" }, why));
     detail.scrollTop = 0;
   });
-  if (addressedFinding()) reveal();
+  address.watch([], () => addressedFinding() && reveal());
 }

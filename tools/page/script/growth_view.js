@@ -129,7 +129,8 @@ function recordedHistories(recording, measure) {
     timeHistories("growth-counted", `${things}, by site`, recording, siteTimelines(recording, false, "count"), false),
   ];
   const [memory, others] = bySite.map(({ rows }) => rows.some((row) => row.trend.rate));
-  const haveRisen = bySite[1].rows.some(({ values }) => Number(values.at(-1)) > Number(values[0]) + 2);
+  // Too short a recording shows no trend, and a program may keep two or three for good.
+  const haveRisen = bySite[1].rows.some(({ values }) => Number(values.at(-1)) > Number(values[0]) + 3);
   if (others || (haveRisen && !memory)) bySite.reverse();
   return [...bySite, { ...whole, inOrder: true }, ...byKind.filter(({ rows }) => rows.length > 1)];
 }

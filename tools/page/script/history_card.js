@@ -62,7 +62,10 @@ export function historyCard({ id, title, headings, rows, bytes, positionText, in
   const body = element("tbody");
   const head = element("thead", {}, element("tr", {}, element("td"), element("td"), heads));
   const chart = element("div");
-  const more = button({ class: "more" }, () => ((room += 50), update()));
+  const more = button({ class: "more" }, () => {
+    room += 50;
+    update();
+  });
   const none = element("p", { class: "muted" }, "Nothing here matches.");
   let room = 12;
 

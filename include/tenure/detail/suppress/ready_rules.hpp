@@ -71,7 +71,8 @@ class rule_writer {
 
   /// Names the function of the finding's site, or else its module.
   static std::string wide_lsan_rule(const finding& found) {
-    const frame& call = found.stack[site_depth(found) - 1];
+    const frame& caller = found.stack[site_depth(found) - 1];
+    const frame& call = caller.function.empty() || is_plumbing(caller) ? found.stack[found.lead] : caller;
     if (!call.function.empty()) return lsan_rule(call.function);
     return join({"leak:", call.module.empty() ? "<unknown module>" : spelled(base_name(call.module), "^$", '*')});
   }
