@@ -38,8 +38,9 @@ target_link_options(tenure_witness PRIVATE -static-libstdc++ LINKER:-z,now,--as-
 # All that turns bytes into values and values into text. The fuzz target links this alone.
 add_library(
   tenure_formats STATIC
-  command/collapsed.cpp command/diff.cpp command/files.cpp command/json_splitter.cpp command/json_values.cpp
-  command/recording.cpp command/sarif.cpp command/wording.cpp
+  command/collapsed.cpp command/diff_change.cpp command/diff_frames.cpp command/diff_growth.cpp
+  command/diff_timeline.cpp command/diff_verdict.cpp command/files.cpp command/json_splitter.cpp
+  command/json_values.cpp command/recording.cpp command/sarif.cpp command/wording.cpp
   view/canvas.cpp view/map_panel.cpp view/picture.cpp view/scene.cpp)
 target_include_directories(tenure_formats PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(tenure_formats SYSTEM PRIVATE ${TENURE_JSON_INCLUDE})
@@ -48,8 +49,8 @@ add_subdirectory(explain)
 
 add_executable(
   tenure_command
-  command/convert.cpp command/main.cpp command/outcome.cpp command/run.cpp command/run_reports.cpp
-  command/run_settings.cpp command/source_lines.cpp command/traceable.cpp
+  command/convert.cpp command/diff.cpp command/diff_reports.cpp command/main.cpp command/outcome.cpp command/run.cpp
+  command/run_reports.cpp command/run_settings.cpp command/source_lines.cpp command/traceable.cpp
   view/source.cpp view/terminal.cpp view/view.cpp)
 set_target_properties(tenure_command PROPERTIES OUTPUT_NAME tenure)
 add_dependencies(tenure_command tenure_preload tenure_witness)

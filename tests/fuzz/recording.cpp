@@ -4,7 +4,9 @@
 #include <string_view>
 
 #include "command/collapsed.hpp"
-#include "command/diff.hpp"
+#include "command/diff_change.hpp"
+#include "command/diff_frames.hpp"
+#include "command/diff_growth.hpp"
 #include "command/failure.hpp"
 #include "command/recording.hpp"
 #include "command/sarif.hpp"
@@ -30,6 +32,19 @@ void draw(const recording& whole, std::size_t choice) {
   }
 }
 
+tenure::report compare(const document& content) {
+  if (content.report) {
+    timeline course;
+    for (const tenure::report& each : {{}, *content.report}) course.add(each);
+    return difference(course);
+  }
+  try {
+    return growth(timeline_of_frames(*content.recording, {}, "input"));
+  } catch (const failure&) {
+    return {};
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
@@ -44,7 +59,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   const document& content = input.content();
   collapsed_stacks(content, size % 2 == 0);
-  if (content.report) to_sarif(difference({}, *content.report), "/");
+  to_sarif(compare(content), "/");
   if (content.report) to_sarif(*content.report, "/");
   if (content.recording && !content.recording->frames.empty()) draw(*content.recording, size);
   return 0;

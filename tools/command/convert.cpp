@@ -10,7 +10,6 @@
 #include <tenure/detail/symbols/source_file.hpp>
 
 #include "collapsed.hpp"
-#include "diff.hpp"
 #include "failure.hpp"
 #include "files.hpp"
 #include "page.hpp"
@@ -20,6 +19,18 @@
 
 namespace tenure::tool {
 namespace {
+
+std::vector<std::string> lines_of(const recording& whole) {
+  using detail::recording_json;
+  std::vector<std::string> lines{recording_json::line(whole.header)};
+  for (const auto& [id, site] : whole.sites) lines.push_back(recording_json::line(site));
+  for (const detail::heap_frame& each : whole.frames) lines.push_back(recording_json::line(each));
+  if (whole.end) lines.push_back(recording_json::end_line(whole.end->frames, whole.end->dropped));
+  for (std::string& line : lines) line.pop_back();
+  return lines;
+}
+
+}  // namespace
 
 detail::text_options look_of(const std::string& output) {
   const char* const no_colour = std::getenv("NO_COLOR");
@@ -34,33 +45,6 @@ void keep_inputs(const std::vector<std::string>& inputs, const std::string& outp
     std::error_code missing;
     if (std::filesystem::equivalent(input, output, missing)) throw failure("the output would overwrite " + input);
   }
-}
-
-std::vector<std::string> lines_of(const recording& whole) {
-  using detail::recording_json;
-  std::vector<std::string> lines{recording_json::line(whole.header)};
-  for (const auto& [id, site] : whole.sites) lines.push_back(recording_json::line(site));
-  for (const detail::heap_frame& each : whole.frames) lines.push_back(recording_json::line(each));
-  if (whole.end) lines.push_back(recording_json::end_line(whole.end->frames, whole.end->dropped));
-  for (std::string& line : lines) line.pop_back();
-  return lines;
-}
-
-}  // namespace
-
-int diff(const diff_request& request) {
-  keep_inputs({request.before, request.after}, request.json);
-  const report before = load_report(request.before);
-  report grown = difference(before, load_report(request.after));
-  const bool fails = request.strict && (!grown.findings.empty() || !grown.clean());
-  if (!request.json.empty()) write_output(request.json, detail::as_json(grown));
-  if (request.top != 0 && grown.findings.size() > request.top) {
-    grown.notes.push_back("these are the largest " + std::to_string(request.top) + " of " +
-                          std::to_string(grown.findings.size()) + " sites that grew");
-    grown.findings.resize(request.top);
-  }
-  if (request.json != "-") write_output("-", detail::to_text(grown, look_of("-")));
-  return fails ? grew : 0;
 }
 
 int export_report(const export_request& request) {

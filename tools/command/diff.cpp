@@ -1,119 +1,98 @@
 #include "diff.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tenure/detail/report/words.hpp>
-#include <tuple>
+#include <tenure/detail/report/json.hpp>
+#include <tenure/detail/report/text.hpp>
 
-#include "wording.hpp"
+#include "convert.hpp"
+#include "diff_change.hpp"
+#include "diff_growth.hpp"
+#include "diff_reports.hpp"
+#include "failure.hpp"
+#include "files.hpp"
 
 namespace tenure::tool {
 namespace {
 
-struct site_change {
-  amount before, after;
-  const finding* latest = nullptr;  // The largest of the site's findings in the later report.
-};
-
-/// The same for a site whatever its state. Within one process every call is told apart. Between two, which may be
-/// two builds, lines and offsets may have moved.
-std::string site_key(const finding& each, bool same_process) {
-  std::string key = std::to_string(static_cast<int>(each.resource)) + each.name;
-  for (const frame& call : each.stack) {
-    if (call.start_up) continue;
-    const bool named = !call.function.empty() || !call.symbol.empty();
-    key += '\n';
-    if (named) key += call_name(call) + ' ' + base_name(call.file);
-    if (!named || same_process) key += ' ' + base_name(call.module) + '+' + hexadecimal(call.offset);
+report compare(const diff_request& request) {
+  const bool has_span = request.span.from || request.span.to;
+  if (request.inputs.size() > 1) {
+    if (has_span) throw failure("--from and --to choose moments of a recording, which is given alone");
+    const timeline reports = timeline_of_reports(request.inputs);
+    return request.inputs.size() == 2 ? difference(reports) : growth(reports);
   }
-  return key;
+  const std::string& path = request.inputs[0];
+  timeline frames = timeline_of_frames(load_frames(path, request.span), request.span, path);
+  if (!has_span) return growth(frames);
+  mark_steady_sites(frames);
+  return difference(frames);
 }
 
-template <class Visit>
-void for_each_site(const report& whole, Visit visit) {
-  for (const finding& each : whole.findings) {
-    if (each.problem == problem::misuse || each.problem == problem::crash) continue;
-    visit(each);
-    for (const finding& held : each.held) visit(held);
+/// The text of a growth report joins the paths to one line, and would then sort by bytes alone.
+void join_paths(report& result) {
+  detail::finding_list findings(result.findings);
+  const detail::entry_list entries(findings, result, true);
+  std::vector<finding> joined;
+  for (const detail::text_entry& each : entries.all) {
+    finding& found = joined.emplace_back(entries.open(each));
+    if (found.fails && each.paths > 1)
+      found.reason = "reached by " + std::to_string(each.paths) + " paths; --json has the others";
   }
+  result.findings = std::move(joined);
+  sort_by_weight(result.findings);
 }
 
-void add(amount& sum, const amount& more) {
-  sum.count += more.count;
-  sum.bytes += more.bytes;
-}
-
-std::uint64_t rise(std::uint64_t before, std::uint64_t after) { return after > before ? after - before : 0; }
-
-std::string describe(const amount& size) { return grouped(size.bytes) + " bytes in " + grouped(size.count); }
-
-void add_gaps(report& result, const report& input, const std::string& which) {
-  if (input.check.empty()) result.gaps.push_back("the " + which + " report was made with tracking off");
-  const std::string where = "in the " + which + " report, ";
-  for (const std::string& gap : input.gaps) result.gaps.push_back(where + gap);
-  bool lists_reachable = false;
-  for_each_site(input, [&](const finding& each) {
-    lists_reachable = lists_reachable || (each.state == leak_state::reachable && each.resource == resource_class::heap);
+/// Leaves one line of each site that rose lately, since most are noise.
+void shorten_unclear(report& result, unsigned most) {
+  std::vector<finding>& all = result.findings;
+  const auto unclear =
+      std::stable_partition(all.begin(), all.end(), [](const finding& each) { return each.problem != problem::leak; });
+  const auto count = static_cast<std::size_t>(all.end() - unclear);
+  std::for_each_n(unclear, std::min<std::size_t>(count, most), [&](const finding& each) {
+    result.notes.push_back("rose lately: " + detail::phrase::what_is(each) + ", from " + detail::phrase::origin(each));
   });
-  if (detail::kind_of(input) == detail::check_kind::snapshot || input.reachable.count == 0 || lists_reachable) return;
-  result.notes.push_back("the " + which + " report leaves out what is still reachable (" + describe(input.reachable) +
-                         "); make it with --show reachable to compare that too");
+  if (count > most) result.notes.push_back("rose lately: " + detail::phrase::counted(count - most, "smaller site"));
+  all.erase(unclear, all.end());
+}
+
+bool is_growing(const finding& found) noexcept { return found.problem != problem::setup; }
+
+/// A long report ends with its largest sites by bytes, which these may not have.
+void note_scarce(report& result) {
+  finding sum;
+  for (const finding& each : result.findings) {
+    if (is_growing(each) && is_scarce(each)) sum.held.push_back(each);
+  }
+  if (!sum.held.empty() && sum.held.size() != result.findings.size())
+    result.notes.push_back("besides memory, there is a rise of " + detail::phrase::what_is_held(sum));
+}
+
+std::string text_of(report result, unsigned top) {
+  constexpr unsigned most_unclear = 10;
+  if (detail::kind_of(result) == detail::check_kind::growth) {
+    join_paths(result);
+    shorten_unclear(result, top != 0 ? top : most_unclear);
+  }
+  note_scarce(result);
+  std::vector<finding>& all = result.findings;
+  const auto end = std::partition_point(all.begin(), all.end(), is_growing);
+  if (top != 0 && end - all.begin() > top) {
+    result.notes.push_back("these are the largest " + std::to_string(top) + " of " + std::to_string(end - all.begin()) +
+                           " sites that grew");
+    all.erase(all.begin() + top, end);
+  }
+  return detail::to_text(result, look_of("-"));
 }
 
 }  // namespace
 
-report difference(const report& before, const report& after) {
-  const bool same_process = before.process == after.process && before.program == after.program;
-  std::map<std::string, site_change> sites;
-  for_each_site(before, [&](const finding& each) { add(sites[site_key(each, same_process)].before, each.size); });
-  for_each_site(after, [&](const finding& each) {
-    site_change& site = sites[site_key(each, same_process)];
-    add(site.after, each.size);
-    if (site.latest == nullptr || each.size.bytes > site.latest->size.bytes) site.latest = &each;
-  });
-
-  report result;
-  result.check = detail::word_for(detail::check_kind::difference);
-  result.process = after.process;
-  result.program = after.program;
-  result.rss_before = before.rss_after;
-  result.rss_after = before.rss_after == 0 ? 0 : after.rss_after;
-  std::uint64_t shrunk_sites = 0, shrunk_bytes = 0;
-  for (const auto& [key, site] : sites) {
-    const amount grown{rise(site.before.count, site.after.count), rise(site.before.bytes, site.after.bytes)};
-    if (site.after.bytes < site.before.bytes) {
-      ++shrunk_sites;
-      shrunk_bytes += site.before.bytes - site.after.bytes;
-    } else if (grown.count != 0 || grown.bytes != 0) {
-      finding& each = result.findings.emplace_back();
-      each.id = site.latest->id;
-      each.resource = site.latest->resource;
-      each.state = site.latest->state;
-      each.name = site.latest->name;
-      each.detail = site.latest->detail;
-      each.type = site.latest->type;
-      each.text = site.latest->text;
-      each.callee = site.latest->callee;
-      each.size = grown;
-      each.stack = site.latest->stack;
-      each.lead = site.latest->lead;
-      each.chain = site.latest->chain;
-    }
-  }
-  std::stable_sort(result.findings.begin(), result.findings.end(), [](const finding& a, const finding& b) {
-    return std::tie(b.size.bytes, b.size.count) < std::tie(a.size.bytes, a.size.count);
-  });
-  if (result.findings.empty()) result.notes.emplace_back("nothing grew");
-  if (shrunk_sites != 0) {
-    result.notes.push_back(grouped(shrunk_sites) + (shrunk_sites == 1 ? " site" : " sites") + " shrank, by " +
-                           grouped(shrunk_bytes) + " bytes");
-  }
-  if (base_name(before.program) != base_name(after.program)) {
-    result.notes.push_back("the reports are of two programs: " + before.program + " and " + after.program);
-  }
-  add_gaps(result, before, "first");
-  add_gaps(result, after, "second");
-  return result;
+int diff(const diff_request& request) {
+  keep_inputs(request.inputs, request.json);
+  report result = compare(request);
+  const bool fails = !result.clean() || std::any_of(result.findings.begin(), result.findings.end(), is_growing);
+  if (!request.json.empty()) write_output(request.json, detail::as_json(result));
+  if (request.json != "-") write_output("-", text_of(std::move(result), request.top));
+  return request.strict && fails ? grew : 0;
 }
 
 }  // namespace tenure::tool

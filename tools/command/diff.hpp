@@ -1,12 +1,22 @@
-// tenure diff
+// tenure diff: files in, a report out.
 #pragma once
 
 #include <string>
-#include <tenure/detail/report/value.hpp>
+#include <vector>
+
+#include "diff_frames.hpp"
 
 namespace tenure::tool {
 
-/// One finding for each site that has more live in `after` than in `before`, largest growth first.
-report difference(const report& before, const report& after);
+struct diff_request {
+  std::vector<std::string> inputs;
+  time_span span;
+  std::string json;
+  unsigned top = 0;
+  bool strict = false;
+};
+
+/// Returns the exit status.
+int diff(const diff_request& request);
 
 }  // namespace tenure::tool

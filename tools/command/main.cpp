@@ -5,6 +5,7 @@
 
 #include "../view/view.hpp"
 #include "convert.hpp"
+#include "diff.hpp"
 #include "failure.hpp"
 #include "run.hpp"
 
@@ -42,12 +43,17 @@ CLI::App* describe_run(CLI::App& app, run_request& request) {
 }
 
 CLI::App* describe_diff(CLI::App& app, diff_request& request) {
-  CLI::App* command = app.add_subcommand("diff", "Show what grew between two JSON reports, by site");
-  command->add_option("before", request.before, "The earlier report")->required()->type_name("FILE");
-  command->add_option("after", request.after, "The later report")->required()->type_name("FILE");
+  CLI::App* command = app.add_subcommand("diff", "Show what grew between two reports, or rises steadily over more");
+  command->add_option("inputs", request.inputs, "Two or more JSON reports, earliest first, or one recording")
+      ->required()
+      ->type_name("FILE");
+  command->add_option("--from", request.span.from, "List what rose since this moment of a recording")
+      ->type_name("SECONDS");
+  command->add_option("--to", request.span.to, "List what rose up to this moment of a recording")->type_name("SECONDS");
   command->add_option("--top", request.top, "Print only the N sites that grew most")->type_name("N");
-  command->add_option("--json", request.json, "Also write the difference as a JSON report")->type_name("FILE");
-  command->add_flag("--strict", request.strict, "Exit with 23 if anything grew, or a report is incomplete");
+  command->add_option("--json", request.json, "Also write the result as a JSON report")->type_name("FILE");
+  command->add_flag("--strict", request.strict, "Exit with 23 if anything grew, or the result is incomplete");
+  command->footer("Example: tenure diff heap.*.json");
   return command;
 }
 

@@ -1,0 +1,96 @@
+#include "diff_verdict.hpp"
+
+#include <tenure/detail/growth/verdict.hpp>
+#include <utility>
+
+namespace tenure::tool {
+namespace {
+
+using detail::rise_from;
+
+/// The verdict asks for three steps. So two intervals become four, by halves, with doubled amounts to keep them whole.
+detail::live_series series_of(const std::vector<amount>& live, const std::vector<std::uint64_t>& cycles) {
+  detail::live_series series;
+  const auto add = [&](std::uint64_t cycle, const amount& now) {
+    const amount before = series.empty() ? amount{} : series.back().live;
+    if (now.count != before.count || now.bytes != before.bytes) series.push_back({cycle, now});
+  };
+  if (live.size() == 3) {
+    for (std::size_t half = 0; half < 5; ++half) {
+      const std::size_t a = half / 2, b = (half + 1) / 2;
+      add(cycles[a] + cycles[b], {live[a].count + live[b].count, live[a].bytes + live[b].bytes});
+    }
+  } else {
+    for (std::size_t at = 0; at < live.size(); ++at) add(cycles[at], live[at]);
+  }
+  return series;
+}
+
+/// In resources. A buffer that shrinks counts as one.
+std::uint64_t deepest_fall(const std::vector<amount>& live) {
+  std::uint64_t deepest = 0;
+  for (std::size_t at = 1; at < live.size(); ++at) {
+    const amount fall = rise_from(live[at], live[at - 1]);
+    deepest = std::max({deepest, fall.count, std::min<std::uint64_t>(fall.bytes, 1)});
+  }
+  return deepest;
+}
+
+/// Whether a rise over a few moments is more than a warm-up that has ended, or than chance. A site cannot show its own
+/// noise in so few, but the others show the program's: what falls by chance also rises by chance.
+bool is_convincing(const std::vector<amount>& live, const std::vector<std::uint64_t>& falls) {
+  constexpr std::uint64_t like = 4;   // Amounts within this factor are alike.
+  constexpr double least_odds = 200;  // Against any of the noisy sites rising so.
+  const amount total = rise_from(live.front(), live.back());
+  const auto measure = total.count != 0 ? &amount::count : &amount::bytes;
+  if (live.size() == 3 && rise_from(live[1], live[2]).*measure > like * (rise_from(live[0], live[1]).*measure))
+    return false;
+
+  double odds = 1;  // N values in a random order rise throughout once in N! times.
+  std::size_t in_order = 1, pause = 0, longest_pause = 0;
+  for (std::size_t at = 1; at < live.size(); ++at) {
+    if (live[at].*measure > live[at - 1].*measure) {
+      odds *= static_cast<double>(++in_order);
+      longest_pause = std::max(longest_pause, std::exchange(pause, 0));
+    } else {
+      if (live[at].*measure < live[at - 1].*measure) odds /= static_cast<double>(live.size());
+      ++pause;
+    }
+  }
+  const auto noisy = std::count_if(falls.begin(), falls.end(),
+                                   [&](std::uint64_t fall) { return fall != 0 && like * fall >= total.count; });
+  return pause <= longest_pause && odds >= least_odds * static_cast<double>(noisy);
+}
+
+}  // namespace
+
+bool keeps_losing(const site_course& site) {
+  if (site.lost.empty()) return false;
+  const std::size_t middle = (site.lost.size() - 1) / 2;
+  return site.lost.back().count > site.lost[middle].count && site.lost.back().count > site.lost[0].count + 1 &&
+         site.live.back().count > site.live[middle].count;
+}
+
+std::vector<detail::trend_verdict> judge(const std::map<std::string, site_course>& sites,
+                                         const std::vector<std::uint64_t>& cycles) {
+  std::vector<detail::site_history> histories;
+  std::map<std::pair<resource_class, std::string>, unsigned> kinds;
+  std::vector<std::uint64_t> falls;
+  for (const auto& [key, site] : sites) {
+    const auto kind = kinds.try_emplace({site.latest.resource, site.latest.name}, static_cast<unsigned>(kinds.size()));
+    histories.push_back({kind.first->second, series_of(site.live, cycles), keeps_losing(site)});
+    falls.push_back(deepest_fall(site.live));
+  }
+  std::vector<detail::trend_verdict> verdicts =
+      detail::judge_growth(histories, detail::cycle_span::after(0, cycles.back() * (cycles.size() == 3 ? 2 : 1)));
+  if (cycles.size() > few_moments) return verdicts;
+  auto verdict = verdicts.begin();
+  for (const auto& [key, site] : sites) {
+    detail::trend& shape = verdict++->shape;
+    if (shape == detail::trend::rising && !keeps_losing(site) && !is_convincing(site.live, falls))
+      shape = detail::trend::unclear;
+  }
+  return verdicts;
+}
+
+}  // namespace tenure::tool
