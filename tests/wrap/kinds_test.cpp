@@ -1,17 +1,25 @@
 // The shipped kinds, on the real system.
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 
 #include <atomic>
 #include <cstring>
 #include <tenure/kinds/addresses.hpp>
+#include <tenure/kinds/attachment.hpp>
+#include <tenure/kinds/child.hpp>
 #include <tenure/kinds/descriptor.hpp>
 #include <tenure/kinds/directory.hpp>
 #include <tenure/kinds/file.hpp>
 #include <tenure/kinds/library.hpp>
 #include <tenure/kinds/mapping.hpp>
 #include <tenure/kinds/memory.hpp>
+#include <tenure/kinds/message_queue.hpp>
 #include <tenure/kinds/pthread.hpp>
+#include <tenure/kinds/semaphore.hpp>
+#include <tenure/kinds/system_v.hpp>
+#include <tenure/kinds/timer.hpp>
+#include <tenure/kinds/watch.hpp>
 #include <thread>
 
 #include "watch.hpp"
@@ -127,6 +135,107 @@ TEST_CASE_FIXTURE(watch, "directories, address lists and libraries") {
   const tenure::handle<kinds::library> first{dlopen(nullptr, RTLD_NOW)}, second{dlopen(nullptr, RTLD_NOW)};
   CHECK(first == second);
   CHECK(live("dlopen library") == 2);
+}
+
+using child = tenure::handle<kinds::child>;
+
+TEST_CASE_FIXTURE(watch, "closing a child waits for it through a signal, and gives its status") {
+  static int gate[2];
+  REQUIRE(pipe(gate) == 0);
+  child started{fork()};
+  if (!started) {
+    char key = 0;
+    _exit(read(gate[0], &key, 1) == 1 ? 7 : 1);
+  }
+  CHECK(live("child process") == 1);
+
+  // The child ends only after a signal, which comes without SA_RESTART.
+  struct sigaction opening = {}, previous = {};
+  opening.sa_handler = [](int /*signal*/) { static_cast<void>(write(gate[1], "x", 1) == 1); };
+  sigaction(SIGALRM, &opening, &previous);
+  const itimerval soon{{}, {0, 20000}};
+  setitimer(ITIMER_REAL, &soon, nullptr);
+  const pid_t id = started.get();
+  const int status = started.close();
+  sigaction(SIGALRM, &previous, nullptr);
+  CHECK((WIFEXITED(status) && WEXITSTATUS(status) == 7));
+  CHECK(child{id}.close() == -1);
+  CHECK((!child{0} && !child{-1}));
+  for (const int end : gate) close(end);
+}
+
+TEST_CASE_FIXTURE(watch, "a timer is deleted") {
+  sigevent silent{};
+  silent.sigev_notify = SIGEV_NONE;
+  tenure::optional_owner<kinds::timer> timer;
+  CHECK(timer.init(12345, &silent) == -1);
+  REQUIRE(timer.init(CLOCK_MONOTONIC, &silent) == 0);
+  CHECK(live("timer") == 1);
+  const timer_t id = *timer;
+  itimerspec left{};
+  CHECK(timer_gettime(id, &left) == 0);
+  CHECK(timer.close() == 0);
+  CHECK(timer_gettime(id, &left) == -1);
+}
+
+TEST_CASE_FIXTURE(watch, "a watch belongs to its descriptor, and may have been dropped by the kernel") {
+  using file_watch = tenure::handle<kinds::watch>;
+  char path[] = "/tmp/tenure-watch-XXXXXX";
+  REQUIRE(descriptor{mkstemp(path)});
+  const descriptor first{inotify_init()}, second{inotify_init()};
+  const auto add = [&](const descriptor& to) {
+    return file_watch{{to.get(), inotify_add_watch(to.get(), path, IN_OPEN)}};
+  };
+  file_watch removed = add(first), dropped = add(second);
+  CHECK(removed->number == dropped->number);
+  CHECK(live("inotify watch") == 2);
+  const kinds::watch::value_type was = removed.get();
+  CHECK(removed.close() == 0);
+  CHECK(inotify_rm_watch(was.descriptor, was.number) == -1);
+  unlink(path);
+  CHECK(dropped.close() == 0);
+  CHECK(!add(first));
+  CHECK(file_watch{{1 << 20, 1}}.close() == -1);
+}
+
+TEST_CASE_FIXTURE(watch, "named semaphores and message queues") {
+  using semaphore = tenure::handle<kinds::semaphore>;
+  using message_queue = tenure::handle<kinds::message_queue>;
+  const std::string name = "/tenure-kinds-" + std::to_string(getpid());
+  CHECK(!semaphore{sem_open(name.c_str(), 0)});
+  semaphore first{sem_open(name.c_str(), O_CREAT | O_EXCL, 0600, 0)};
+  const semaphore second{sem_open(name.c_str(), 0)};
+  sem_unlink(name.c_str());
+  CHECK(first == second);
+  CHECK(live("named semaphore") == 2);
+  CHECK(first.close() == 0);
+  CHECK(sem_post(second.get()) == 0);
+
+  CHECK(!message_queue{mq_open(name.c_str(), O_RDWR)});
+  message_queue queue{mq_open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600, nullptr)};
+  mq_unlink(name.c_str());
+  CHECK(live("message queue") == 1);
+  const mqd_t number = queue.get();
+  CHECK(queue.close() == 0);
+  CHECK(!is_open(number));
+}
+
+TEST_CASE_FIXTURE(watch, "System V objects are removed, and an attachment outlasts its segment") {
+  using attachment = tenure::handle<kinds::attachment>;
+  tenure::handle<kinds::segment> segment{shmget(IPC_PRIVATE, 4096, 0600)};
+  tenure::handle<kinds::semaphore_set> set{semget(IPC_PRIVATE, 1, 0600)};
+  tenure::handle<kinds::queue> queue{msgget(IPC_PRIVATE, 0600)};
+  attachment attached{shmat(segment.get(), nullptr, 0)};
+  for (const char* name : {"System V segment", "System V semaphore set", "System V queue", "System V attachment"})
+    CHECK(live(name) == 1);
+  const int ids[] = {segment.get(), set.get(), queue.get()};
+  CHECK((segment.close() == 0 && set.close() == 0 && queue.close() == 0));
+  CHECK(*static_cast<const char*>(attached.get()) == 0);
+  CHECK(attached.close() == 0);
+  CHECK(!attachment{shmat(ids[0], nullptr, 0)});
+  CHECK(semctl(ids[1], 0, GETVAL) == -1);
+  msqid_ds state{};
+  CHECK(msgctl(ids[2], IPC_STAT, &state) == -1);
 }
 
 void* set_flag(void* flag) {

@@ -84,7 +84,9 @@ class Sites(ProgramTest):
         self.assert_silent("wrap_kinds_leak", "fixed")
         process, result = report("wrap_kinds_leak", "faulty")
         found = sorted((each["name"], each["resource"]) for each in result["findings"] if each["fails"])
-        names = ["DIR", "FILE", "addrinfo", "descriptor", "malloc memory", "mapping", "thread"]
+        names = ["DIR", "FILE", "System V attachment", "System V queue", "System V segment", "System V semaphore set",
+                 "addrinfo", "child process", "descriptor", "inotify watch", "malloc memory", "mapping",
+                 "message queue", "named semaphore", "thread", "timer"]
         self.assertEqual(found, [(name, "wrapped") for name in names], process.stderr)
 
 
