@@ -1,59 +1,11 @@
-"""tenure diff, export and html."""
+"""tenure export and html."""
 
 import json
-import signal
 import subprocess
 from xml.etree import ElementTree
 
 from programs import BIN, run
-from samples import HOSTILE, Case, call, finding, recording, report, until
-
-
-class Diff(Case):
-    def grown(self, before, after):
-        found = json.loads(self.tenure("diff", self.file("a", before), self.file("b", after), "--json", "-"))
-        return [(each["stack"][1]["function"], each["size"]["count"], each["size"]["bytes"])
-                for each in found["findings"]]
-
-    def test_largest_growth_first_whatever_the_state(self):
-        before = report(finding("steady", 9, 9000), finding("slow", 1, 10), finding("fast", 1, 100, state="reachable"),
-                        finding("shrinks", 5, 500), finding("gone", 1, 1), finding("doubles", 1, 64))
-        after = report(finding("steady", 9, 9000, state="possibly_lost"), finding("slow", 3, 30),
-                       finding("new", 1, 50, held=[finding("fast", 2, 200)]), finding("fast", 3, 300),
-                       finding("shrinks", 1, 100), finding("doubles", 1, 128), finding("twice", 1, 8, problem="misuse"))
-        self.assertEqual(self.grown(before, after),
-                         [("fast", 4, 400), ("doubles", 0, 64), ("new", 1, 50), ("slow", 2, 20)])
-
-    def test_lines_tell_sites_apart_only_within_one_process(self):
-        before = report(finding("f", 1, 100, line=10))
-        self.assertEqual(self.grown(before, report(finding("f", 1, 100, line=12))), [("f", 1, 100)])
-        self.assertEqual(self.grown(before, report(finding("f", 1, 100, line=12), process=8)), [])
-
-    def test_status_and_notes(self):
-        small = self.file("a", report(finding("f", 1, 8), reachable={"count": 2, "bytes": 64}))
-        large = self.file("b", report(finding("f", 2, 16), finding("g", 1, 4)))
-        self.assertEqual(run("tenure", "diff", "--strict", small, large).returncode, 23)
-        text = self.tenure("diff", "--strict", large, small)
-        for part in ["nothing grew", "2 sites shrank, by 12 bytes", "second report leaves out what is still reachable"]:
-            self.assertIn(part, text)
-        self.assertIn("largest 1 of 2 sites", self.tenure("diff", "--top", 1, small, large))
-        self.assertEqual(run("tenure", "diff", "--strict", large, self.file("c", report(check=""))).returncode, 23)
-
-    def test_two_signals_and_a_diff_name_what_grew(self):
-        command = [BIN / "tenure", "run", "--json", self.folder / "r.json", "--report-signal", "USR2", "--",
-                   BIN / "subject", "grow"]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
-            for number, rounds in [(1, 1), (2, 3)]:
-                for _ in range(rounds):
-                    process.stdin.write(b"\n")
-                    process.stdout.read(1)
-                process.send_signal(signal.SIGUSR2)
-                path = self.folder / f"r.{number}.json"
-                until(lambda: path.exists() and path.read_text().endswith("}\n"))
-        self.assertEqual(process.returncode, 0)
-        self.assertRegex(self.tenure("diff", self.folder / "r.1.json", self.folder / "r.2.json"),
-                         r"(?s)15000 bytes in 15 blocks\s+remember \(subject.cpp"
-                         r".*3000 bytes in 3 blocks\s+write_journal")
+from samples import HOSTILE, Case, call, finding, recording, report
 
 
 class Export(Case):

@@ -15,15 +15,14 @@ namespace tenure::tool {
 namespace {
 
 report compare(const diff_request& request) {
-  const bool has_span = request.span.from || request.span.to;
   if (request.inputs.size() > 1) {
-    if (has_span) throw failure("--from and --to choose moments of a recording, which is given alone");
+    if (request.span.is_given()) throw failure("--from and --to choose moments of a recording, which is given alone");
     const timeline reports = timeline_of_reports(request.inputs);
     return request.inputs.size() == 2 ? difference(reports) : growth(reports);
   }
   const std::string& path = request.inputs[0];
   timeline frames = timeline_of_frames(load_frames(path, request.span), request.span, path);
-  if (!has_span) return growth(frames);
+  if (!request.span.is_given()) return growth(frames);
   mark_steady_sites(frames);
   return difference(frames);
 }

@@ -149,20 +149,19 @@ void add_site(const detail::heap_site& site, const std::vector<frame_reading>& r
 
 recording load_frames(const std::string& path, const time_span& span) {
   const open_file file = open_input(path);
-  reader input(path, span.from || span.to ? std::numeric_limits<std::size_t>::max() : most_moments);
+  reader input(path, span.is_given() ? std::numeric_limits<std::size_t>::max() : most_moments);
   std::size_t kept = 1;  // These are in the span or next to it, or the first.
   for (std::string bytes; !(bytes = read_some(file, path)).empty();) {
     input.feed(bytes);
-    if (!input.content().recording) continue;
+    if (!span.is_given() || !input.content().recording) continue;
     std::vector<heap_frame>& frames = input.content().recording->frames;
-    for (heap_frame& each : frames) each.map = {};
     while (kept + 2 < frames.size()) {
       const bool is_far = (span.from && seconds_at(frames[kept + 1]) < *span.from) ||
                           (span.to && seconds_at(frames[kept - 1]) > *span.to);
       if (is_far) {
         frames.erase(frames.begin() + static_cast<std::ptrdiff_t>(kept));
       } else {
-        ++kept;
+        frames[kept++].map = {};
       }
     }
   }
@@ -177,7 +176,7 @@ timeline timeline_of_frames(const recording& whole, const time_span& span, const
   course.moments = "frames";
   frame_list frames = frames_in(whole, span, name);
   count_cycles(frames, whole.header.interval_ms, course);
-  if (const bool has_span = span.from || span.to; frames.size() < (has_span ? 2U : 3U)) {
+  if (const bool has_span = span.is_given(); frames.size() < (has_span ? 2U : 3U)) {
     throw failure(name + ": too few frames: " + (has_span ? "a span needs 2, and has " : "this needs 3, and has ") +
                   std::to_string(frames.size()) + " from while the program ran; " +
                   (has_span ? "widen it" : "record for longer") + ", or lower --record-interval");

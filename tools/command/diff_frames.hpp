@@ -11,9 +11,11 @@ namespace tenure::tool {
 /// In seconds since a recording began.
 struct time_span {
   std::optional<double> from, to;
+
+  [[nodiscard]] bool is_given() const noexcept { return from || to; }
 };
 
-/// The frames without their maps: all in and next to a span, and the first and last; with no span, some hundreds.
+/// Keeps all frames in and next to a span, without their maps, and the first and last; with no span, some hundreds.
 recording load_frames(const std::string& path, const time_span& span);
 
 /// From the frame nearest to one end of the span to that nearest to the other. Fails, starting with `name`, if a time

@@ -121,7 +121,7 @@ class mistakes {
 
 /// What the verdict could not see.
 void add_caveats(const timeline& course, report& result) {
-  if (course.cycles.size() <= few_moments) {
+  if (course.cycles.size() <= detail::many_steps) {
     result.notes.push_back("as few as " + std::to_string(course.cycles.size()) + ' ' + course.moments +
                            " can mistake noise for a steady rise, or miss a slow one");
   }

@@ -26,40 +26,44 @@ detail::live_series series_of(const std::vector<amount>& live, const std::vector
   return series;
 }
 
-/// In resources. A buffer that shrinks counts as one.
-std::uint64_t deepest_fall(const std::vector<amount>& live) {
-  std::uint64_t deepest = 0;
-  for (std::size_t at = 1; at < live.size(); ++at) {
-    const amount fall = rise_from(live[at], live[at - 1]);
-    deepest = std::max({deepest, fall.count, std::min<std::uint64_t>(fall.bytes, 1)});
+amount most_of(const amount& a, const amount& b) noexcept {
+  return {std::max(a.count, b.count), std::max(a.bytes, b.bytes)};
+}
+
+amount deepest_fall(const std::vector<amount>& live) {
+  amount high, deepest;
+  for (const amount& now : live) {
+    high = most_of(high, now);
+    deepest = most_of(deepest, rise_from(now, high));
   }
   return deepest;
 }
 
 /// Whether a rise over a few moments is more than a warm-up that has ended, or than chance. A site cannot show its own
-/// noise in so few, but the others show the program's: what falls by chance also rises by chance.
-bool is_convincing(const std::vector<amount>& live, const std::vector<std::uint64_t>& falls) {
-  constexpr std::uint64_t like = 4;   // Amounts within this factor are alike.
-  constexpr double least_odds = 200;  // Against any of the noisy sites rising so.
+/// noise in so few, but the others of its kind show the program's: what falls by chance also rises by chance.
+bool is_convincing(const std::vector<amount>& live, const std::vector<amount>& falls) {
+  constexpr std::uint64_t beyond_noise = 4;  // A rise of more than so many times a site's fall is not its like.
+  constexpr double least_odds = 200;         // Against any of the like sites rising so.
   const amount total = rise_from(live.front(), live.back());
   const auto measure = total.count != 0 ? &amount::count : &amount::bytes;
-  if (live.size() == 3 && rise_from(live[1], live[2]).*measure > like * (rise_from(live[0], live[1]).*measure))
+  if (live.size() == 3 && rise_from(live[1], live[2]).*measure > 2 * (rise_from(live[0], live[1]).*measure))
     return false;
 
   double odds = 1;  // N values in a random order rise throughout once in N! times.
-  std::size_t in_order = 1, pause = 0, longest_pause = 0;
+  std::size_t rises = 0, pause = 0, longest_pause = 0;
   for (std::size_t at = 1; at < live.size(); ++at) {
     if (live[at].*measure > live[at - 1].*measure) {
-      odds *= static_cast<double>(++in_order);
+      odds *= static_cast<double>(++rises + 1);
       longest_pause = std::max(longest_pause, std::exchange(pause, 0));
     } else {
       if (live[at].*measure < live[at - 1].*measure) odds /= static_cast<double>(live.size());
       ++pause;
     }
   }
-  const auto noisy = std::count_if(falls.begin(), falls.end(),
-                                   [&](std::uint64_t fall) { return fall != 0 && like * fall >= total.count; });
-  return pause <= longest_pause && odds >= least_odds * static_cast<double>(noisy);
+  if (rises < detail::many_steps && pause > longest_pause) return false;
+  const auto like_sites = std::count_if(
+      falls.begin(), falls.end(), [&](const amount& fall) { return beyond_noise * (fall.*measure) >= total.*measure; });
+  return odds >= least_odds * static_cast<double>(like_sites);
 }
 
 }  // namespace
@@ -75,19 +79,20 @@ std::vector<detail::trend_verdict> judge(const std::map<std::string, site_course
                                          const std::vector<std::uint64_t>& cycles) {
   std::vector<detail::site_history> histories;
   std::map<std::pair<resource_class, std::string>, unsigned> kinds;
-  std::vector<std::uint64_t> falls;
+  std::map<unsigned, std::vector<amount>> falls;  // By kind.
   for (const auto& [key, site] : sites) {
     const auto kind = kinds.try_emplace({site.latest.resource, site.latest.name}, static_cast<unsigned>(kinds.size()));
     histories.push_back({kind.first->second, series_of(site.live, cycles), keeps_losing(site)});
-    falls.push_back(deepest_fall(site.live));
+    falls[histories.back().kind].push_back(deepest_fall(site.live));
   }
   std::vector<detail::trend_verdict> verdicts =
       detail::judge_growth(histories, detail::cycle_span::after(0, cycles.back() * (cycles.size() == 3 ? 2 : 1)));
-  if (cycles.size() > few_moments) return verdicts;
-  auto verdict = verdicts.begin();
+  if (cycles.size() > detail::least_quiet_cycles) return verdicts;
+  std::size_t at = 0;
   for (const auto& [key, site] : sites) {
-    detail::trend& shape = verdict++->shape;
-    if (shape == detail::trend::rising && !keeps_losing(site) && !is_convincing(site.live, falls))
+    const detail::site_history& history = histories[at];
+    detail::trend& shape = verdicts[at++].shape;
+    if (shape == detail::trend::rising && !history.loses && !is_convincing(site.live, falls[history.kind]))
       shape = detail::trend::unclear;
   }
   return verdicts;

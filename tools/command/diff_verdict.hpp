@@ -7,9 +7,6 @@
 
 namespace tenure::tool {
 
-/// Up to this many moments, chance can look like growth.
-constexpr std::size_t few_moments = detail::many_steps;
-
 /// Whether it has lost more than one since the first moment, and still did in the later half.
 bool keeps_losing(const site_course& site);
 
