@@ -105,7 +105,7 @@ class Series(Case):
         result = self.result(paths)
         self.assertEqual((result["verdict"], names(result["findings"], "leak")), ("incomplete", ["filled", "late"]))
         text = self.tenure("diff", *paths)
-        self.assertRegex(text, r"(?s)2 sites neither .* take more reports.*rose lately: 600 bytes in 6 blocks, from late")
+        self.assertRegex(text, r"(?s)2 sites neither .* more reports.*rose lately: 600 bytes in 6 blocks, from late")
         self.assertNotIn("Growth", text)
 
     def test_a_leak_is_told_from_noisy_buffers(self):
@@ -114,6 +114,11 @@ class Series(Case):
             noise = {f"buffer{at}": [chance.randrange(10) for _ in range(moments)] for at in range(60)}
             result = self.result(self.counts(leaks=range(0, 30 * moments, 30), **noise))
             self.assertEqual(names(result["findings"]), ["leaks"], moments)
+
+    def test_an_even_pace_is_growth_though_others_fall_by_more(self):
+        noise = {f"buffer{at}": [40, 0, 30, 0, 0] for at in range(20)}
+        result = self.result(self.counts(even=[0, 12, 24, 37, 49], uneven=[0, 9, 12, 40, 49], **noise))
+        self.assertEqual((names(result["findings"]), names(result["findings"], "leak")), (["even"], ["uneven"]))
 
     def test_what_keeps_being_lost_is_growth_in_any_noise(self):
         moments = [[live("both", kept), finding("both", lost, 100 * lost), finding("once", once, once)]
@@ -170,8 +175,7 @@ class Recordings(Case):
         """Each of `counts` maps a function to its blocks of 100 bytes."""
         ids = {name: at for at, name in enumerate({name: 0 for each in counts for name in each}, 1)}
         lines = [{**recording()[0], "interval_ms": 1000}]
-        lines += [{"type": "site", "id": at, **{key: live(name, 0)[key] for key in ["resource", "name", "stack", "lead"]}}
-                  for name, at in ids.items()]
+        lines += [{**recording()[1], "id": at, "stack": live(name, 0)["stack"]} for name, at in ids.items()]
         for at, (second, each) in enumerate(zip(seconds or range(len(counts)), counts)):
             count = sum(each.values()) + unlisted(at)
             total = {"count": count, "bytes": 100 * count}
@@ -208,8 +212,8 @@ class Recordings(Case):
         path = self.recording([{"leaks": at, "early": min(at, 5), "once": 70 * (at > 14)} for at in range(1, 31)])
         result = self.result(path, "--from", 9.9, "--to", 20)
         self.assertEqual(result["check"], "difference")
-        self.assertEqual([(*names([each], "leak"), each["size"]["count"], each["detail"]) for each in result["findings"]],
-                         [("once", 70, ""), ("leaks", 10, "rises steadily")])
+        self.assertEqual([(*names([each], "leak"), each["size"]["count"], each["detail"])
+                          for each in result["findings"]], [("once", 70, ""), ("leaks", 10, "rises steadily")])
         self.assertIn("these are 11 frames, from 10 to 20 seconds", result["notes"])
 
     def test_bad_input(self):
@@ -229,8 +233,8 @@ class Recordings(Case):
 class RealProgram(Case):
     def test_signals_and_a_recording_name_what_grew(self):
         frames = self.folder / "heap.jsonl"
-        command = [BIN / "tenure", "run", "--json", self.folder / "r.json", "--report-signal", "USR2", "--record", frames,
-                   "--record-interval", "20", "--", BIN / "subject", "grow"]
+        command = [BIN / "tenure", "run", "--json", self.folder / "r.json", "--report-signal", "USR2",
+                   "--record", frames, "--record-interval", "20", "--", BIN / "subject", "grow"]
         paths = [self.folder / f"r.{number}.json" for number in (1, 2, 3)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
             until(lambda: frames.exists() and '"type":"frame"' in frames.read_text())

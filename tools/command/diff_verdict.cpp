@@ -39,6 +39,26 @@ amount deepest_fall(const std::vector<amount>& live) {
   return deepest;
 }
 
+bool are_alike(const amount& a, const amount& b) noexcept {
+  return a.count <= 2 * b.count && b.count <= 2 * a.count && a.bytes <= 2 * b.bytes && b.bytes <= 2 * a.bytes;
+}
+
+/// The odds against a count's rise falling into steps as even as these by chance: those of a random cut of a length.
+double odds_of_evenness(const std::vector<amount>& live) {
+  std::uint64_t least = ~std::uint64_t{0}, most = 0;
+  for (std::size_t at = 1; at < live.size(); ++at) {
+    const std::uint64_t step = rise_from(live[at - 1], live[at]).count;
+    least = std::min(least, step);
+    most = std::max(most, step);
+  }
+  if (least == 0) return 1;
+  const auto length = static_cast<double>(live.back().count - live.front().count - (live.size() - 2));
+  double odds = 1;
+  for (std::size_t cut = 1; cut + 1 < live.size(); ++cut)
+    odds *= length / static_cast<double>(cut * (most - least + 1));
+  return std::max(odds, 1.0);
+}
+
 /// Whether a rise over a few moments is more than a warm-up that has ended, or than chance. A site cannot show its own
 /// noise in so few, but the others of its kind show the program's: what falls by chance also rises by chance.
 bool is_convincing(const std::vector<amount>& live, const std::vector<amount>& falls) {
@@ -46,14 +66,14 @@ bool is_convincing(const std::vector<amount>& live, const std::vector<amount>& f
   constexpr double least_odds = 200;         // Against any of the like sites rising so.
   const amount total = rise_from(live.front(), live.back());
   const auto measure = total.count != 0 ? &amount::count : &amount::bytes;
-  if (live.size() == 3 && rise_from(live[1], live[2]).*measure > 2 * (rise_from(live[0], live[1]).*measure))
-    return false;
+  if (live.size() == 3 && !are_alike(rise_from(live[0], live[1]), rise_from(live[1], live[2]))) return false;
+  if (total.bytes == 0 && live.back().bytes != 0) return false;
 
-  double odds = 1;  // N values in a random order rise throughout once in N! times.
+  double odds = odds_of_evenness(live);
   std::size_t rises = 0, pause = 0, longest_pause = 0;
   for (std::size_t at = 1; at < live.size(); ++at) {
     if (live[at].*measure > live[at - 1].*measure) {
-      odds *= static_cast<double>(++rises + 1);
+      odds *= static_cast<double>(++rises + 1);  // N values in a random order rise throughout once in N! times.
       longest_pause = std::max(longest_pause, std::exchange(pause, 0));
     } else {
       if (live[at].*measure < live[at - 1].*measure) odds /= static_cast<double>(live.size());
