@@ -174,6 +174,7 @@ recording load_frames(const std::string& path, const time_span& span) {
 timeline timeline_of_frames(const recording& whole, const time_span& span, const std::string& name) {
   timeline course;
   course.moments = "frames";
+  course.advice = "record for longer";
   frame_list frames = frames_in(whole, span, name);
   count_cycles(frames, whole.header.interval_ms, course);
   if (const bool has_span = span.is_given(); frames.size() < (has_span ? 2U : 3U)) {

@@ -166,8 +166,7 @@ report growth(const timeline& course) {
   sort_by_weight(result.findings);
   if (unclear != 0) {
     result.gaps.push_back(detail::phrase::counted(unclear, "site") + " neither levelled off nor kept rising in " +
-                          std::to_string(course.cycles.size()) + ' ' + course.moments + ": take more " +
-                          course.moments);
+                          std::to_string(course.cycles.size()) + ' ' + course.moments + ": " + course.advice);
   }
   add_caveats(course, result);
   return result;

@@ -105,8 +105,10 @@ timeline timeline_of_reports(std::vector<std::string> paths) {
   timeline course;
   course.cycle = "one report";
   course.moments = "reports";
+  course.advice = "take more reports";
   course.same_process = first.process == second.process && first.program == second.program;
-  std::vector<std::string>&gaps = course.context.gaps, &notes = course.context.notes;
+  std::vector<std::string>& gaps = course.context.gaps;
+  std::vector<std::string>& notes = course.context.notes;
   if (base_name(first.program) != base_name(second.program))
     notes.push_back("the reports are of two programs: " + first.program + " and " + second.program);
 

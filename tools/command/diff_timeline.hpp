@@ -23,6 +23,7 @@ struct timeline {
   std::vector<std::uint64_t> cycles;  ///< When each moment was, rising from 0.
   std::string cycle;                  ///< "one report", "0.5 seconds".
   std::string moments;                ///< "reports", "frames".
+  std::string advice;                 ///< How to get more of them.
   bool same_process = true;
   std::map<std::string, site_course> sites;  ///< By key.
   std::map<std::string, site_course> rests;  ///< What a recording leaves out of each kind, without a stack.
