@@ -12,7 +12,6 @@
 
 #include "../view/teardown.hpp"
 #include "collapsed.hpp"
-#include "diff.hpp"
 #include "failure.hpp"
 #include "files.hpp"
 #include "page.hpp"
@@ -22,21 +21,6 @@
 
 namespace tenure::tool {
 namespace {
-
-detail::text_options look_of(const std::string& output) {
-  const char* const no_colour = std::getenv("NO_COLOR");
-  detail::text_options look;
-  look.read_source = detail::source_file_of;
-  look.colour = output == "-" && isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
-  return look;
-}
-
-void keep_inputs(const std::vector<std::string>& inputs, const std::string& output) {
-  for (const std::string& input : inputs) {
-    std::error_code missing;
-    if (std::filesystem::equivalent(input, output, missing)) throw failure("the output would overwrite " + input);
-  }
-}
 
 std::vector<std::string> lines_of(const recording& whole) {
   using detail::recording_json;
@@ -79,19 +63,19 @@ std::string json_with_rules(report result) {
 
 }  // namespace
 
-int diff(const diff_request& request) {
-  keep_inputs({request.before, request.after}, request.json);
-  const report before = load_report(request.before);
-  report grown = difference(before, load_report(request.after));
-  const bool fails = request.strict && (!grown.findings.empty() || !grown.clean());
-  if (!request.json.empty()) write_output(request.json, detail::as_json(grown));
-  if (request.top != 0 && grown.findings.size() > request.top) {
-    grown.notes.push_back("these are the largest " + std::to_string(request.top) + " of " +
-                          std::to_string(grown.findings.size()) + " sites that grew");
-    grown.findings.resize(request.top);
+detail::text_options look_of(const std::string& output) {
+  const char* const no_colour = std::getenv("NO_COLOR");
+  detail::text_options look;
+  look.read_source = detail::source_file_of;
+  look.colour = output == "-" && isatty(STDOUT_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
+  return look;
+}
+
+void keep_inputs(const std::vector<std::string>& inputs, const std::string& output) {
+  for (const std::string& input : inputs) {
+    std::error_code missing;
+    if (std::filesystem::equivalent(input, output, missing)) throw failure("the output would overwrite " + input);
   }
-  if (request.json != "-") write_output("-", detail::to_text(grown, look_of("-")));
-  return fails ? grew : 0;
 }
 
 int export_report(const export_request& request) {
