@@ -24,7 +24,7 @@ target_link_libraries(tenure_preload PRIVATE ${backtrace_link} Threads::Threads 
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/preload/exports.map)
 target_link_options(tenure_preload PRIVATE -static-libstdc++
                     LINKER:-z,now,--as-needed,--exclude-libs,ALL,--version-script=${exports}
-                    LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast)
+                    LINKER:--wrap=__cxa_get_globals,--wrap=__cxa_get_globals_fast,--wrap=malloc)
 set_target_properties(tenure_preload PROPERTIES LINK_DEPENDS ${exports})
 
 # For a program whose sanitizer allows no other hooks, and which makes its checks itself.

@@ -1,5 +1,5 @@
-// Include in one source file to track the whole process: malloc and new, descriptors, streams, mappings, threads and
-// thread-specific keys. With tracking off it does nothing.
+// Include in one source file to track the whole process: malloc and new, descriptors, streams, mappings, threads,
+// thread-specific keys, child processes, timers and the like. With tracking off it does nothing.
 #pragma once
 
 #include <climits>  // Defines __GLIBC__, where that is the C library.

@@ -6,6 +6,7 @@
 #include <limits>
 #include <tenure/detail/report/text_phrases.hpp>
 
+#include "../view/teardown.hpp"
 #include "failure.hpp"
 #include "files.hpp"
 
@@ -32,6 +33,7 @@ frame_list frames_in(const recording& whole, const time_span& span, const std::s
   const double first = seconds_at(*frames.front()), last = seconds_at(*frames.back());
   // The frame that ends a recording may come after the static destructors, which free what had grown.
   if (whole.end && whole.header.interval_ms != 0 && frames.back()->number + 1 >= whole.end->frames) frames.pop_back();
+  if (!span.to) frames.resize(std::min(frames.size(), last_working_frame(whole) + 1));
 
   const auto nearest = [&](const std::string& option, double time) {
     const double leeway = std::max(static_cast<double>(whole.header.interval_ms) / 1000, 0.5);

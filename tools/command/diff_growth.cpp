@@ -36,6 +36,7 @@ finding growing(const timeline& course, const site_course& site, const detail::t
   const auto cycles = static_cast<double>(span.end - course.cycles[from]);
   found.count_per_cycle = static_cast<double>(rise.count) / cycles;
   found.bytes_per_cycle = static_cast<double>(rise.bytes) / cycles;
+  found.cycles = span.end;
   const std::uint64_t steps = std::min<std::uint64_t>(span.end, most_points - 1);
   for (std::uint64_t at = 0; at <= steps; ++at)
     found.series.push_back(site.live[moment_at(course, span.end * at / steps)]);

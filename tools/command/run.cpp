@@ -62,6 +62,8 @@ struct launch {
 /// `folder` is null unless the command waits. `task` is for the witness, if there is to be one.
 [[noreturn]] void become(launch& plan, const run_folder* folder, const std::string& task = "") {
   const detail::settings& settings = *plan.settings.values;
+  // The signal is fatal to the program until the library has started in it.
+  const detail::signals_held_back unanswerable(detail::signal_bit(static_cast<int>(settings.report_signal)));
   if (!task.empty()) setenv(testimony::variable, (std::to_string(getpid()) + ':' + task).c_str(), 1);
   void_report(settings, plan.program.path, getpid());
   const bool loads = loads_library(plan.program.obstacle);
@@ -83,6 +85,7 @@ struct launch {
   words.reserve(plan.request.command.size() + 1);
   for (std::string& each : plan.request.command) words.push_back(each.data());
   words.push_back(nullptr);
+
   execvpe(plan.program.path.c_str(), words.data(), environment.get());
   warn(with_cause("cannot run " + plan.program.path));
   _exit(cannot_execute);
@@ -102,7 +105,7 @@ int run_and_wait(launch& plan) {
   const std::string given_json = plan.settings.values->json;
   const bool holds_json_back = plan.request.explain && !given_json.empty() && detail::host::is_special(given_json);
   if (holds_json_back || (!plan.request.html.empty() && given_json.empty()))
-    plan.request.settings.push_back("json='" + folder.file("/report.json") + "'");
+    plan.request.settings.push_back(setting("json", folder.file("/report.json")));
   if (!plan.request.html.empty() && plan.settings.values->record[0] == '\0')
     plan.request.record = folder.file("/heap.jsonl");
   plan.settings = settings_for(plan.request);

@@ -12,14 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string setting(const std::string& key, const std::string& value) {
-  if (value.find_first_of(":, \t'\"") == std::string::npos) return key + '=' + value;
-  const char quote = value.find('\'') == std::string::npos ? '\'' : '"';
-  if (value.find(quote) != std::string::npos)
-    throw failure("cannot pass on " + value + ": it has both kinds of quote", cannot_trace);
-  return key + '=' + quote + value + quote;
-}
-
 // The program may change its folder and then exec.
 std::string whole(const std::string& path) { return path.empty() ? path : fs::absolute(path).string(); }
 
@@ -69,6 +61,14 @@ void need_sound_inputs(const detail::settings& settings, const std::string& prog
 }
 
 }  // namespace
+
+std::string setting(const std::string& key, const std::string& value) {
+  if (value.find_first_of(":, \t'\"") == std::string::npos) return key + '=' + value;
+  const char quote = value.find('\'') == std::string::npos ? '\'' : '"';
+  if (value.find(quote) != std::string::npos)
+    throw failure("cannot pass on " + value + ": it has both kinds of quote", cannot_trace);
+  return key + '=' + quote + value + quote;
+}
 
 run_settings settings_for(const run_request& request) {
   const char* const inherited = std::getenv("TENURE_OPTIONS");

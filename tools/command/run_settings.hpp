@@ -14,6 +14,9 @@ struct run_settings {
   bool valid;                                ///< If not, a line has said why.
 };
 
+/// "key=value", quoted as the value needs.
+std::string setting(const std::string& key, const std::string& value);
+
 run_settings settings_for(const run_request& request);
 
 /// Throws failure for a bad setting, or for a file that `program` could not write or use.

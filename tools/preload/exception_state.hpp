@@ -23,6 +23,13 @@ __attribute__((visibility("hidden"))) void* __wrap___cxa_get_globals() {
   return programs_exception_state != nullptr ? programs_exception_state() : __real___cxa_get_globals();
 }
 __attribute__((visibility("hidden"))) void* __wrap___cxa_get_globals_fast() { return __wrap___cxa_get_globals(); }
+
+// Its reserve for exceptions is not the program's memory.
+void* __real_malloc(std::size_t size);
+__attribute__((visibility("hidden"), section("tenure_hooks"))) void* __wrap_malloc(std::size_t size) {
+  const detail::internal_scope internal;
+  return __real_malloc(size);
+}
 }
 
 }  // namespace tenure::tool

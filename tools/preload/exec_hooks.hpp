@@ -41,18 +41,30 @@ inline bool is_for_another_run(char* const* environment) noexcept {
 }
 
 /// It needs more stack than a fibre may have. `shown` becomes the name for the ledger.
-inline obstacle examine(const program_place& place, ledger::entry& shown) noexcept {
+inline obstacle examine(const program_place& place, ledger::entry& shown, bool is_checked) noexcept {
   path_text path;
   if (!place.find(path)) return obstacle::none;
   shown.describe(0, path.data);
   obstacle found = find_obstacle(path, false);
   if (found == obstacle::no_interpreter) return obstacle::none;  // The call will fail.
   if (access(this_run.variables.library.data(), R_OK) != 0) found = obstacle::library_out_of_reach;
-  if (!loads_library(found) && !this_run.checks_children()) {
+  if (!loads_library(found) && is_checked && !this_run.checks_children()) {
     detail::host::write_line(detail::current_settings().errors.descriptor(),
                              {"leaks are not checked in ", path.data, ": it ", words_for(found)});
   }
   return found;
+}
+
+/// For a program that is not checked, but answers the signal for a report.
+template <class Start>
+int start_bystander(detail::registry& state, const program_place& place, char* const* given, Start start) {
+  run_variables variables = this_run.variables;
+  variables.ledger = {};
+  ledger::entry unused{};
+  obstacle found = obstacle::none;
+  detail::on_spare_stack(state.spare_stack, [&] { found = examine(place, unused, false); });
+  void* const room = alloca(program_environment::room_for(given, variables));
+  return start(program_environment(room, given, variables, found, "").get());
 }
 
 /// Calls `start(environment)`, which returns 0 only if it has spawned a process, and does not return from an exec.
@@ -60,13 +72,17 @@ template <class Start>
 int start_program(const program_place& place, char* const* given, bool spawns, Start start) {
   const membership& run = this_run;
   detail::registry* const state = run.has_joined() ? detail::the_registry() : nullptr;
-  if (state == nullptr || is_for_another_run(given) || (!run.checks_children() && (spawns || run.is_left_out()))) {
-    return start(given);
-  }
+  if (state == nullptr || is_for_another_run(given)) return start(given);
+  if (!spawns && state->succession != nullptr) state->succession->execs(*state);
+  if (!spawns) detail::finish_asked_reports();
+  // The signal is fatal to the next program until the library has started in it.
+  const detail::signals_held_back unanswerable(detail::signal_bit(static_cast<int>(state->options.report_signal)));
+  if (!run.checks_children() && (spawns || membership::is_left_out()))
+    return state->options.report_signal != 0 ? start_bystander(*state, place, given, start) : start(given);
   ledger::entry next{};
   obstacle found = obstacle::none;
   detail::on_spare_stack(state->spare_stack, [&] {
-    found = examine(place, next);
+    found = examine(place, next, true);
     if (spawns || state->process != detail::process_id()) return;
     state->misuses.for_each([&](detail::misuse_log::entry& each) {
       if (each.event.epoch >= state->first_epoch) detail::handle_misuse(*state, each);
@@ -75,7 +91,7 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
   const bool loads = loads_library(found);
   const ledger::stage stage = loads ? ledger::awaited : ledger::unchecked;
   const int process = spawns ? 0 : detail::process_id();
-  const bool goes_on = !spawns && !run.is_forked();
+  const bool goes_on = !spawns && !membership::is_forked();
 
   // What has failed so far would be forgotten with this program.
   const bool has_failed = process == state->process && detail::load_relaxed(state->failures_delivered) != 0;
@@ -96,8 +112,12 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
   if (loads && entry == nullptr && goes_on && run.is_first) number.add(0U);
   if (has_failed && run.book == nullptr) number.add({failed_entry});
 
-  void* const room = alloca(program_environment::room_for(given, run.variables));
-  const int result = start(program_environment(room, given, run.variables, found, number.data).get());
+  run_variables variables = run.variables;
+  detail::bounded_text<16> checked;  // A daemon is another process than the one that was started.
+  checked.add(static_cast<unsigned>(process));
+  if (!run.checks_children()) variables.process = checked.data;
+  void* const room = alloca(program_environment::room_for(given, variables));
+  const int result = start(program_environment(room, given, variables, found, number.data).get());
   if (is_own_entry) {
     entry->describe(process, run.name);
     entry->set(ledger::running);
@@ -171,12 +191,18 @@ TENURE_DETAIL_DEFINE_HOOK(int, execveat, int folder, const char* name, word_list
                        [&](word_list environment) { return call_real(call, folder, name, words, environment, flags); });
 }
 
+template <class... Arguments>
+int spawn(detail::hooked_call& call, const detail::origin& from, Arguments... arguments) {
+  return static_cast<int>(detail::spawns_child(call, from, {{detail::kernel_argument(arguments)...}}));
+}
+
 #define TENURE_SPAWN_HOOK(hook, searches_path)                                                                    \
   TENURE_DETAIL_DEFINE_HOOK(int, hook, pid_t* child, const char* name, const posix_spawn_file_actions_t* actions, \
                             const posix_spawnattr_t* attributes, word_list words, word_list given) {              \
     TENURE_DETAIL_FORWARDED static detail::hooked_call call{#hook};                                               \
+    const detail::origin from = TENURE_DETAIL_CALLER();                                                           \
     return start_program({name, searches_path}, given, true, [&](word_list environment) {                         \
-      return call_real(call, child, name, actions, attributes, words, environment);                               \
+      return spawn(call, from, child, name, actions, attributes, words, environment);                             \
     });                                                                                                           \
   }
 TENURE_SPAWN_HOOK(posix_spawn, false)

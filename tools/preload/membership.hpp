@@ -12,7 +12,7 @@ struct membership {
   run_variables variables;  ///< Empty if the library was not preloaded by `tenure run`.
   ledger* book = nullptr;   ///< Null if the command does not wait, has ended or is out of reach.
   ledger::entry* entry = nullptr;
-  int process = 0;        ///< The one that started this program, and owns the entry. A forked child owes no check.
+  int process = 0;        ///< The one that started this program, and took the entry. A forked child owes no check.
   bool is_first = false;  ///< That process is the one that the command started.
   bool links_tenure = false;
   int entered_as_failed = 0;  ///< A process whose failure is in the ledger already.
@@ -20,12 +20,12 @@ struct membership {
 
   [[nodiscard]] bool has_joined() const noexcept { return process != 0; }
   [[nodiscard]] bool checks_children() const noexcept { return variables.covers_children(); }
-  [[nodiscard]] bool is_forked() const noexcept { return process != detail::process_id(); }
-  [[nodiscard]] bool is_left_out() const noexcept {
-    std::uint64_t only = 0;
-    return !checks_children() && detail::read_number(variables.process, only) &&
-           static_cast<int>(only) != detail::process_id();
+  /// A daemon, which has taken its parent's place, is not.
+  [[nodiscard]] static bool is_forked() noexcept {
+    const detail::registry& state = *detail::the_registry();
+    return state.forked || state.process != detail::process_id();
   }
+  [[nodiscard]] static bool is_left_out() noexcept { return detail::the_registry()->leaves_out_this_process(); }
 };
 
 inline membership this_run;
@@ -61,7 +61,7 @@ inline void divert_child_report(detail::settings& options, bool is_wanted) noexc
 }
 
 inline void enter_stage(ledger::stage stage) noexcept {
-  if (!this_run.is_forked() && this_run.entry != nullptr) return std::exchange(this_run.entry, nullptr)->set(stage);
+  if (!membership::is_forked() && this_run.entry != nullptr) return std::exchange(this_run.entry, nullptr)->set(stage);
   if (stage != ledger::unused) this_run.book->add(stage, detail::process_id(), this_run.name);
 }
 
@@ -73,13 +73,13 @@ inline void enter_failure() noexcept {
 
 /// The first process answers for itself, by its status.
 inline void tell_of_failure() {
-  if (this_run.book != nullptr && this_run.checks_children() && (!this_run.is_first || this_run.is_forked()))
+  if (this_run.book != nullptr && this_run.checks_children() && (!this_run.is_first || membership::is_forked()))
     enter_failure();
 }
 
 inline bool tell_command(detail::registry& state, verdict last) {
   const detail::errno_keeper keep_errno;
-  if (this_run.is_left_out()) {
+  if (membership::is_left_out()) {
     divert_child_report(state.options, false);
     return false;
   }
@@ -87,7 +87,7 @@ inline bool tell_command(detail::registry& state, verdict last) {
   const bool needs_no_entry = last == verdict::clean || this_run.entered_as_failed == detail::process_id();
   if (this_run.book != nullptr)
     enter_stage(needs_no_entry ? ledger::unused : has_failed ? ledger::failed : ledger::unchecked);
-  if (this_run.is_first && !this_run.is_forked()) return false;
+  if (this_run.is_first && !membership::is_forked()) return false;
   const bool is_first_failure = has_failed && note_failed_child();
   if (!this_run.checks_children()) return false;
   divert_child_report(state.options, is_first_failure);
@@ -131,14 +131,17 @@ __attribute__((constructor(101))) static void join_run() {
   run.process = detail::process_id();
   run.links_tenure = detail::program_uses_tenure();
   detail::base_name(program_invocation_name).copy(run.name, sizeof run.name - 1);
-  if (!run.variables.ledger.empty() && !run.is_left_out()) open_entry(run);
+  if (!run.variables.ledger.empty() && !membership::is_left_out()) open_entry(run);
   if (!run.variables.ledger.empty()) state->tell_run = tell_command;
   state->tell_run_of_failure = tell_of_failure;
   if (value_of(environ, entry_variable) == failed_entry) ++state->failures_delivered;
   remove_variable(environ, entry_variable);
-  if (run.checks_children()) return;
+  if (run.checks_children()) {
+    if (!run.is_first) state->json_of_run = state->intern(state->options.json);
+    return;
+  }
   remove_variable(environ, ledger_variable);
-  remove_library(environ, run.variables);
+  if (state->options.report_signal == 0) remove_library(environ, run.variables);
 }
 
 }  // namespace tenure::tool

@@ -9,5 +9,6 @@
 #if !TENURE_DETAIL_SANITIZED
 #include "exception_state.hpp"
 #include "exec_hooks.hpp"
+#include "stop_signals.hpp"
 #include "witness.hpp"
 #endif

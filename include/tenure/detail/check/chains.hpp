@@ -22,9 +22,9 @@ inline std::string describe_step(const chain_step& step) {
 
 /// For each target, the links from a root to just before its block, with unnamed stacks. A chain is empty if nothing
 /// leads to the block, or whole-process tracking is off. `resume_pc` is the return address into the user's frame.
-/// Call through as_internal_work.
+/// With the `trace` of an earlier scan it takes no pause. Call through as_internal_work.
 inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uintptr_t>& targets,
-                                                      std::uintptr_t resume_pc) {
+                                                      std::uintptr_t resume_pc, pointer_trace* trace = nullptr) {
   std::vector<std::vector<chain_link>> chains(targets.size());
   thread_state* own = this_thread_state();
   const process_checks* process = own != nullptr ? load_acquire(own->home->whole_process) : nullptr;
@@ -33,7 +33,10 @@ inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uin
   context.scope = {1, 0};
   gather_roots(context, resume_pc);
   page_vector<chain_step> steps;
-  {
+  if ((context.trace = trace) != nullptr) {
+    const section inside(*own);
+    process->explain(context, targets, steps);
+  } else {
     const registry_pause paused(*own);
     if (paused.complete()) process->explain(context, targets, steps);
   }

@@ -22,6 +22,7 @@ enum class excuse : std::uint8_t {
   held_by_library,
   running_at_exit,
   key,
+  object_at_exit,
   unconfirmed,
 };
 
@@ -71,6 +72,8 @@ struct judged_record {
   std::uint32_t item;  // In the snapshot, if it fails.
 };
 
+class pointer_trace;
+
 /// What a check is about, and what it has gathered before it pauses the registry.
 struct check_context {
   explicit check_context(thread_state& own) noexcept : thread(own), state(*own.home) {}
@@ -80,11 +83,13 @@ struct check_context {
   check_scope scope{};
   bool at_exit = false;
   bool memory_only = false;     // The program goes on, so its descriptors, threads and static wrappers are in use.
+  bool is_interrupted = false;  // A signal has asked for the check.
   bool libraries_live = false;  // Their destructors have yet to run.
   bool settles = false;         // Marks what fails as reported.
   bool mixed_modes = false;
   bool has_caller = false;
-  bool lacks_threads = false;  // For want of memory.
+  bool lacks_threads = false;      // For want of memory.
+  pointer_trace* trace = nullptr;  // If not null, the scan notes here how it has come to each block.
   live_frame caller{};
   survivors left{};
   page_vector<static_area> areas;
@@ -138,7 +143,7 @@ struct process_checks {
   void (*settle_down)(check_context& context);
   /// Adds the raw resources, and what holds what. The registry is paused.
   void (*inspect)(check_context& context, snapshot& taken);
-  /// The registry is paused.
+  /// The registry is paused, unless the context has the sorted trace of an earlier scan.
   void (*explain)(check_context& context, const page_vector<std::uintptr_t>& targets, page_vector<chain_step>& steps);
   /// Says, for each library whose own allocator hides leaks, what to do. The list ends in a null.
   const char* const* (*pools)(const registry& state);

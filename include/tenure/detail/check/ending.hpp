@@ -53,11 +53,18 @@ inline bool deliver_last_report(registry& state, report& result, finding_list& f
   return fails;
 }
 
-/// True if the status must show a failure.
-inline bool make_final_check(registry& state, std::uintptr_t resume_pc, check_rules rules) {
+/// `note` is for the report. True if the status must show a failure.
+inline bool make_final_check(registry& state, std::uintptr_t resume_pc, check_rules rules,
+                             const live_frame* caller = nullptr, const char* note = nullptr) {
+  struct while_checking {
+    int& checking;
+    ~while_checking() { store_release(checking, 0); }
+  } const noted{state.process_in_final_check};
+  store_release(noted.checking, process_id());
   recorded_findings findings;
   if (checks_are_on(state)) {
-    report result = run_check({check_kind::exit, {1, 0}, resume_pc, true, rules}, &findings);
+    report result = run_check({check_kind::exit, {1, 0}, resume_pc, true, rules, caller}, &findings);
+    if (note != nullptr) as_internal_work([&] { result.notes.emplace_back(note); });
     return deliver_last_report(state, result, findings);
   }
   // LeakSanitizer's switch is often set for another reason, so whoever asked for this very check hears of it.
@@ -69,6 +76,17 @@ inline bool make_final_check(registry& state, std::uintptr_t resume_pc, check_ru
   return deliver_last_report(state, result, findings, state.options.strict || (state.preloaded && inherited));
 }
 
+/// If a signal is stopping the process, it must not end in another way.
+inline void yield_to_stop_signal(const registry& state) noexcept {
+  if (const auto finish = load_acquire(state.finish_stop)) finish();
+}
+
+/// The first step of every end.
+inline void begin_ending(registry& state, int status) noexcept {
+  yield_to_stop_signal(state);
+  if (state.succession != nullptr) state.succession->ends(state, status);
+}
+
 /// A program that knows nothing of tenure keeps its status, whatever a library of its has found.
 inline bool program_uses_tenure() noexcept {
   return has_note([](unsigned type) { return type == tracked_file; }, true);
@@ -78,6 +96,7 @@ inline bool program_uses_tenure() noexcept {
 /// if something has failed, since a signal handler may be the caller.
 inline int end_without_check(int status, const char* cause) {
   registry* state = the_registry();
+  if (state != nullptr) begin_ending(*state, status);
   // A child of vfork shares its parent's registry, and one of fork that has done nothing has a copy.
   if (state == nullptr || state->process != process_id() || state->leaves_out_this_process()) return status;
   thread_state* own = this_thread_state();
@@ -105,12 +124,12 @@ inline int end_without_check(int status, const char* cause) {
 }
 
 /// Under `tenure run` the file is for the process that it checks, and not for a child that has inherited the setting.
-inline void leave_report_to(std::string_view checked_process, settings& options) noexcept {
+inline void leave_report_to(std::string_view checked_process, registry& state) noexcept {
   std::uint64_t checked = 0;
-  if (read_number(checked_process, checked) && checked != 0 && checked != static_cast<unsigned>(process_id()) &&
-      !contains(options.json, "%p") && !host::is_special(options.json)) {
-    options.json[0] = '\0';
-  }
+  char* const json = state.options.json;
+  if (!read_number(checked_process, checked) || checked == 0 || checked == static_cast<unsigned>(process_id())) return;
+  state.json_of_run = state.intern(json);
+  if (!contains(json, "%p") && !host::is_special(json)) json[0] = '\0';
 }
 
 /// An older report must not be taken for this run's, should it end without one. `tenure run` sees to that itself.

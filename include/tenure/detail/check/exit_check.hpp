@@ -6,8 +6,9 @@
 TENURE_DETAIL_OPEN(detail)
 
 /// Returns the status to end with.
-inline int check_at_end(int status, check_rules rules) {
+inline int check_at_end(int status, check_rules rules, const live_frame* caller = nullptr) {
   registry* state = the_registry();
+  begin_ending(*state, status);
   thread_state* own = this_thread_state();
   const bool is_users = program_uses_tenure();
   if (state->leaves_out_this_process() && !is_users) return status;
@@ -17,8 +18,10 @@ inline int check_at_end(int status, check_rules rules) {
   if (state->process != process_id()) return status;  // A child of vfork shares its parent's registry.
   const bool wanted = !exchange_atomically(state->exit_check_done, true) && state->options.checks_at_exit();
   const bool fails = wanted
-                         ? make_final_check(*state, 0, rules)
+                         ? make_final_check(*state, 0, rules, caller)
                          : load_relaxed(state->failures_delivered) != 0 && give_last_verdict(*state, verdict::failed);
+  yield_to_stop_signal(*state);
+  state->options.errors.take_copy_back();
   state->options.errors.drop_copy();  // Or Valgrind would list it.
   return fails && status == 0 && (is_users || state->preloaded) ? static_cast<int>(state->options.exitcode) : status;
 }
@@ -35,6 +38,9 @@ inline void check_at_exit(int status) {
 
 TENURE_DETAIL_PER_MODULE inline bool is_exiting = false;
 
+/// Noted for a check from which no unwinder can reach it.
+TENURE_DETAIL_PER_MODULE inline live_frame caller_of_exit{};
+
 /// LeakSanitizer makes its check before the shared libraries' destructors, and ends the process if it finds a leak.
 TENURE_DETAIL_PER_MODULE inline void prepare_for_leak_sanitizer() noexcept {
   if (!sanitizer::checks_leaks() || sanitizer::call_at_death == nullptr) return;
@@ -44,7 +50,7 @@ TENURE_DETAIL_PER_MODULE inline void prepare_for_leak_sanitizer() noexcept {
   });
   sanitizer::call_at_death([] {
     const bool is_error = sanitizer::has_reported_error != nullptr && sanitizer::has_reported_error() != 0;
-    if (!is_error && is_exiting) check_at_end(1, check_rules::early_exit);
+    if (!is_error && is_exiting) check_at_end(1, check_rules::early_exit, &caller_of_exit);
   });
 }
 
@@ -66,9 +72,9 @@ TENURE_DETAIL_PER_MODULE inline void start_file() noexcept {
   }
   on_fork_in_child([] {
     store_relaxed(*the_registry()->clock, 0);
-    the_registry()->options.errors.drop_copy();
+    the_registry()->options.errors.shelve_copy();
   });
-  if (const char* checked = host::variable("TENURE_RUN_PID")) return leave_report_to(checked, state->options);
+  if (const char* checked = host::variable("TENURE_RUN_PID")) return leave_report_to(checked, *state);
   as_internal_work([&] { withdraw_old_report(state->options); });
 }
 

@@ -45,7 +45,7 @@ inline void handle_failure(registry& state, const report& failure) {
 __attribute__((noinline)) inline void handle_misuse(registry& state, misuse_log::entry& entry) {
   if (!entry.is_open() || entry.event.is_excused || load_relaxed(state.open_checks) != 0 || !checks_are_on(state))
     return;
-  if (entry.event.type > key_type ? has_mixed_modes() : state.leaves_out_this_process()) return;
+  if (is_wrapped(entry.event.type) ? has_mixed_modes() : state.leaves_out_this_process()) return;
   // Each thread and each epoch has an entry of its own, and a server would print one mistake without end.
   const bool prints = load_acquire(state.failure_handler) == 0;
   state.misuses.for_each([&](const misuse_log::entry& each) {

@@ -64,6 +64,9 @@ inline void apply_strict(report& result, finding_list& findings) {
   if (only_lists(kind_of(result))) return;
   for (packed_finding& found : findings.all) {
     if (found.form->problem == problem::setup || found.fails) continue;
+    // Release 0.1 did not see system objects, and a program that it passed must go on passing.
+    if (kind_of(result) == check_kind::exit && found.form->resource == resource_class::key && found.form->name != "key")
+      continue;
     found.fails = true;
     if (!found.form->reason.empty())
       findings.set_text(found, &finding::reason, found.form->reason + "; it fails only under strict=1");

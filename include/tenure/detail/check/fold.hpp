@@ -89,6 +89,7 @@ inline const char* reason_for(excuse why) noexcept {
     case excuse::held_by_library: return "a library holds it for itself";
     case excuse::running_at_exit: return "still running at exit";
     case excuse::key: return "keys are only listed";
+    case excuse::object_at_exit: return "at exit these are only listed";
     case excuse::unconfirmed: return "no pointer to it was found, but part of the process could not be scanned";
     default: return "";
   }

@@ -63,8 +63,10 @@ class holdings {
     state_.records.for_each([&](record& each) {
       if (each.type == 0 && each.has(record::kept)) {
         kept_ranges.push_back({each.value.address(), each.value.address() + static_cast<std::uintptr_t>(each.bytes)});
-      } else if (each.type > key_type) {
-        const bool open = context_.covers(each.cohort) && !each.has(record::kept | record::reported);
+      } else if (is_wrapped(each.type)) {
+        // The scan of an interrupted program finds what a lost wrapper is in, and what it holds.
+        const bool open = context_.covers(each.cohort) && !each.has(record::kept | record::reported) &&
+                          (!context_.is_interrupted || each.has(record::orphaned));
         context_.wrapped.push_back({&each, open ? excuse::none : excuse::kept, 0});
         open_ += open ? 1 : 0;
       }

@@ -5,15 +5,15 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// The same for stacks that differ only in their ids, as when a library is loaded again at another address. Frames
-/// from the one that returns to `boundary` outwards are left out.
+/// The same for stacks that differ only in their ids, as in two forked children, or when a library is loaded again
+/// at another address. Frames from the one that returns to `boundary` outwards are left out.
 inline std::uint64_t site_fingerprint(const registry& state, type_id type, stack_id id,
                                       std::uintptr_t boundary = 0) noexcept {
   const stack_view calls = state.stacks[id];
   const auto mixed = [](std::uint64_t hash, std::uint64_t part) { return ((hash ^ hash >> 29U) + part) * hash_factor; };
-  std::uint64_t hash = mixed(type, address_of(calls.label()));
+  std::uint64_t hash = mixed(type, hash_of(calls.label()));
   for (std::size_t i = 0; i < calls.size() && calls[i].pc != boundary; ++i)
-    hash = mixed(hash, calls[i].pc - calls.module(i).loaded.bias + address_of(calls.module(i).path));
+    hash = mixed(hash, calls[i].pc - calls.module(i).loaded.bias + calls.module(i).path_hash);
   return hash;
 }
 

@@ -13,8 +13,9 @@ TENURE_DETAIL_OPEN(detail)
 enum class check_rules : std::uint8_t {
   scope,
   exit,
-  early_exit,  // The same, before the shared libraries' destructors.
-  running,     // Those of exit in a program that goes on, as LeakSanitizer's calls ask: only memory and misuse fail.
+  early_exit,   // The same, before the shared libraries' destructors.
+  running,      // Those of exit in a program that goes on, as LeakSanitizer's calls ask: only memory and misuse fail.
+  interrupted,  // The same at a moment that the program has not chosen, when any wrapper may be in use.
 };
 
 struct check_request {
@@ -23,6 +24,8 @@ struct check_request {
   std::uintptr_t resume_pc;  // The return address into the user's frame; 0 at exit.
   bool settles;              // Marks what fails as reported.
   check_rules rules = check_rules::scope;
+  const live_frame* caller = nullptr;  // Where an unwinder cannot find it.
+  pointer_trace* trace = nullptr;
 };
 
 /// Makes the registry agree with the kernel about which descriptors are open. Call before beginning an epoch.
@@ -73,7 +76,7 @@ inline void add_open_misuse(registry& state, const check_scope& scope, bool sett
   state.misuses.for_each([&](misuse_log::entry& entry) {
     if (!entry.is_open() || !scope.covers(entry.event.epoch, entry.event.thread)) return;
     if (settles) store_relaxed(entry.reported, true);
-    add_misuse(state, entry, entry.event.type > key_type && has_mixed_modes(), result);
+    add_misuse(state, entry, is_wrapped(entry.event.type) && has_mixed_modes(), result);
   });
 }
 
@@ -99,9 +102,12 @@ inline void draft_check(thread_state& own, const check_request& request, report&
   check_context context(own);
   context.scope = request.scope;
   context.at_exit = request.rules != check_rules::scope;
-  context.memory_only = request.rules == check_rules::running;
+  context.is_interrupted = request.rules == check_rules::interrupted;
+  context.memory_only = request.rules == check_rules::running || context.is_interrupted;
+  if (request.caller != nullptr) context.caller = *request.caller;
   context.libraries_live = request.rules == check_rules::early_exit;
   context.settles = request.settles;
+  context.trace = request.trace;
   context.mixed_modes = has_mixed_modes();
   {
     const section inside(own);  // Notices a fork.
@@ -133,7 +139,7 @@ inline void finish_check(const registry& state, report& result, recorded_finding
     add_once(result.notes, "some stacks were cut short: raise stack_memory in TENURE_OPTIONS");
   finish(result, findings, state.options,
          state.default_suppressions != nullptr ? state.default_suppressions() : nullptr, settles);
-  if (kind_of(result) != check_kind::exit) hand_to_explainer(state, result, findings);
+  if (kind_of(result) != check_kind::exit && !only_lists(kind_of(result))) hand_to_explainer(state, result, findings);
 }
 
 inline void finish_check(const registry& state, report& result) {

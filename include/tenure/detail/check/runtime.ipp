@@ -97,6 +97,7 @@ TENURE_DETAIL_API usage_figures usage_of(const char* name, std::size_t name_size
 TENURE_DETAIL_API void keep_object(std::uintptr_t address, std::size_t bytes) noexcept {
   thread_state* const own = this_thread_state();
   if (own == nullptr || address == 0) return;
+  if (const auto review = load_acquire(own->home->review_objects)) review(*own);  // Finds the handles of libraries.
   const section inside(*own);
   keep_in_registry(inside, {address, address + bytes});
 }

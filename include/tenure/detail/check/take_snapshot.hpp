@@ -6,13 +6,9 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// The caller of exit, noted for a check from which no unwinder can reach it.
-TENURE_DETAIL_PER_MODULE inline live_frame caller_of_exit{};
-
 /// Takes the loader's lock and walks the stack, so it comes before the pause. `resume_pc` is the return address into
 /// the frame that asked for the check, or 0 for the caller of exit.
 inline void gather_roots(check_context& context, std::uintptr_t resume_pc) {
-  if (context.libraries_live) context.caller = caller_of_exit;
   context.has_caller = context.caller.sp != 0 || find_live_frame(resume_pc, context.caller);
   list_static_areas(context.areas);
   if (context.at_exit || context.left.count[record_tally] == 0) return;

@@ -62,7 +62,7 @@ inline void add_thread_views(check_context& context, page_vector<thread_view>& v
   for (const int id : ids) {
     const thread_state* known = index[id].known;
     if (id == context.thread.id || std::exchange(index[id].has_view, true)) continue;
-    if (known != nullptr ? known->background : is_kernel_worker(id)) continue;
+    if (known != nullptr ? known->background : is_bystander(id) || !thread_is_alive(id)) continue;
     const std::uintptr_t parked = known != nullptr ? load_acquire(known->parked_sp) : 0;
     views.push_back({id, known, parked, parked != 0});
   }

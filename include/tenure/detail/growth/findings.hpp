@@ -105,7 +105,7 @@ class growth_findings {
     }
   }
 
-  /// A stream's descriptor, what the C library allocates for a thread, and the raw side of a wrapped value.
+  /// A stream's descriptor, what the C library allocates for a thread or a timer, and the raw side of a wrapped value.
   void adopt_parts(std::size_t whole) noexcept {
     const entry& owner = entries_[whole];
     const resource_class sort = owner.found.resource;
@@ -114,8 +114,9 @@ class growth_findings {
       const bool same_value = sort == resource_class::wrapped && part.resource != sort &&
                               entries_[at].newest.get() == owner.newest.get() &&
                               part.size.count == owner.found.size.count;
-      const bool same_call = (sort == resource_class::stream || sort == resource_class::thread) &&
-                             part.resource != sort && made_during(part.stack, owner.found.stack);
+      const bool same_call =
+          (sort == resource_class::stream || sort == resource_class::thread || sort == resource_class::key) &&
+          part.resource != sort && made_during(part.stack, owner.found.stack);
       if (same_value || same_call) put_under(at, whole);
     }
   }

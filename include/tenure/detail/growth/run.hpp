@@ -15,8 +15,8 @@ class exhaustion_guard {
     return log.cycles() >= 8 ? excess(log.latest().total().bytes, first_.bytes) : 0;
   }
 
-  /// What is running out, or null.
-  const char* shortage(const growth_log& log) noexcept {
+  /// What is running out, if anything.
+  std::string shortage(const growth_log& log) {
     // Beyond these a count is slow, and no cache is that large. A thread also keeps 8 MiB of address space.
     constexpr std::uint64_t most_descriptors = 16384, most_threads = 512, most_mappings = 32768;
     const inventory& live = log.latest();
@@ -31,10 +31,17 @@ class exhaustion_guard {
     if (half_gone(first_.keys, now.keys, limits_.keys, any)) return "thread-specific keys";
     if (half_gone(first_.threads, now.threads, limits_.threads, most_threads)) return "threads";
     if (half_gone(first_.mappings, now.mappings, any, most_mappings)) return "mappings";
+    for (type_id type = key_type + 1; type <= last_raw_type; ++type) {
+      const object_kind* kind = load_acquire(the_registry()->types[type].object);
+      const std::uint64_t count = kind != nullptr ? live.total(type).count : 0;
+      if (log.cycles() <= 1) first_objects_[type] = count;
+      if (count != 0 && kind->most != 0 && excess(count, first_objects_[type]) >= kind->most)
+        return phrase::plural(kind->name);
+    }
     if (half_gone(first_.memory.mapped, now.memory.mapped, limits_.address_space, any)) return "address space";
     // Other processes need memory too, so half of it counts as taken.
     if (half_gone(first_.memory.resident, now.memory.resident, any, limits_.memory / 2)) return "memory";
-    return nullptr;
+    return {};
   }
 
  private:
@@ -45,6 +52,7 @@ class exhaustion_guard {
 
   const system_limits limits_ = limits_of_process();
   use first_{};
+  std::uint64_t first_objects_[last_raw_type + 1] = {};
 };
 
 /// One line that is rewritten in place, on a terminal only, once a run has taken a second.
@@ -110,13 +118,13 @@ class growth_run {
   }
 
   void conclude(report& result) {
-    const char* const option = shortage_ != nullptr                                  ? nullptr
+    const char* const option = !shortage_.empty()                                    ? nullptr
                                : passed_max_bytes_                                   ? "max_bytes"
                                : log_.cycles() < limits_.max_cycles && is_at_limit() ? "max_seconds"
                                                                                      : "max_cycles";
     const std::string advice = option != nullptr ? join({"raise ", option}) : "do less in a cycle";
-    log_.conclude(result, limits_.min_cycles, shortage_ != nullptr || passed_max_bytes_, advice, resume_pc_);
-    if (shortage_ != nullptr) {
+    log_.conclude(result, limits_.min_cycles, !shortage_.empty() || passed_max_bytes_, advice, resume_pc_);
+    if (!shortage_.empty()) {
       result.notes.push_back(join({"the run ended because the process would have run out of ", shortage_}));
     } else if (passed_max_bytes_ || is_at_limit()) {
       result.notes.push_back(
@@ -131,10 +139,10 @@ class growth_run {
  private:
   std::uint64_t elapsed() const noexcept { return milliseconds_now() - started_; }
   std::size_t unsettled() const { return log_.unsettled(limits_.min_cycles); }
-  bool is_cut_short() noexcept {
+  bool is_cut_short() {
     shortage_ = guard_.shortage(log_);
     passed_max_bytes_ = guard_.bytes_gained(log_) > limits_.max_bytes;
-    return shortage_ != nullptr || passed_max_bytes_;
+    return !shortage_.empty() || passed_max_bytes_;
   }
 
   bool is_at_limit() const noexcept { return log_.cycles() >= limits_.max_cycles || elapsed() >= max_milliseconds_; }
@@ -175,7 +183,7 @@ class growth_run {
   progress_line progress_;
   const std::uint64_t started_ = milliseconds_now();
   std::uint64_t next_look_ = 0, next_scan_ = 0;
-  const char* shortage_ = nullptr;
+  std::string shortage_;
   bool passed_max_bytes_ = false;
 };
 

@@ -43,7 +43,7 @@ TENURE_DETAIL_INLINED
 /// pointer there must not hide a leak.
 struct live_frame {
   std::uintptr_t sp;
-  std::uintptr_t registers[20];
+  std::uintptr_t registers[32];
 };
 
 /// libgcc aborts if it is asked to unwind once a static program's destructors have withdrawn its tables, and

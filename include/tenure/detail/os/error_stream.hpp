@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tenure/detail/os/system.hpp>
+#include <utility>
 
 #include <sys/stat.h>
 
@@ -24,7 +25,14 @@ class error_stream {
     return reuse_ == reuse::by_name || !has_started() || is_original(number_) || looks_like_log() ? number_ : -1;
   }
 
-  bool is_copy(int descriptor) const noexcept { return descriptor == copy_ && is_original(descriptor); }
+  bool is_copy(int descriptor) const noexcept {
+    return (descriptor == copy_ || descriptor == shelved_) && is_original(descriptor);
+  }
+
+  /// For a child that turns out to be the program itself, as a daemon is.
+  void take_copy_back() noexcept {
+    if (copy_ < 0) std::swap(copy_, shelved_);
+  }
 
   /// Something has been given descriptor 2: by name, as in a redirection, or only because it was free.
   void note_reuse(bool by_name) noexcept { reuse_ = by_name ? reuse::by_name : reuse::by_chance; }
@@ -32,6 +40,7 @@ class error_stream {
 #ifdef _WIN32
   void start() noexcept {}
   void drop_copy() noexcept {}
+  void shelve_copy() noexcept {}
 
  private:
   static bool has_started() noexcept { return false; }
@@ -49,6 +58,7 @@ class error_stream {
   /// Makes a copy if there is none and still can be. Returns it if it is new, or -1.
   int renew_copy() noexcept {
     if (is_original(copy_) || !is_original(number_)) return -1;
+    if (is_original(shelved_)) return copy_ = std::exchange(shelved_, -1);
     const errno_keeper keep_errno;
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
@@ -61,7 +71,12 @@ class error_stream {
     return copy_ = copy >= 0 ? static_cast<int>(copy) : -1;
   }
 
-  /// A forked child must, or a daemon would keep its parent's pipe open for good.
+  /// For a forked child, which may have a stderr of its own. A daemon must not keep its parent's pipe open for good.
+  void shelve_copy() noexcept {
+    if (shelved_ < 0 && is_original(copy_) && !has_waiting_reader()) std::swap(copy_, shelved_);
+    drop_copy();
+  }
+
   void drop_copy() noexcept {
 #ifdef __linux__
     if (is_original(copy_)) system_call(SYS_close, copy_);
@@ -74,8 +89,8 @@ class error_stream {
   /// A program that has pointed both its streams at /dev/null has detached, and the reader of a pipe waits for its end.
   void let_go_if_detached() noexcept {
     const errno_keeper keep_errno;
-    struct stat copy = {}, nothing = {};
-    if (fstat(copy_, &copy) != 0 || S_ISREG(copy.st_mode) || stat("/dev/null", &nothing) != 0) return;
+    struct stat nothing = {};
+    if (!has_waiting_reader() || stat("/dev/null", &nothing) != 0) return;
     if (is_file(1, identity_of(nothing)) && is_file(number_, identity_of(nothing))) drop_copy();
   }
 
@@ -96,6 +111,12 @@ class error_stream {
            file.st_ino == wanted.inode;
   }
 
+  bool has_waiting_reader() const noexcept {
+    const errno_keeper keep_errno;
+    struct stat copy = {};
+    return fstat(copy_, &copy) == 0 && !S_ISREG(copy.st_mode) && !S_ISCHR(copy.st_mode);
+  }
+
   /// For when no hook has seen a redirection.
   bool looks_like_log() const noexcept {
     const errno_keeper keep_errno;
@@ -112,7 +133,7 @@ class error_stream {
   identity original_{};
   bool has_started_ = false;
 #endif
-  int number_, copy_ = -1;
+  int number_, copy_ = -1, shelved_ = -1;
   reuse reuse_ = reuse::unseen;
 };
 

@@ -29,7 +29,8 @@ constexpr int private_flags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY;  // Never waits
 class file {
  public:
   explicit file(int descriptor) noexcept : descriptor_(descriptor) {}
-  file(const std::string& path, int flags) noexcept : descriptor_(::open(path.c_str(), flags | private_flags, 0666)) {}
+  file(const std::string& path, int flags) noexcept
+      : descriptor_(located_path(path.c_str()).open(flags | private_flags)) {}
   file(const file&) = delete;
   file& operator=(const file&) = delete;
   ~file() {
@@ -68,7 +69,7 @@ class file {
 /// Changes when the file does. 0 if there is no such file.
 inline std::uint64_t version_of(const std::string& path) noexcept {
   struct stat status = {};
-  if (stat(path.c_str(), &status) != 0) return 0;
+  if (!located_path(path.c_str()).status(status)) return 0;
   text_hash hash;
   hash.add(static_cast<std::uint64_t>(status.st_ino));
   hash.add(static_cast<std::uint64_t>(status.st_size));
@@ -81,16 +82,18 @@ inline std::uint64_t version_of(const std::string& path) noexcept {
 
 /// Reads all of a regular file. Returns why it could not, or nothing.
 inline std::string read_whole(const std::string& path, unsigned limit_mib, std::string& content) {
-  const file input(path, O_RDONLY);
-  struct stat status = {};
-  if (!input.is_open() || fstat(input.descriptor(), &status) != 0) return std::strerror(errno);
-  if (S_ISDIR(status.st_mode)) return "it is a folder";
-  if (!S_ISREG(status.st_mode) && path != "/dev/null") return "it is not a regular file";
-  const auto size = static_cast<std::uint64_t>(status.st_size);
-  if (size > std::uint64_t{limit_mib} << 20)
-    return join({"it is larger than the limit of ", decimal(limit_mib), " MiB"});
-  content = input.read(0, size);
-  return content.size() == size ? "" : "it could not be read to its end";
+  return with_spare_descriptors([&]() -> std::string {
+    const file input(path, O_RDONLY);
+    struct stat status = {};
+    if (!input.is_open() || fstat(input.descriptor(), &status) != 0) return std::strerror(errno);
+    if (S_ISDIR(status.st_mode)) return "it is a folder";
+    if (!S_ISREG(status.st_mode) && path != "/dev/null") return "it is not a regular file";
+    const auto size = static_cast<std::uint64_t>(status.st_size);
+    if (size > std::uint64_t{limit_mib} << 20)
+      return join({"it is larger than the limit of ", decimal(limit_mib), " MiB"});
+    content = input.read(0, size);
+    return content.size() == size ? "" : "it could not be read to its end";
+  });
 }
 
 inline bool is_terminal(int descriptor) noexcept { return isatty(descriptor) != 0; }
@@ -200,13 +203,15 @@ inline int descriptor_named(std::string_view path) noexcept {
 inline bool is_special(const std::string& path) noexcept {
   struct stat status = {};
   return descriptor_named(path) >= 0 ||
-         (stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+         (located_path(path.c_str()).status(status) && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
 inline bool append_to(const std::string& path, content text, unsigned timeout_ms) {
   if (const int named = descriptor_named(path); named >= 0) return text.write(named, timeout_ms);
-  const file output(path, O_WRONLY | O_CREAT | O_APPEND);
-  return output.is_open() && text.write(output.descriptor(), timeout_ms);
+  return with_spare_descriptors([&] {
+    const file output(path, O_WRONLY | O_CREAT | O_APPEND);
+    return output.is_open() && text.write(output.descriptor(), timeout_ms);
+  });
 }
 
 /// Without symbolic links, or as given if it cannot be resolved.
@@ -228,19 +233,17 @@ inline bool replace_content(std::string path, content text, unsigned timeout_ms)
     const std::string_view folder = std::string_view(path).substr(0, path.size() - base_name(path).size());
     const std::string draft =
         join({folder, ".tenure-", decimal(static_cast<unsigned>(process_id())), "-", decimal(attempt)});
-    bool written = false;
-    {
+    bool is_made = false;
+    const bool written = with_spare_descriptors([&] {
       const file output(draft, O_WRONLY | O_CREAT | O_EXCL);
-      if (!output.is_open() && errno == EEXIST) continue;
-      if (!output.is_open()) return false;
-      written = text.write(output.descriptor(), timeout_ms);
-    }
+      return (is_made = output.is_open()) && text.write(output.descriptor(), timeout_ms);
+    });
+    if (!is_made && errno == EEXIST) continue;
 #ifdef _WIN32
     if (written) unlink(path.c_str());  // Its rename does not replace.
 #endif
-    if (written && std::rename(draft.c_str(), path.c_str()) == 0) return true;
-    const errno_keeper keep_errno;
-    unlink(draft.c_str());
+    if (written && located_path(draft.c_str()).move_to(located_path(path.c_str()))) return true;
+    if (is_made) located_path(draft.c_str()).remove();
     break;
   }
   return false;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <tenure/detail/base/strings.hpp>
 #include <tenure/detail/os/pages.hpp>
+#include <tenure/detail/os/spare_descriptors.hpp>
+#include <tenure/detail/os/threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
@@ -30,8 +32,10 @@ struct numbered_path : bounded_text<64> {
 #ifdef __linux__
 class proc_file {
  public:
-  explicit proc_file(const char* path) noexcept
-      : descriptor_(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)) {}
+  explicit proc_file(const char* path) noexcept {
+    const located_path place(path);
+    descriptor_ = system_call(SYS_openat, place.folder, place.path, O_RDONLY | O_CLOEXEC);
+  }
   proc_file(const proc_file&) = delete;
   proc_file& operator=(const proc_file&) = delete;
   ~proc_file() {
@@ -43,33 +47,41 @@ class proc_file {
   long descriptor_;
 };
 
+/// Returns `read(descriptor)`, even if the program has no descriptor left.
+template <class Read>
+bool with_proc_file(const char* path, Read read) noexcept {
+  const proc_file file(path);
+  if (file.descriptor() != -EMFILE) return read(file.descriptor());
+  return with_spare_descriptors([&] { return read(proc_file(path).descriptor()); });
+}
+
 /// Replaces `text` with the whole file and a null.
 inline bool read_proc_file(const char* path, page_vector<char>& text) noexcept {
   constexpr std::size_t step = 8192;
-  const proc_file file(path);
-  for (std::size_t used = 0; text.resize(used + step);) {
-    const long count = system_call(SYS_read, file.descriptor(), text.begin() + used, step);
-    if (count == -EINTR) continue;
-    if (count < 0) return false;
-    text[used += static_cast<std::size_t>(count)] = '\0';
-    if (count == 0) return true;
-  }
-  return false;
+  return with_proc_file(path, [&](long file) {
+    for (std::size_t used = 0; text.resize(used + step);) {
+      const long count = system_call(SYS_read, file, text.begin() + used, step);
+      if (count == -EINTR) continue;
+      if (count < 0) return false;
+      text[used += static_cast<std::size_t>(count)] = '\0';
+      if (count == 0) return true;
+    }
+    return false;
+  });
 }
 
-/// Lists the entries of a folder that are numbers. `except_own` leaves out the descriptor that reads it.
-inline bool list_proc_numbers(const char* path, page_vector<int>& numbers, bool except_own) noexcept {
+/// Lists the entries of an open folder that are numbers, apart from `left_out`.
+inline bool list_proc_numbers(long folder, page_vector<int>& numbers, long left_out) noexcept {
   constexpr std::size_t length_offset = 16, name_offset = 19;  // In struct linux_dirent64.
-  const proc_file folder(path);
   alignas(8) char entries[2048];
   for (;;) {
-    const long count = system_call(SYS_getdents64, folder.descriptor(), +entries, sizeof entries);
+    const long count = system_call(SYS_getdents64, folder, +entries, sizeof entries);
     if (count <= 0) return count == 0 && !numbers.failed();
     for (long at = 0; at < count;) {
       const char* name = entries + at + name_offset;
       const bool numeric = name[0] != '.';  // NOLINT(clang-analyzer-core.*): the kernel filled it.
       const auto number = static_cast<int>(take_number(name, 10));
-      if (numeric && !(except_own && number == folder.descriptor())) numbers.push_back(number);
+      if (numeric && number != left_out) numbers.push_back(number);
       std::uint16_t length;
       std::memcpy(&length, entries + at + length_offset, sizeof length);
       at += length;
@@ -77,10 +89,18 @@ inline bool list_proc_numbers(const char* path, page_vector<int>& numbers, bool 
   }
 }
 
+inline bool list_threads(page_vector<int>& ids) noexcept {
+  const long caller = system_call(SYS_gettid);
+  return with_proc_file("/proc/self/task", [&](long folder) {
+    const long reader = system_call(SYS_gettid);
+    return list_proc_numbers(folder, ids, reader != caller ? reader : 0);
+  });
+}
+
 #else
 
 inline bool read_proc_file(const char*, page_vector<char>&) noexcept { return false; }
-inline bool list_proc_numbers(const char*, page_vector<int>&, bool) noexcept { return false; }
+inline bool list_threads(page_vector<int>&) noexcept { return false; }
 
 #endif
 
@@ -145,14 +165,15 @@ inline memory_use memory_in_use() noexcept {
   return {mapped * page, take_number(rest, 10) * page};
 }
 
-inline bool list_threads(page_vector<int>& ids) noexcept { return list_proc_numbers("/proc/self/task", ids, false); }
-
-/// The kernel lists its workers for io_uring and vhost as threads, though they never run the program's code.
-inline bool is_kernel_worker(int thread) noexcept {
+/// Whether the kernel lists it as a thread though it never runs the program's code: a worker for io_uring or vhost, or
+/// the stand-in of spare_descriptors.hpp.
+inline bool is_bystander(int thread) noexcept {
   constexpr std::uint64_t io_worker = 0x10, user_worker = 0x4000;
   page_vector<char> text;
   if (!read_proc_file(numbered_path("/proc/self/task/", thread, "/stat").data, text)) return false;
   const char* field = std::strrchr(text.begin(), ')');
+  if (field != nullptr && ends_with({text.begin(), static_cast<std::size_t>(field - text.begin())}, stand_in_thread))
+    return true;
   for (int skipped = 0; field != nullptr && skipped < 7; ++skipped) field = std::strchr(field + 1, ' ');
   return field != nullptr && (take_number(++field, 10) & (io_worker | user_worker)) != 0;
 }

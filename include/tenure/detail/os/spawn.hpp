@@ -10,10 +10,6 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 
-#ifdef __GLIBC__
-// ThreadSanitizer takes clone() for a fork, but leaves this name for it alone.
-extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
-#endif
 #endif
 
 TENURE_DETAIL_OPEN(detail)
@@ -33,11 +29,11 @@ enum class run_result : std::uint8_t { finished, timed_out, not_started };
 
 /// The first executable file with this name in an absolute folder of PATH, or nothing.
 inline std::string find_program(std::string_view name) {
-  if (contains(name, "/")) return access(join({name}).c_str(), X_OK) == 0 ? join({name}) : "";
+  if (contains(name, "/")) return located_path(join({name}).c_str()).allows(X_OK) ? join({name}) : "";
   const char* path = variable("PATH");
   for (std::string_view folders = path != nullptr ? path : "/usr/bin:/bin"; !folders.empty();) {
     std::string candidate = join({take_until(folders, ':'), "/", name});
-    if (is_absolute(candidate) && candidate.size() > name.size() + 1 && access(candidate.c_str(), X_OK) == 0) {
+    if (is_absolute(candidate) && candidate.size() > name.size() + 1 && located_path(candidate.c_str()).allows(X_OK)) {
       return candidate;
     }
   }
@@ -58,19 +54,13 @@ struct plan {
   std::size_t count, current;
   unsigned timeout_ms;
   char* stacks;
+  long root;  // After chroot the programs start in the old one, and get paths from there.
   bool late;
 };
 
-TENURE_DETAIL_IN_CHILD int start_sharing_memory(int (*body)(void*), char* stack_top, int exit_signal, plan* work) {
-#ifdef __GLIBC__
-  return __clone(body, stack_top, CLONE_VM | CLONE_VFORK | exit_signal, work);
-#else
-  return clone(body, stack_top, CLONE_VM | CLONE_VFORK | exit_signal, work);
-#endif
-}
-
 TENURE_DETAIL_IN_CHILD int become_program(void* argument) {
   const plan& work = *static_cast<const plan*>(argument);
+  if (work.root >= 0) syscall(SYS_fchdir, work.root);
   if (work.outputs[work.current] != 1) syscall(SYS_dup3, work.outputs[work.current], 1L, 0L);
   syscall(SYS_fcntl, 1L, long{F_SETFD}, 0L);
   syscall(SYS_close, 0L);
@@ -119,15 +109,11 @@ TENURE_DETAIL_IN_CHILD int supervise(void* argument) {
 #undef TENURE_DETAIL_IN_CHILD
 
 inline run_result carry_out(plan& work) {
-  // No handler of the host's may run in a child.
-  const std::uint64_t all_signals = ~std::uint64_t{0};
-  std::uint64_t before = 0;
-  syscall(SYS_rt_sigprocmask, long{SIG_SETMASK}, &all_signals, &before, sizeof before);
+  const signals_held_back no_handlers(all_but_default_stops());
   char* const top = work.stacks + 2 * stack_size;
   long child = start_sharing_memory(supervise, top, 0, &work);
   if (child < 0 && errno == EINVAL) child = start_sharing_memory(supervise, top, SIGCHLD, &work);  // qemu-user
   if (child > 0) syscall(SYS_wait4, child, nullptr, long{__WALL}, nullptr);
-  syscall(SYS_rt_sigprocmask, long{SIG_SETMASK}, &before, nullptr, sizeof before);
   if (child < 0) return run_result::not_started;
   return work.late ? run_result::timed_out : run_result::finished;
 }
@@ -157,6 +143,7 @@ inline run_result run_together(command* commands, std::size_t count, unsigned ti
   work.stacks = &stacks[16 - reinterpret_cast<std::uintptr_t>(stacks.data()) % 16];
   work.environment = &words[first_variable];
   work.timeout_ms = timeout_ms;
+  work.root = old_root_descriptor();
   for (; work.count < count; ++work.count) {
     work.arguments[work.count] = &words[first_word[work.count]];
     work.outputs[work.count] = memfd_create("tenure", MFD_CLOEXEC);

@@ -13,34 +13,10 @@
 #elif defined(__APPLE__)
 #include <mach-o/dyld.h>
 #endif
-#ifdef __GLIBC__
-extern "C" void* __libc_stack_end;
-#endif
 
 TENURE_DETAIL_OPEN(detail)
 
 namespace host {
-
-/// Null if it is not set, and always in a set-user-id program.
-inline const char* variable(const char* name) noexcept {
-#ifdef __linux__
-  if (getauxval(AT_SECURE) != 0) return nullptr;
-#elif !defined(_WIN32)
-  if (issetugid() != 0) return nullptr;
-#endif
-#ifdef __GLIBC__
-  if (environ == nullptr) {
-    // Before libc has started, the environment is only on the first stack, after argc and argv.
-    const auto* count = static_cast<const long*>(__libc_stack_end);
-    for (char* const* entry = static_cast<char* const*>(__libc_stack_end) + *count + 2; *entry != nullptr; ++entry) {
-      std::string_view rest = *entry;
-      if (consume(rest, name) && consume(rest, "=")) return rest.data();
-    }
-    return nullptr;
-  }
-#endif
-  return std::getenv(name);
-}
 
 #ifdef __linux__
 /// The path of the file that the program's headers are mapped from, in `buffer`; empty without /proc.
@@ -68,8 +44,8 @@ inline std::string_view executable(char* buffer, std::size_t size) noexcept {
     if (const std::string_view mapped = mapped_program(buffer, size); !mapped.empty()) return mapped;
   }
   // qemu-user emulates only the first, and only the second works once the main thread has ended.
-  ssize_t length = readlink("/proc/self/exe", buffer, size);
-  if (length <= 0) length = readlink("/proc/thread-self/exe", buffer, size);
+  long length = located_path("/proc/self/exe").link_target(buffer, size);
+  if (length <= 0) length = located_path("/proc/thread-self/exe").link_target(buffer, size);
   if (length > 0) return {buffer, static_cast<std::size_t>(length)};
   path = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
 #endif
@@ -101,7 +77,7 @@ inline bool is_absolute(std::string_view path) noexcept {
   return starts_with(path, "/");
 }
 
-inline bool exists(const char* path) noexcept { return access(path, F_OK) == 0; }
+inline bool exists(const char* path) noexcept { return located_path(path).allows(F_OK); }
 
 /// One line, in one call if it is short enough.
 inline void write_line(int descriptor, std::initializer_list<std::string_view> parts) noexcept {

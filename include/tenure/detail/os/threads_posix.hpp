@@ -4,7 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include <ctime>
-#include <tenure/detail/os/system.hpp>
+#include <tenure/detail/os/old_root.hpp>
 
 #ifdef __linux__
 #include <sys/auxv.h>
@@ -67,7 +67,8 @@ inline bool thread_is_alive(int id) noexcept { return system_call(SYS_tgkill, pr
 inline bool is_only_thread() noexcept {
   const errno_keeper keep_errno;
   struct stat folder {};
-  return stat("/proc/self/task", &folder) != 0 || folder.st_nlink <= 3;  // Two links, and one for each thread.
+  return !located_path("/proc/self/task").status(folder) ||
+         folder.st_nlink <= 3;  // Two links, and one for each thread.
 }
 
 /// Makes what other threads have stored visible here, so that they need no fence of their own.

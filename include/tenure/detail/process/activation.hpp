@@ -1,7 +1,7 @@
 // Starts interception at the first hooked call, or stands down and lets every call through.
 #pragma once
 
-#include <tenure/detail/check/failures.hpp>
+#include <tenure/detail/check/ending.hpp>
 #include <tenure/detail/process/descriptors.hpp>
 #include <tenure/detail/process/runtime_layout.hpp>
 
@@ -71,18 +71,14 @@ inline void note_inherited_descriptors(registry& state) noexcept {
   if (open.failed()) state.note_gap(lost_records);
 }
 
-inline bool valgrind_is_present() noexcept {
-  const char* preloaded = host::variable("LD_PRELOAD");
-  return preloaded != nullptr && std::strstr(preloaded, "/vgpreload_") != nullptr;
-}
-
 /// True if this module is the one to track the process.
 inline bool claim_process(registry& state) noexcept {
 #ifdef TENURE_DETAIL_PRELOAD
   state.preloaded = true;
   const char* wanted = state.options.children ? nullptr : host::variable("TENURE_RUN_PID");
   if (wanted != nullptr) state.only_process = static_cast<int>(take_number(wanted, 10));
-  if (state.leaves_out_this_process()) return false;
+  // The other programs of a run are tracked only to answer the signal, which must not change their own checks.
+  if (state.leaves_out_this_process() && (state.options.report_signal == 0 || program_uses_tenure())) return false;
 #endif
   if (sanitizer::is_unsupported() || valgrind_is_present() || !state.options.detect_leaks) return false;
   if (!state.stacks.modules().is_permanent(address_of(&hooks_stage))) return false;
@@ -180,12 +176,14 @@ TENURE_DETAIL_INLINED thread_state* thread_for_rarer_blocks() noexcept {
   return sanitizer::checks_addresses() ? nullptr : own;
 }
 
-/// The same for all but the heap. The real allocator's own resources are not the program's, and a child of vfork
-/// shares the registry but not the descriptors.
+/// The same for all but the heap. The real allocator's own resources are not the program's. A child of vfork, and the
+/// stand-in of spare_descriptors.hpp, share a thread's state but not its descriptors.
 inline thread_state* tracked_thread_for(const origin& from) noexcept {
   thread_state* own = tracked_thread();
-  if (own == nullptr || own->descriptors_apart || runtime.is_allocators_call(from.pc)) return nullptr;
-  return load_relaxed(*own->clock) == 0 || own->home->process == process_id() ? own : nullptr;
+  if (own == nullptr || runtime.is_allocators_call(from.pc)) return nullptr;
+  if (load_relaxed(*own->clock) == 0) return own;
+  const int id = load_relaxed(own->id);
+  return (id != 0 ? id == thread_id() : own->home->process == process_id()) ? own : nullptr;
 }
 
 TENURE_DETAIL_INLINED site_id label_of(const section& inside, hooked_call& call) noexcept {

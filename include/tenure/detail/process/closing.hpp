@@ -39,8 +39,10 @@ class closing {
     if (before_.has(raw_entry::live)) set_descriptor(inside, descriptor, raw_entry::closed_by(is_own ? stack_ : 0));
   }
 
-  /// To the program, tenure's copy of stderr is not open.
-  bool is_tenures() const noexcept { return own_ != nullptr && own_->home->options.errors.is_copy(descriptor_); }
+  /// To the program, tenure's copy of stderr and its old root are not open.
+  bool is_tenures() const noexcept {
+    return own_ != nullptr && (own_->home->options.errors.is_copy(descriptor_) || descriptor_ == old_root_descriptor());
+  }
 
   /// Takes and returns the result of the real call.
   long finish(long result) const noexcept {

@@ -11,7 +11,7 @@ inline void note_descriptor(thread_state* own, hooked_call& call, const origin& 
   if (own == nullptr || descriptor < 0) return;
   const section inside(*own);
   const stack_id stack = capture_call(inside, call, from);
-  if (descriptor_notes::take(inside, descriptor, stack, from, given)) flags |= raw_entry::noted;
+  if (descriptor_notes::take(inside, descriptor_type, descriptor, stack, from, given)) flags |= raw_entry::noted;
   open_descriptor(inside, descriptor, stack, flags);
 }
 

@@ -1,5 +1,6 @@
 // Memory is full of small numbers, so finding a descriptor's there does not show that anything holds it. These notes
 // say which variables were at hand, and unset, when it was opened. One of those that has its number later does hold it.
+// A system object that is known by a number gets one too.
 #pragma once
 
 #include <tenure/detail/os/safe_read.hpp>
@@ -28,6 +29,7 @@ struct stale_global {
 };
 
 struct descriptor_note {
+  type_id type;
   int descriptor;
   unsigned count;
   set_up_run set_up;  // Its guard is 0 outside set-up.
@@ -51,11 +53,12 @@ class descriptor_notes {
  public:
   /// False if it took none. A note costs several system calls, so a stack gets no more once it has shown that it closes
   /// what it opens.
-  static bool take(const section& inside, int descriptor, stack_id stack, const origin& from,
+  static bool take(const section& inside, type_id type, int descriptor, stack_id stack, const origin& from,
                    const int* given) noexcept {
     thread_state& own = inside.thread();
     if (inside.nested() || own.internal_depth != 0 || map_once(all) == nullptr || !all->use(stack, 1)) return false;
-    descriptor_note& note = all->notes_[static_cast<unsigned>(descriptor) % capacity];
+    descriptor_note& note = all->slot(type, descriptor);
+    note.type = type;
     note.descriptor = descriptor;
     find_stale_globals(*own.home, stack, note);
     note.call = first_caller(*own.home, stack).pc;
@@ -69,14 +72,21 @@ class descriptor_notes {
   static void count_close(stack_id stack) noexcept { all->use(stack, most_uses / 2); }
 
   /// Null if it has none.
+  static const descriptor_note* find(type_id type, int descriptor) noexcept {
+    const descriptor_note* note = all != nullptr ? &all->slot(type, descriptor) : nullptr;
+    return note != nullptr && note->type == type && note->descriptor == descriptor ? note : nullptr;
+  }
   static const descriptor_note* find(int descriptor, raw_entry entry) noexcept {
-    if (!entry.has(raw_entry::noted)) return nullptr;
-    const descriptor_note& note = all->notes_[static_cast<unsigned>(descriptor) % capacity];
-    return note.descriptor == descriptor ? &note : nullptr;
+    return entry.has(raw_entry::noted) ? find(descriptor_type, descriptor) : nullptr;
   }
 
  private:
   static constexpr unsigned capacity = 1024, most_uses = 255, line = 64;
+
+  descriptor_note& slot(type_id type, int number) noexcept {
+    const auto index = static_cast<unsigned>(number);
+    return notes_[type == descriptor_type ? index % capacity : capacity + (index + type * 64U) % capacity];
+  }
 
   bool use(stack_id stack, unsigned cost) noexcept {
     std::uint32_t& slot = uses_[stack % std::size(uses_)];
@@ -168,7 +178,7 @@ class descriptor_notes {
   TENURE_DETAIL_PER_MODULE static inline descriptor_notes* all = nullptr;
 
   std::uint32_t uses_[4096];  // A stack, and in the low byte what its notes have cost.
-  descriptor_note notes_[capacity];
+  descriptor_note notes_[2 * capacity];
 };
 
 TENURE_DETAIL_CLOSE

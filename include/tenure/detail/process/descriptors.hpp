@@ -13,11 +13,13 @@ inline bool is_open(int descriptor) noexcept { return system_call(SYS_fcntl, des
 
 /// In order. Asks about each number in turn if /proc is missing, or no descriptor is left to read it with.
 inline void list_open_descriptors(page_vector<int>& open) noexcept {
-  if (list_proc_numbers("/proc/thread-self/fd", open, true)) return;
+  const proc_file folder("/proc/thread-self/fd");
+  if (list_proc_numbers(folder.descriptor(), open, folder.descriptor())) return;
   open.clear();
   constexpr int longest_gap = 1024;  // The kernel gives out the lowest free number.
   for (int descriptor = 0, last = 0; descriptor - last < longest_gap; ++descriptor) {
-    if (system_call(SYS_fcntl, descriptor, F_GETFD) >= 0) open.push_back(last = descriptor);
+    if (descriptor != folder.descriptor() && system_call(SYS_fcntl, descriptor, F_GETFD) >= 0)
+      open.push_back(last = descriptor);
   }
 }
 
@@ -25,8 +27,7 @@ inline void list_open_descriptors(page_vector<int>& open) noexcept {
 struct descriptor_name : bounded_text<512> {
   explicit descriptor_name(int descriptor) noexcept {
     char link[sizeof data] = {};
-    system_call(SYS_readlinkat, AT_FDCWD, numbered_path("/proc/thread-self/fd/", descriptor, "").data, +link,
-                sizeof link - 1);
+    located_path(numbered_path("/proc/thread-self/fd/", descriptor, "").data).link_target(link, sizeof link - 1);
     std::string_view name = link;
     if (starts_with(name, "socket:")) {
       name_socket(descriptor);

@@ -60,6 +60,28 @@ class global_reach {
     return 0;
   }
 
+  /// The same for a system object's pointer or process id. Calls that return one pointer each need a place for it.
+  std::uintptr_t place_of_value(const record& object) noexcept {
+    if (!std::exchange(has_handles_, true)) find_handles();
+    const std::uintptr_t value = object.holder.address(), bias = context_.reader.word_at(value);
+    std::uintptr_t place = 0;
+    std::int64_t spare = 0;
+    for (const traced_pointer& each : handles_) {
+      const static_area* area = each.target == value ? area_at(each.source) : nullptr;
+      // A library that binds lazily has its own handle, which begins with its bias.
+      if (each.target != value || (area != nullptr && *area->module != '\0' && area->bias == bias)) continue;
+      if (spare++ == 0) place = each.source;
+    }
+    if (place == 0) return 0;
+    state_.records.for_each_paused([&](const record& each) {
+      spare -= each.type == object.type && each.holder.address() == value &&
+                       !each.has(record::reported | record::kept | record::in_set_up)
+                   ? 1
+                   : 0;
+    });
+    return spare >= 0 ? place : 0;
+  }
+
   /// A small block that has this number, and that the function which opened it allocated next; or 0.
   std::uintptr_t block_with(int descriptor, raw_entry entry) noexcept {
     constexpr std::size_t most_bytes = 128;
@@ -128,25 +150,43 @@ class global_reach {
   }
 
   void find_handles() noexcept {
-    pointer_trace threads;
+    pointer_trace wanted, ids;
     state_.records.for_each_paused([&](const record& each) {
-      if (each.type == thread_type) threads.push_back({each.value.address(), 0});
+      const object_kind* kind = state_.types[each.type].object;
+      if (each.type != thread_type && (kind == nullptr || kind->is_small_number())) return;
+      const bool is_id = kind != nullptr && kind->how == object_kind::held::as_process_id;
+      (is_id ? ids : wanted).push_back({state_.value_of(each), 0});
     });
-    threads.sort();
+    wanted.sort();
+    ids.sort();
+    const auto compare = [&](const pointer_trace& values, std::uintptr_t value, std::uintptr_t at) {
+      if (!values.empty() && value >= values[0].target && value <= values.end()[-1].target && values.find(value))
+        handles_.push_back({value, at});
+    };
     const auto search = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
-      for (std::size_t i = 0; i < count && !threads.empty(); ++i) {
-        const std::uintptr_t word = stack_word(address_of(words + i));
-        if (word >= threads[0].target && word <= threads.end()[-1].target && threads.find(word) != nullptr)
-          handles_.push_back({word, at + i * sizeof *words});
-      }
+      for (std::size_t i = 0; i < count; ++i)
+        compare(wanted, stack_word(address_of(words + i)), at + i * sizeof *words);
+    };
+    // In the heap a number that is equal by chance is too likely.
+    const auto search_variables = [&](std::uintptr_t at, const std::uintptr_t* words, std::size_t count) {
+      search(at, words, count);
+      for (std::size_t offset = 0; !ids.empty() && offset < count * sizeof *words; offset += sizeof(int))
+        compare(ids, static_cast<unsigned>(int_at(address_of(words) + offset)), at + offset);
     };
     for (const static_area& area : context_.areas) {
-      if (is_programs(area)) context_.reader.for_each_run(area.range, search);
+      if (is_programs(area)) context_.reader.for_each_run(area.range, search_variables);
     }
     for (const traced_pointer& each : trace()) {
       const heap_block block = state_.heap.find(each.target);
-      if (block && block.cohort() != own_cohort) read_block(context_.reader, block, search);
+      if (block && block.cohort() != own_cohort && !is_loaders(block)) read_block(context_.reader, block, search);
     }
+  }
+
+  /// The loader's own records point at every library.
+  bool is_loaders(const heap_block& block) const noexcept {
+    if (!block.has(block_bits::kept)) return false;
+    const stack_view calls = state_.stacks[block.stack(state_.stacks)];
+    return calls.size() != 0 && runtime.loader_code.contains(calls[0].pc);
   }
 
   bool has_read(const known_module& module) noexcept {

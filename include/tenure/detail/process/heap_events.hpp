@@ -120,7 +120,7 @@ __attribute__((noinline)) inline void orphan_owners(const section& inside, const
   const address_range storage{block.address, block.address + block.size()};
   const auto orphan = [&](record& each) {
     const resource_form form = state.types[each.type].form;
-    if (each.type <= key_type || !is_in_place(form) || each.has(record::orphaned) ||
+    if (!is_wrapped(each.type) || !is_in_place(form) || each.has(record::orphaned) ||
         !storage.contains(each.value.address()))
       return false;
     const std::uintptr_t first = (each.value.address() + 7) & ~std::uintptr_t{7},

@@ -13,7 +13,7 @@
 #include <tenure/detail/registry/heap_table.hpp>
 #include <tenure/detail/stack/trail.hpp>
 #pragma clang optimize off
-#include <tenure/detail/check/failures.hpp>
+#include <tenure/detail/check/ending.hpp>
 #include <tenure/detail/process/stale_addresses.hpp>
 #pragma clang optimize on
 #include <tenure/detail/process/marker.hpp>

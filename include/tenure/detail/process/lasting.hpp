@@ -1,4 +1,5 @@
-// Decides whether a thread or descriptor serves the whole process, and so is no leak of the test that first needed it.
+// Decides whether a thread, descriptor or system object serves the whole process, and so is no leak of the test that
+// first needed it.
 #pragma once
 
 #include <tenure/detail/process/global_reach.hpp>
@@ -41,19 +42,16 @@ class lasting_resources {
     const descriptor_note* note = descriptor_notes::find(descriptor, entry);
     if (note == nullptr) return {};
     if (note->set_up.guard != 0) return of_set_up(note->set_up.guard, note->set_up.serial);
-    const call_site& caller = first_caller(state_, entry.stack());
-    const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
-    const std::uintptr_t place = place_of(entry, *note);
-    const global_reach::root root = globals_.root_of(place);
-    const static_area* area = globals_.area_at(root.global);
-    const bool is_librarys = by_library && area != nullptr && *area->module != '\0';
-    // At exit, a program that could close it is told so, unless it is a test suite.
-    const bool counts = is_librarys || root.is_kept || !context_.at_exit || state_.checks_itself;
-    purpose found = of_holder(caller.pc, counts ? root.holder : 0, entry.stack(), entry.cohort());
-    found.object = state_.heap.containing(place).address;
-    found.entry = entry;
-    if (is_librarys) found.why = excuse::held_by_library;
-    return found;
+    return of_place(place_of(entry, *note), entry);
+  }
+
+  purpose of_object(const record& object) noexcept {
+    if (object.has(record::in_set_up)) return of_set_up(object.parent.address(), object.number);
+    const raw_entry entry = raw_entry::make(object.stack, object.cohort, 0);
+    const descriptor_note* note = descriptor_notes::find(object.type, static_cast<int>(object.holder.get()));
+    const std::uintptr_t place = note != nullptr ? place_of(entry, *note) : 0;
+    const bool is_small = state_.types[object.type].object->is_small_number();
+    return of_place(place != 0 || is_small ? place : globals_.place_of_value(object), entry);
   }
 
   /// Whether the same job was set up before, and that one is still there.
@@ -68,6 +66,22 @@ class lasting_resources {
   }
 
  private:
+  /// `place` is the variable that has it, or 0.
+  purpose of_place(std::uintptr_t place, raw_entry entry) noexcept {
+    const call_site& caller = first_caller(state_, entry.stack());
+    const bool by_library = caller.module != 0 && *state_.stacks.modules()[caller.module].loaded.name != '\0';
+    const global_reach::root root = globals_.root_of(place);
+    const static_area* area = globals_.area_at(root.global);
+    const bool is_librarys = by_library && area != nullptr && *area->module != '\0';
+    // At exit, a program that could close it is told so, unless it is a test suite.
+    const bool counts = is_librarys || root.is_kept || !context_.at_exit || state_.checks_itself;
+    purpose found = of_holder(caller.pc, counts ? root.holder : 0, entry.stack(), entry.cohort());
+    found.object = state_.heap.containing(place).address;
+    found.entry = entry;
+    if (is_librarys) found.why = excuse::held_by_library;
+    return found;
+  }
+
   /// A library may list the objects that it hands out, as GLib does its contexts, and so hold those that are lost.
   static bool are_handed_out(const purpose& other, const purpose& now) noexcept {
     return now.why == excuse::held_by_library && !now.entry.has(raw_entry::lasting) && other.site == now.site &&
@@ -160,8 +174,8 @@ class lasting_resources {
         earlier_.push_back(of_descriptor(descriptor, entry));
     });
     state_.records.for_each_paused([&](const record& each) {
-      if (each.type == thread_type && each.has(record::in_set_up | record::lasting))
-        earlier_.push_back(of_thread(each));
+      if (!each.has(record::in_set_up | record::lasting)) return;
+      earlier_.push_back(each.type == thread_type ? of_thread(each) : of_object(each));
     });
   }
 

@@ -83,13 +83,13 @@ inline long on_recoverable_leak_check(hooked_call& call, const origin& from, con
   });
 }
 
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_ignore_object, on_ignore_object)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_disable, on_disable<1>)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_enable, on_disable<-1>)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_register_root_region, on_root_region<true>)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_unregister_root_region, on_root_region<false>)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_do_leak_check, on_leak_check)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, __lsan_do_recoverable_leak_check, on_recoverable_leak_check)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_ignore_object, on_ignore_object)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_disable, on_disable<1>)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_enable, on_disable<-1>)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_register_root_region, on_root_region<true>)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_unregister_root_region, on_root_region<false>)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_do_leak_check, on_leak_check)
+TENURE_DETAIL_YIELDING_HOOK(__lsan_do_recoverable_leak_check, on_recoverable_leak_check)
 
 // The program may define these.
 __attribute__((weak, visibility("default"))) const char* lsan_default_options() __asm__("__lsan_default_options");

@@ -45,8 +45,16 @@ class pointer_trace : public page_vector<traced_pointer> {
     return found != end() && found->target == target ? found : nullptr;
   }
 
+  /// After sort. The start of the last block or mapping at or before `address`, or 0.
+  std::uintptr_t before(std::uintptr_t address) const noexcept {
+    const traced_pointer* after = std::upper_bound(begin(), end(), traced_pointer{address, 0}, comes_before);
+    return after != begin() ? after[-1].target : 0;
+  }
+
  private:
-  static bool comes_before(const traced_pointer& a, const traced_pointer& b) noexcept { return a.target < b.target; }
+  static constexpr auto comes_before = [](const traced_pointer& a, const traced_pointer& b) {
+    return a.target < b.target;
+  };
 };
 
 class marker {
@@ -57,7 +65,7 @@ class marker {
         weak_(weak),
         trace_(trace),
         base_(fresh_marks(context.state)),
-        scoped_(context.scope.first_epoch > context.state.first_epoch || trace != nullptr) {
+        scoped_(context.scope.first_epoch > context.state.first_epoch) {
     mapping_marks_.resize(static_cast<std::size_t>(state_.mappings.end() - state_.mappings.begin()));
     for (const mapping& each : state_.mappings) wanted_ += context.covers(each.entry.cohort()) ? 1 : 0;
     wanted_ += context.left.count[block_tally];
@@ -156,10 +164,20 @@ class marker {
       if (!urgent_.empty()) {
         read(urgent_.pop_back());
       } else if (all && next_later_ < later_.size()) {
+        constexpr std::size_t ahead = 8;
+        if (next_later_ + ahead < later_.size()) prefetch(later_[next_later_ + ahead]);
         read(later_[next_later_++]);
       } else {
         return;
       }
+    }
+  }
+
+  TENURE_DETAIL_INLINED void prefetch(std::uintptr_t address) const noexcept {
+    __builtin_prefetch(pointer_to(address));
+    if (const heap_table::leaf* home = state_.heap.leaf_at(address)) {
+      __builtin_prefetch(&home->words[state_.heap.granule_of(address)]);
+      __builtin_prefetch(&home->marks[state_.heap.granule_of(address)]);
     }
   }
 
@@ -302,7 +320,7 @@ class marker {
       reachable_.bytes += block.size();
     }
     __builtin_prefetch(pointer_to(block.address));
-    (scoped_ && (!covered || trace_ != nullptr) ? later_ : urgent_).push_back(block.address);
+    ((scoped_ && !covered) || trace_ != nullptr ? later_ : urgent_).push_back(block.address);
   }
 
   check_context& context_;

@@ -1,4 +1,4 @@
-// Judges descriptors, threads and keys.
+// Judges descriptors, threads, keys and system objects.
 #pragma once
 
 #include <tenure/detail/process/lasting.hpp>
@@ -13,23 +13,31 @@ inline bool is_open_record(const check_context& context, const record& each, typ
   return each.type == type && context.covers(each.cohort) && !each.has(record::kept | record::reported);
 }
 
-/// A thread that was started in a scope may be about to end.
+/// A thread that was started in a scope may be about to end, and a child may be about to be reaped by a handler.
 inline void wait_for_threads(check_context& context) noexcept {
   registry& state = context.state;
+  const auto may_end = [&](const record& each) {
+    const object_kind* kind = state.types[each.type].object;
+    const bool is_child = kind != nullptr && kind->how == object_kind::held::as_process_id;
+    return (is_child || each.type == thread_type) && is_open_record(context, each, each.type) &&
+           !each.has(record::ended | record::in_set_up) && !made_by_third_party(state, each.stack);
+  };
   const std::uint64_t deadline = milliseconds_now() + state.options.thread_grace;
-  for (bool running = !context.at_exit; running && milliseconds_now() < deadline;) {
-    running = false;
+  for (;; sleep_microseconds(1000)) {
     {
       const section inside(context.thread);
       if (state.cohorts.count(context.scope).count[raw_tally] == 0) return;
-      const record_access access(inside);
-      state.records.for_each([&](const record& each) {
-        running = running || (is_open_record(context, each, thread_type) &&
-                              !each.has(record::ended | record::in_set_up) && !made_by_third_party(state, each.stack));
-        return false;
-      });
     }
-    if (running) sleep_microseconds(1000);
+    if (const auto review = load_acquire(state.review_objects)) review(context.thread);
+    if (context.at_exit || milliseconds_now() >= deadline) return;
+    bool running = false;
+    const section inside(context.thread);
+    const record_access access(inside);
+    state.records.for_each([&](const record& each) {
+      running = running || may_end(each);
+      return false;
+    });
+    if (!running) return;
   }
 }
 
@@ -73,6 +81,7 @@ class open_resources {
       if (is_open_record(context_, each, thread_type)) add_thread(each);
       if (is_open_record(context_, each, key_type))
         add(each, context_.item_for(key_type, 0, 0, each.stack, excuse::key), "");
+      if (state_.types[each.type].object != nullptr && is_open_record(context_, each, each.type)) add_object(each);
       return false;
     });
     taken_.out_of_memory |= owned_descriptors_.failed() || owned_words_.failed() || lasting_.failed();
@@ -92,6 +101,8 @@ class open_resources {
       }
     } else if (form == resource_form::in_place && entry.bytes == sizeof(pthread_t) && !entry.has(record::orphaned)) {
       owned_words_.push_back(context_.reader.word_at(entry.value.address()));
+    } else if (form == resource_form::pointer && state_.review_objects != nullptr) {
+      owned_words_.push_back(entry.value.get());
     }
   }
 
@@ -135,6 +146,22 @@ class open_resources {
     item.is_again = found.is_again;
     if (found.is_lasting) thread.set(record::lasting);
     add(thread, item, ended ? "ended without being joined" : "still running");
+  }
+
+  void add_object(record& object) noexcept {
+    const std::uint64_t key = object.value.get();
+    if (has(owned_words_, key) || has(owned_words_, object.holder.get())) return;
+    const bool is_part = state_.types[object.type].object->how == object_kind::held::as_number_in_descriptor;
+    if (is_part && !context_.at_exit && context_.covers(state_.descriptors.at(static_cast<int>(key >> 32)).cohort()))
+      return;  // The descriptor is judged for both.
+    const bool lenient = made_by_third_party(state_, object.stack);
+    const judgement found = context_.at_exit
+                                ? judgement{excuse::object_at_exit, false, false}
+                                : judge(lasting_.of_object(object), lenient ? excuse::third_party : excuse::none);
+    snapshot_item item = context_.item_for(object.type, 0, object.bytes, object.stack, found.why);
+    item.is_again = found.is_again;
+    if (found.is_lasting) object.set(record::lasting);
+    add(object, item, object.file != nullptr ? object.file : "");
   }
 
   void add(record& entry, snapshot_item item, const char* detail) noexcept {

@@ -82,9 +82,10 @@ inline void* current_version(const char* name, void* found) noexcept {
   const char* version = starts_with(name, "fmemopen")      ? "GLIBC_2.22"
                         : starts_with(name, "quick_exit")  ? "GLIBC_2.24"
                         : starts_with(name, "posix_spawn") ? "GLIBC_2.15"
+                        : starts_with(name, "timer_")      ? "GLIBC_2.3.3"
                                                            : nullptr;
   void* current = version != nullptr ? dlvsym(RTLD_NEXT, name, version) : nullptr;
-  return current != nullptr && module_range(gnu_get_libc_version()).contains(address_of(found)) ? current : found;
+  return current != nullptr && module_range(current).contains(address_of(found)) ? current : found;
 }
 
 /// The definition that the program would have called without tenure, or null.
@@ -161,9 +162,9 @@ Result refuse(int error, Result result) noexcept {
 /// and which only a plugin may have loaded.
 __attribute__((noinline)) inline void* load_real_call(hooked_call& call) noexcept {
   const errno_keeper keep_errno;
-  const char* library = starts_with_one_of(call.name, "shm_ mq_") ? "librt.so.1"
-                        : starts_with(call.name, "openpty")       ? "libutil.so.1"
-                                                                  : nullptr;
+  const char* library = starts_with_one_of(call.name, "shm_ mq_ timer_") ? "librt.so.1"
+                        : ends_with(call.name, "pty")                    ? "libutil.so.1"
+                                                                         : nullptr;
   void* loaded = library != nullptr ? dlopen(library, RTLD_LAZY | RTLD_NODELETE) : nullptr;
   if (loaded != nullptr) store_relaxed(call.real, dlsym(loaded, call.name));
   return load_relaxed(call.real);

@@ -1,51 +1,66 @@
-// Makes the `report_signal` setting work: each signal writes all that is live to a numbered file.
+// Makes the `report_signal` setting work: each signal writes a check of the program to a numbered file.
 #pragma once
 
-#include <tenure/detail/check/inventory.hpp>
+#include <tenure/detail/process/live_report.hpp>
 #include <tenure/detail/process/request_signal.hpp>
 #include <tenure/detail/registry/program_threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
-/// "heap.json" gives "heap.1.json". A forked child puts its id before the number, unless the pattern has it.
-inline std::string numbered_report_path(std::string_view pattern, bool forked, std::uint64_t number) {
+/// "heap.json" gives "heap.1.json". Another process than the run's first puts its id before the number, unless the
+/// pattern has it.
+inline std::string numbered_report_path(std::string_view pattern, bool is_first, std::uint64_t number) {
   if (pattern.empty()) pattern = "tenure-%p.json";
   const std::size_t name_size = base_name(pattern).size(), dot = base_name(pattern).rfind('.');
   const std::size_t end = dot == not_found || dot == 0 ? pattern.size() : pattern.size() - name_size + dot;
-  return join({pattern.substr(0, end), forked && !contains(pattern, "%p") ? ".%p." : ".", decimal(number),
+  return join({pattern.substr(0, end), is_first || contains(pattern, "%p") ? "." : ".%p.", decimal(number),
                pattern.substr(end)});
 }
 
-inline void write_numbered_report(registry& state, std::uint64_t number) {
-  const report listed = counted_check(check_kind::snapshot, [&](registry&, report& result) {
-    inventory counted;
-    counted.count();
-    result.rss_before = result.rss_after = memory_in_use().resident;
-    list_sites(state, counted, result);
+/// Whoever signals a script means the server that it has started. False if this is no shell, or it has started nothing.
+inline bool pass_request_to_children(registry& state, bool for_the_run) {
+  if (!is_one_of(base_name(host::program_path()), "sh ash dash bash ksh mksh zsh busybox")) return false;
+  page_vector<int> children;
+  for_each_live([&](const live_record& each) {
+    const object_kind* kind = state.types[each.type].object;
+    if (kind != nullptr && kind->how == object_kind::held::as_process_id)
+      children.push_back(static_cast<int>(each.address));
   });
-  const settings& options = state.options;
-  const bool written = as_internal_work([&] {
-    const bool is_stream = options.json[0] != '\0' && host::is_special(options.json);
-    const std::string path = is_stream ? options.json : numbered_report_path(options.json, state.forked, number);
-    finding_list findings(listed.findings);
-    deliver_json(listed, findings, path.c_str(), options);
-  });
-  if (!written) host::write_line(options.errors.descriptor(), {"no report was written for the signal: out of memory"});
+  for (const int child : children) request_signal::one.pass_on(child, for_the_run && children.size() == 1);
+  return !children.empty();
 }
 
-TENURE_DETAIL_PER_MODULE inline int process_with_report_thread = 0;
+/// False if another process is to write it.
+__attribute__((noinline)) inline bool write_numbered_report(registry& state, std::uint64_t number) {
+  const std::uintptr_t resume_pc = TENURE_DETAIL_RETURN_ADDRESS();
+  if (state.succession != nullptr) state.succession->is_program(state);
+  restart_in_child(state);
+  const bool is_first = request_signal::one.is_for_the_run() || (!state.forked && state.json_of_run == nullptr);
+  bool is_passed_on = false;
+  as_internal_work([&] { is_passed_on = pass_request_to_children(state, is_first); });
+  if (is_passed_on) return false;
+  const report checked = check_running_program(resume_pc);
+  const settings& options = state.options;
+  const bool written = as_internal_work([&] {
+    const char* const json = state.json_of_run != nullptr ? state.json_of_run : options.json;
+    const bool is_stream = json[0] != '\0' && host::is_special(json);
+    finding_list findings(checked.findings);
+    deliver_json(checked, findings, (is_stream ? json : numbered_report_path(json, is_first, number)).c_str(), options);
+  });
+  if (!written) host::write_line(options.errors.descriptor(), {"no report was written for the signal: out of memory"});
+  return true;
+}
 
 TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
-  const internal_scope internal;
+  become_background(reporting_thread);
   registry& state = *the_registry();
-  if (thread_state* own = this_thread_state()) own->background = true;
   program_threads program;
-  for (std::uint64_t number = 0; !program.have_ended();) {
+  for (std::uint64_t number = 1; !program.have_ended();) {
     if (!request_signal::one.wait()) continue;
-    write_numbered_report(state, ++number);
+    if (write_numbered_report(state, number)) ++number;
     request_signal::one.answered();
   }
-  store_release(process_with_report_thread, 0);
+  request_signal::one.stop_answering();
   return nullptr;
 }
 
@@ -55,18 +70,15 @@ inline void say_signal_is_unused(const registry& state, const char* cause) noexc
 
 TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
   const errno_keeper keep_errno;
-  const registry& state = *the_registry();
-  if (state.leaves_out_this_process()) return;
   const internal_scope internal;
   const int error = request_signal::one.start_thread(answer_report_signals);
-  if (error != 0) return say_signal_is_unused(state, std::strerror(error));
-  store_release(process_with_report_thread, process_id());
+  if (error != 0) say_signal_is_unused(*the_registry(), std::strerror(error));
 }
 
 /// A report that was asked for just before the program ends is still written.
 TENURE_DETAIL_PER_MODULE inline void finish_asked_reports() noexcept {
   const std::uint64_t deadline = milliseconds_now() + the_registry()->options.write_timeout;
-  while (load_acquire(process_with_report_thread) == process_id() && request_signal::one.has_open_request() &&
+  while (request_signal::one.is_answered_here() && request_signal::one.has_open_request() &&
          milliseconds_now() < deadline) {
     sleep_microseconds(1000);
   }
@@ -74,19 +86,19 @@ TENURE_DETAIL_PER_MODULE inline void finish_asked_reports() noexcept {
 
 TENURE_DETAIL_PER_MODULE inline void start_reports_on_signal() noexcept {
   registry* const state = the_registry();
-  if (state == nullptr || state->options.report_signal == 0) return;
-  if (state->leaves_out_this_process()) return;
+  const unsigned number = state != nullptr ? state->options.report_signal : 0;
+  if (number == 0) return;
   const errno_keeper keep_errno;
-
   if (!state->stacks.modules().is_permanent(address_of(&request_signal::one)))
     return say_signal_is_unused(*state, "<tenure/process.hpp> is in a library that can be unloaded");
   // Every module that tracks the process comes here, and the first one answers for all.
-  const unsigned number = exchange_atomically(state->options.report_signal, 0U);
+  if (exchange_atomically(state->has_signal_reporter, true)) return;
   if (number == (state->options.stop_signal != 0 ? state->options.stop_signal : unsigned{SIGURG}))
     return say_signal_is_unused(*state, "that signal is also stop_signal");
   if (const int error = request_signal::one.take(static_cast<int>(number)))
     return say_signal_is_unused(*state, std::strerror(error));
   start_report_thread();
+  if (state->preloaded) request_signal::one.let_in();
   const internal_scope internal;
   on_fork_in_child(start_report_thread);
   std::atexit(finish_asked_reports);

@@ -114,11 +114,14 @@ enter_hook(hook_body* body, hooked_call& call, const origin& from, const any_arg
 #define TENURE_DETAIL_GENERIC_HOOK(name, ...) \
   TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_DEFINE_HOOK, name, __VA_ARGS__)
 
+// Gives way to the program's own definition, and to that of a sanitizer that is linked in.
+#define TENURE_DETAIL_YIELDING_HOOK(name, ...) TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, name, __VA_ARGS__)
+
 // Programs define some calls for their tests, so those stay weak unless the sanitizer has them too.
 #if TENURE_DETAIL_TSAN
 #define TENURE_DETAIL_MOCKABLE_HOOK TENURE_DETAIL_GENERIC_HOOK
 #else
-#define TENURE_DETAIL_MOCKABLE_HOOK(name, ...) TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, name, __VA_ARGS__)
+#define TENURE_DETAIL_MOCKABLE_HOOK TENURE_DETAIL_YIELDING_HOOK
 #endif
 
 TENURE_DETAIL_CLOSE

@@ -39,7 +39,8 @@ inline bool correct_suspects(registry& state, const marker& marks, const unseen_
   return changed;
 }
 
-/// A signal cuts sleep and poll short, so other threads are stopped only to confirm what a first scan suspects.
+/// A signal cuts sleep and poll short, so other threads are stopped only to confirm what a first scan suspects. A
+/// server has had a signal already, and would rather be held up for one scan than for two.
 inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   lost_memory lost(context, taken);
   page_vector<thread_view> views;
@@ -53,8 +54,9 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   const auto look_again = [&](marker& marks) {
     if (lost.has_suspects(marks)) taken.out_of_memory |= !second_look(context, marks, unseen).run();
   };
-  {
-    marker marks(context, lost.weak());
+  if (context.is_interrupted) unseen.find();
+  if (!context.is_interrupted || views.empty() || unseen.exists() || sanitizer::is_present()) {
+    marker marks(context, lost.weak(), context.trace);
     mark_from_roots(context, views, false, marks);
     if (!lost.has_suspects(marks)) return collect(marks, true);
     unseen.find();
@@ -67,7 +69,8 @@ inline void inspect_memory(check_context& context, snapshot& taken) noexcept {
   thread_stopper stopper(signal != 0 ? static_cast<int>(signal) : SIGURG, {runtime.libc, runtime.libpthread});
   views.clear();
   const unsigned unstopped = stop_threads(context, stopper, views);
-  marker marks(context, lost.weak());
+  if (context.trace != nullptr) context.trace->clear();
+  marker marks(context, lost.weak(), context.trace);
   mark_from_roots(context, views, true, marks);
   look_again(marks);
   const unsigned loose = unstopped + stopper.escaped();
@@ -96,48 +99,62 @@ inline chain_step root_at(check_context& context, const page_vector<thread_view>
     const auto id = static_cast<std::uint64_t>(view.id);
     if (view.known != nullptr && runtime.thread_storage(view.known->key).contains(source))
       return {0, chain_step::place::thread_storage, nullptr, id, 0};
-    if (view.live_stack(context.reader.map()).contains(source)) return {0, chain_step::place::stack, nullptr, id, 0};
+    // A thread has gone on since an earlier scan.
+    const thread_view whole{view.id, view.known, view.known != nullptr ? 0 : view.sp, true};
+    if (whole.live_stack(context.reader.map()).contains(source)) return {0, chain_step::place::stack, nullptr, id, 0};
   }
   return {0, chain_step::place::marked, nullptr, 0, 0};
+}
+
+/// Adds the steps from the block or mapping at `target` to its root.
+inline void follow_trace(check_context& context, const page_vector<thread_view>& views, const pointer_trace& trace,
+                         std::size_t index, std::uintptr_t target, page_vector<chain_step>& steps) noexcept {
+  registry& state = context.state;
+  // The heap may have changed since the scan, so that a chain leads in a circle.
+  for (std::size_t length = 0; length <= trace.size(); ++length) {
+    const traced_pointer* found = trace.find(target);
+    if (found == nullptr) return;
+    if (const heap_block block = state.heap.containing(found->source)) {
+      steps.push_back(
+          {index, chain_step::place::block, nullptr, block.size(), block.stack(state.stacks), found->source});
+      target = block.address;
+      continue;
+    }
+    chain_step step = root_at(context, views, found->source);
+    step.target = index;
+    step.source = found->source;
+    const bool is_unknown = step.where == chain_step::place::marked;
+    const locked guard(state.mappings.lock);
+    const mapping* pages = is_unknown ? state.mappings.containing(found->source) : nullptr;
+    if (pages != nullptr && pages->range.begin != target) {
+      steps.push_back({index, chain_step::place::mapping, nullptr, pages->range.end - pages->range.begin,
+                       pages->entry.stack(), found->source});
+      target = pages->range.begin;
+    } else if (is_unknown && context.trace != nullptr && state.heap.may_cover(found->source) &&
+               trace.before(found->source) != 0) {
+      target = trace.before(found->source);  // A block that has been freed since.
+    } else {
+      steps.push_back(step);
+      return;
+    }
+  }
 }
 
 /// Searches breadth first, so each chain is a shortest one.
 inline void explain_targets(check_context& context, const page_vector<std::uintptr_t>& targets,
                             page_vector<chain_step>& steps) noexcept {
-  registry& state = context.state;
-  pointer_trace trace;
+  pointer_trace own_trace;
   page_vector<thread_view> views;
-  const weak_pointers weak(state);
   look_at_threads(context, views);
-  marker marks(context, weak, &trace);
-  mark_from_roots(context, views, true, marks);
-  views.push_back({context.thread.id, &context.thread, 0, true});
-
-  trace.sort();
-  for (std::size_t index = 0; index < targets.size(); ++index) {
-    for (std::uintptr_t target = targets[index];;) {
-      const traced_pointer* found = trace.find(target);
-      if (found == nullptr) break;
-      const mapping* pages = state.mappings.containing(found->source);
-      if (const heap_block block = state.heap.containing(found->source)) {
-        steps.push_back(
-            {index, chain_step::place::block, nullptr, block.size(), block.stack(context.state.stacks), found->source});
-        target = block.address;
-        continue;
-      }
-      chain_step root = root_at(context, views, found->source);
-      if (root.where == chain_step::place::marked && pages != nullptr && pages->range.begin != target) {
-        steps.push_back({index, chain_step::place::mapping, nullptr, pages->range.end - pages->range.begin,
-                         pages->entry.stack(), found->source});
-        target = pages->range.begin;
-        continue;
-      }
-      root.target = index;
-      root.source = found->source;
-      steps.push_back(root);
-      break;
-    }
+  if (context.trace == nullptr) {
+    const weak_pointers weak(context.state);
+    marker marks(context, weak, &own_trace);
+    mark_from_roots(context, views, true, marks);
+    own_trace.sort();
   }
+  views.push_back({context.thread.id, &context.thread, 0, true});
+  for (std::size_t index = 0; index < targets.size(); ++index)
+    follow_trace(context, views, context.trace != nullptr ? *context.trace : own_trace, index, targets[index], steps);
 }
 
 TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{

@@ -61,13 +61,10 @@ class second_look {
   bool run() noexcept {
     state_.heap.for_each([&](const heap_block& block, std::uint8_t mark) {
       if (marks_.reach_of(mark) != reach::none) return;
-      if (suspects_.begin == 0) suspects_.begin = block.address;
-      suspects_.end = block.address + block.size() + 1;
+      add_suspect({block.address, block.address + block.size() + 1});
     });
     for (const mapping& each : state_.mappings) {
-      if (marks_.reach_of(each) != reach::none) continue;
-      if (suspects_.begin - 1 >= each.range.begin) suspects_.begin = each.range.begin;
-      suspects_.end = std::max(suspects_.end, each.range.end);
+      if (marks_.reach_of(each) == reach::none) add_suspect(each.range);
     }
     for (const memory_region& region : context_.reader.map().regions()) {
       if (contains(region.line, " /SYSV")) marks_.add_root(region.range);
@@ -92,6 +89,26 @@ class second_look {
   }
 
  private:
+  static constexpr std::uint64_t each_byte = 0x0101010101010101;
+
+  void add_suspect(address_range range) noexcept {
+    if (suspects_.end == 0) top_bytes_[0] = top_bytes_[1] = (range.begin >> 40) * each_byte;
+    suspects_ = {suspects_.end == 0 ? range.begin : std::min(suspects_.begin, range.begin),
+                 std::max(suspects_.end, range.end)};
+    for (const std::uint64_t top : {(range.begin >> 40) * each_byte, (range.end >> 40) * each_byte}) {
+      if (top == top_bytes_[0] || top == top_bytes_[1]) continue;
+      has_other_tops_ = has_other_tops_ || top_bytes_[0] != top_bytes_[1];
+      top_bytes_[1] = top;
+    }
+  }
+
+  /// The addresses of the suspects nearly always begin with one of two bytes, and most words have neither.
+  TENURE_DETAIL_INLINED bool may_straddle(std::uintptr_t before, std::uintptr_t word) const noexcept {
+    const std::uint64_t tops = before >> 48 | word << 16, one = tops ^ top_bytes_[0], other = tops ^ top_bytes_[1];
+    const std::uint64_t zero_bytes = ((one - each_byte) & ~one) | ((other - each_byte) & ~other);
+    return (zero_bytes & 0x0080808080808080) != 0 || has_other_tops_;
+  }
+
   void look_at(std::uintptr_t address) noexcept {
     if (const heap_block block = state_.heap.find(address)) {
       if (!is_plain(block.address, block.size())) return read({address, address + block.size()});
@@ -124,8 +141,7 @@ class second_look {
     const std::uintptr_t first = suspects_.begin, span = suspects_.end - first;
     for (std::size_t at = 0; at < bytes; at += 8) {
       const std::uintptr_t word = stack_word(address_of(words) + at);
-#pragma GCC unroll 7
-      for (std::size_t taken = 1; taken < 8; ++taken) {
+      for (std::size_t taken = may_straddle(before, word) ? 1 : 8; taken < 8; ++taken) {
         const std::uintptr_t value = before >> 8 * taken | word << (64 - 8 * taken);
         if (TENURE_DETAIL_UNLIKELY(value - first < span) && at + taken <= bytes) add_unaligned(value, source + at);
       }
@@ -149,6 +165,8 @@ class second_look {
   marker& marks_;
   const unseen_heap& unseen_;
   address_range suspects_{};
+  std::uint64_t top_bytes_[2] = {};  // In each byte.
+  bool has_other_tops_ = false;
   page_vector<address_range> unseen_blocks_;
 };
 

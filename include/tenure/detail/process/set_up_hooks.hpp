@@ -65,7 +65,7 @@ __asm__(".symver tenure_guard_acquire, __cxa_guard_acquire@CXXABI_1.3");
 #define TENURE_DETAIL_GUARD_HOOK TENURE_DETAIL_WEAK_HOOK
 #endif
 TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_GUARD_HOOK, __cxa_guard_acquire, on_guard_acquire)
-TENURE_DETAIL_FORWARDING_HOOK(TENURE_DETAIL_WEAK_HOOK, call_once, on_once)
+TENURE_DETAIL_YIELDING_HOOK(call_once, on_once)
 TENURE_DETAIL_MOCKABLE_HOOK(pthread_once, on_once)
 
 TENURE_DETAIL_CLOSE

@@ -3,11 +3,15 @@
 
 #include <tenure/detail/check/exit_check.hpp>
 #include <tenure/detail/process/scan.hpp>
+#include <tenure/detail/process/succession.hpp>
 
 #if !TENURE_DETAIL_UNSUPPORTED_SANITIZER
 #include <tenure/detail/process/bypass_hooks.hpp>
 #include <tenure/detail/process/lsan_interface.hpp>
+#include <tenure/detail/process/root_hooks.hpp>
+#include <tenure/detail/process/signal_hooks.hpp>
 #include <tenure/detail/process/stream_hooks.hpp>
+#include <tenure/detail/process/system_objects.hpp>
 #include <tenure/detail/process/thread_hooks.hpp>
 #endif
 #if !TENURE_DETAIL_SANITIZED
@@ -76,6 +80,7 @@ inline const char* reason_to_stand_down(registry& state) {
   }
   if (unseen != nullptr) state.unseen_call = state.intern(unseen);
   store_release(state.whole_process, &whole_process_checks);
+  succession::start(state);
 #if !TENURE_DETAIL_SANITIZED
   // Where the linker has hidden an operator, the C++ library's own calls malloc.
   if (!own_hook_code().contains(address_of(dlsym(RTLD_DEFAULT, "_ZdlPv")))) operators_replaced = true;

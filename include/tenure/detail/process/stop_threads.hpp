@@ -19,9 +19,11 @@ inline stop_stage try_to_stop(check_context& context, thread_stopper& stopper, t
     view = {view.id, view.known, parked, true};
     return stop_stage::done;
   } else {
-    // A thread of the program's that blocks signals may rely on never being interrupted, until the process ends.
+    // A thread of the program's that blocks signals may rely on never being interrupted, until the process ends. A
+    // server's workers all do, so whoever sends it a signal for a check must get one all the same.
     const bool is_programs = view.id == context.state.process || (view.known != nullptr && view.known->made_by_program);
-    const bool insists = stage != stop_stage::not_asked && (!is_programs || (context.at_exit && !context.memory_only));
+    const bool may_interrupt = context.is_interrupted || (context.at_exit && !context.memory_only);
+    const bool insists = stage != stop_stage::not_asked && (!is_programs || may_interrupt);
     now = stopper.ask(view.id, index, insists);
   }
   if (now == answer::not_yet) return stop_stage::not_asked;

@@ -5,7 +5,6 @@
 #include <tenure/detail/process/raw_records.hpp>
 #include <tenure/detail/process/set_up_hooks.hpp>
 #include <tenure/detail/process/thread_notes.hpp>
-#include <tenure/detail/process/thread_stop.hpp>
 
 // glibc's other name for pthread_key_create, which needs no look-up.
 extern "C" __attribute__((weak)) int __pthread_key_create(pthread_key_t*, void (*)(void*));
@@ -193,13 +192,6 @@ inline long deletes_key(hooked_call& call, const origin& from, const any_argumen
   return forward(call, with);
 }
 
-inline long on_sigaction(hooked_call& call, const origin&, const any_arguments& with) {
-  const int result = static_cast<int>(forward(call, with));
-  auto* old = with.pointer<struct sigaction>(2);
-  if (result == 0 && old != nullptr) clear_unused_mask(*old);
-  return result;
-}
-
 inline long on_sigaltstack(hooked_call& call, const origin& from, const any_arguments& with) {
   const int result = static_cast<int>(forward(call, with));
   thread_state* const own = result == 0 && with.number(0) != 0 ? tracked_thread_for(from) : nullptr;
@@ -223,7 +215,6 @@ TENURE_DETAIL_GENERIC_HOOK(pthread_key_create, creates_key<EAGAIN>)
 TENURE_DETAIL_GENERIC_HOOK(tss_create, creates_key<c11_error>)
 TENURE_DETAIL_GENERIC_HOOK(pthread_key_delete, deletes_key)
 TENURE_DETAIL_GENERIC_HOOK(tss_delete, deletes_key)
-TENURE_DETAIL_GENERIC_HOOK(sigaction, on_sigaction)
 TENURE_DETAIL_GENERIC_HOOK(sigaltstack, on_sigaltstack)
 
 TENURE_DETAIL_CLOSE

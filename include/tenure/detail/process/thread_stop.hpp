@@ -30,17 +30,26 @@ struct c_library {
   bool contains(std::uintptr_t pc) const noexcept { return libc.contains(pc) || libpthread.contains(pc); }
 };
 
+inline std::uintptr_t pc_at_signal(const ucontext_t& context) noexcept {
+#ifdef __x86_64__
+  return static_cast<std::uintptr_t>(context.uc_mcontext.gregs[REG_RIP]);
+#else
+  return context.uc_mcontext.pc;
+#endif
+}
+
 /// In a system call of `libc` only the general registers are in use, and the rest of the signal frame is old stack.
 inline stopped_thread state_at_signal(const ucontext_t& context, std::uintptr_t frame, c_library libc) noexcept {
 #ifdef __x86_64__
   const auto& registers = context.uc_mcontext.gregs;
-  const auto pc = static_cast<std::uintptr_t>(registers[REG_RIP]), sp = static_cast<std::uintptr_t>(registers[REG_RSP]);
+  const auto sp = static_cast<std::uintptr_t>(registers[REG_RSP]);
   constexpr unsigned char instruction[] = {0x0f, 0x05};
 #else
   const auto& registers = context.uc_mcontext.regs;
-  const std::uintptr_t pc = context.uc_mcontext.pc, sp = context.uc_mcontext.sp;
+  const std::uintptr_t sp = context.uc_mcontext.sp;
   constexpr unsigned char instruction[] = {0x01, 0x00, 0x00, 0xd4};
 #endif
+  const std::uintptr_t pc = pc_at_signal(context);
   const auto is_call = [&](std::uintptr_t at) {
     return std::memcmp(pointer_to(at), instruction, sizeof instruction) == 0;
   };

@@ -3,6 +3,7 @@
 
 #include <tenure/detail/base/errno_keeper.hpp>
 #include <tenure/detail/base/strings.hpp>
+#include <tenure/detail/os/old_root.hpp>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -89,7 +90,7 @@ class recording_channel {
     path_ = join({relative ? folder : "", relative ? "/" : "", given});
     const char* const path = path_.c_str();
     struct stat found {};
-    const bool exists = stat(path, &found) == 0;
+    const bool exists = located_path(path).status(found);
     if (called_socket || (exists ? S_ISSOCK(found.st_mode) : ends_with(given, ".sock"))) {
       target_ = target::socket;
       make_socket();
@@ -121,9 +122,9 @@ class recording_channel {
   std::uint64_t connect() {
     if (out_.get() >= 0) return stream_;
     if (target_ == target::socket && connect_socket()) return ++stream_;
-    if (target_ == target::named_pipe && out_.adopt(::open(path_.c_str(), write_flags))) return ++stream_;
+    if (target_ == target::named_pipe && out_.adopt(located_path(path_.c_str()).open(write_flags))) return ++stream_;
     // A daemon closes every descriptor, but the file is still there.
-    if (target_ != target::file || !out_.adopt(::open(path_.c_str(), write_flags | O_APPEND))) return 0;
+    if (target_ != target::file || !out_.adopt(located_path(path_.c_str()).open(write_flags | O_APPEND))) return 0;
     lock_file();
     return stream_;
   }
@@ -168,11 +169,11 @@ class recording_channel {
   }
 
   bool create_file() {
-    if (!out_.adopt(::open(path_.c_str(), write_flags | O_CREAT | O_APPEND, 0666))) return false;
+    if (!out_.adopt(located_path(path_.c_str()).open(write_flags | O_CREAT | O_APPEND))) return false;
     // A child inherits TENURE_OPTIONS, and must not write over its parent's recording.
     if (S_ISREG(out_.mode()) && !lock_file()) {
       append(path_, {".", decimal(static_cast<unsigned>(getpid()))});
-      if (!out_.adopt(::open(path_.c_str(), write_flags | O_CREAT | O_APPEND, 0666))) return false;
+      if (!out_.adopt(located_path(path_.c_str()).open(write_flags | O_CREAT | O_APPEND))) return false;
       lock_file();
     }
     target_ = S_ISREG(out_.mode()) ? target::file : target::descriptor;

@@ -64,15 +64,55 @@ TENURE_DETAIL_PER_MODULE inline void stop_before_static_destructors([[maybe_unus
 #endif
 }
 
+/// As the settings had it, and the process that recorded there last.
+TENURE_DETAIL_PER_MODULE inline const char* path_of_settings = nullptr;
+TENURE_DETAIL_PER_MODULE inline int recording_process = 0;
+
+TENURE_DETAIL_PER_MODULE inline bool record_by_settings(registry& state) noexcept {
+  std::string error;
+  recording_session* const session =
+      start_recording(with_process_id(path_of_settings).c_str(), -1, state.options.record_interval, error);
+  if (session == nullptr) host::write_line(state.options.errors.descriptor(), {printable(error)});
+  store_release(recording_process, process_id());
+  store_release(session_of_settings, session);
+  return session != nullptr;
+}
+
+#ifdef __linux__
+/// A daemon is recorded in its parent's place. A thread waits for that, since the daemon need make no call.
+TENURE_DETAIL_PER_MODULE inline void record_if_followed() noexcept {
+  static int waiting_process = 0;
+  const auto wait = [](void*) -> void* {
+    constexpr long moment = 50000;  // µs
+    become_background(recorders_thread);
+    registry& state = *the_registry();
+    for (program_threads program; !state.succession->is_program(state); sleep_microseconds(moment)) {
+      if (program.have_ended()) return nullptr;
+    }
+    // Until it has gone, the parent has the file locked.
+    for (int round = 0; round < 20 && (round == 0 || kill(recording_process, 0) == 0); ++round)
+      sleep_microseconds(moment);
+    record_by_settings(state);
+    return nullptr;
+  };
+  const internal_scope own;
+  // A descriptor's reader could not tell a second recording from the first.
+  if (!starts_with(path_of_settings, "fd:") && !sanitizer::checks_races() &&
+      exchange_atomically(waiting_process, process_id()) != process_id())
+    start_own_thread(wait, nullptr);
+}
+#endif
+
 TENURE_DETAIL_PER_MODULE inline void start_session_of_settings() noexcept {
   registry* const state = the_registry();
   if (state == nullptr || state->options.record[0] == '\0' || state->leaves_out_this_process()) return;
   const internal_scope own;
-  const std::string path = with_process_id(state->options.record);
+  path_of_settings = state->intern(state->options.record);
   state->options.record[0] = '\0';  // Every module comes here, and the first one records for all.
-  std::string error;
-  session_of_settings = start_recording(path.c_str(), -1, state->options.record_interval, error);
-  if (session_of_settings == nullptr) return host::write_line(state->options.errors.descriptor(), {printable(error)});
+  if (path_of_settings == nullptr || !record_by_settings(*state)) return;
+#ifdef __linux__
+  if (state->stacks.modules().is_permanent(address_of(&path_of_settings))) state->may_succeed = record_if_followed;
+#endif
   std::atexit(stop_session_of_settings);  // It also runs when the module is unloaded, before the thread's code goes.
   stop_before_static_destructors(*state);
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <tenure/detail/record/frame_builder.hpp>
-#include <tenure/detail/record/site_namer.hpp>
+
 #include <tenure/detail/record/stream.hpp>
+#include <tenure/detail/record/thread.hpp>
 #include <tenure/detail/registry/census.hpp>
 #include <tenure/detail/registry/program_threads.hpp>
 #include <tenure/detail/report/identity.hpp>
+#include <tenure/detail/symbols/names.hpp>
 #include <tenure/recorder.hpp>
 
 TENURE_DETAIL_OPEN(detail)
@@ -27,11 +29,7 @@ class recording_session {
     started_at_ = milliseconds_now();
     const std::uint64_t first_epoch = begin_epoch();
     for (std::uint64_t& each : epochs_) each = first_epoch;
-    if (!namer_.start(rss_.descriptor())) return "a thread could not be started";
-    if (thread_.start(*this) != 0) {
-      namer_.stop();
-      return "a thread could not be started";
-    }
+    if (thread_.start(*this) != 0) return "a thread could not be started";
     // Until then, a check would take the thread for the program's.
     for (unsigned round = 0; !load_acquire(known_as_background_);) back_off(round);
     return {};
@@ -60,7 +58,7 @@ class recording_session {
   static constexpr unsigned farewell_ms = 100;  // For a slow reader, before and after the last frame and the end line.
 
   void run() noexcept {
-    become_background();
+    become_background(recorders_thread);
     store_release(known_as_background_, true);
     as_internal_work([&] { stream_.ready(); });
     take_frames();
@@ -71,7 +69,6 @@ class recording_session {
     as_internal_work([&] { stream_.finish(frames_, farewell_ms); });
     stream_.channel.close();
     rss_.close();
-    namer_.stop();
     thread_.serve(true);
   }
 
@@ -141,7 +138,8 @@ class recording_session {
       stacks.push_back(&sites[at].stack);
     }
     const std::uint64_t began = milliseconds_now();
-    namer_.name(stacks);
+    std::vector<std::string> unheard_notes;
+    name_stacks(stacks, current_settings().symbolizer, current_settings().symbolizer_timeout, unheard_notes);
     naming_ms_ = milliseconds_now() - began;
     std::string lines;
     for (heap_site& site : sites) {
@@ -156,7 +154,6 @@ class recording_session {
   const int process_;
   recording_stream stream_;
   recording_thread thread_;
-  site_namer namer_;
   rss_reader rss_;
   site_register sites_;
   std::uint64_t started_at_ = 0, frames_ = 0, naming_ms_ = 0;

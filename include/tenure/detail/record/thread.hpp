@@ -1,34 +1,17 @@
-// The recorder's threads, and what they ask the system about the process. Linux only.
+// The recorder's thread, and what it asks the system about the process. Linux only.
 #pragma once
 
 #include <condition_variable>
 #include <mutex>
-#include <tenure/detail/os/proc_files.hpp>
-#include <tenure/detail/os/threads.hpp>
 #include <tenure/detail/record/channel.hpp>
+#include <tenure/detail/registry/program_threads.hpp>
 
 TENURE_DETAIL_OPEN(detail)
 
-/// Gives the calling thread an empty descriptor table of its own, where the kernel can. `probe` is a descriptor that
-/// may be lost, and `witness` a thread that keeps the program's table.
-inline bool take_own_descriptor_table(int probe, int witness) noexcept {
-  constexpr long close_range = 436, unshare_first = 2;
-  // ThreadSanitizer knows descriptors by number alone.
-  if (TENURE_DETAIL_SANITIZED != 0 || probe < 0 || system_call(close_range, probe, probe, unshare_first) != 0)
-    return false;
-  // An emulator may ignore the flag, and what follows would then close the program's descriptors.
-  const numbered_path table("/proc/self/task/", witness, "/fd/"), path(table.data, probe, "");
-  struct stat link {};
-  if (system_call(SYS_fcntl, probe, F_GETFD) != -EBADF || lstat(path.data, &link) != 0) return false;
-  system_call(close_range, 0, INT_MAX, 0);
-  return true;
-}
-
 class rss_reader {
  public:
-  void open() noexcept { file_.adopt(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC)); }
+  void open() noexcept { file_.adopt(located_path("/proc/self/statm").open(O_RDONLY | O_CLOEXEC)); }
   void close() noexcept { file_.close(); }
-  int descriptor() noexcept { return file_.get(); }
 
   /// In bytes, or 0.
   std::uint64_t read() noexcept {
@@ -56,10 +39,7 @@ class recording_thread {
       static_cast<Worker*>(started)->run();
       return nullptr;
     };
-    const signals_blocked inherited;
-    const int error = pthread_create(&thread_, nullptr, body, &worker);
-    if (error == 0) pthread_setname_np(thread_, "tenure-record");
-    return error;
+    return start_own_thread(body, &worker, &thread_);
   }
 
   /// Returns once the thread has served the request, or has ended.

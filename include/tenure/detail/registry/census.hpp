@@ -23,6 +23,7 @@ template <class Visit>
 void for_each_live(Visit&& visit) {
   thread_state* own = this_thread_state();
   if (own == nullptr) return;
+  if (const auto review = load_acquire(own->home->review_objects)) review(*own);
   const section inside(*own);
   registry& state = inside.state();
   const auto emit = [&](type_id type, std::uintptr_t address, std::uint64_t bytes, stack_id stack, cohort_id cohort) {
@@ -45,7 +46,7 @@ void for_each_live(Visit&& visit) {
     const bool may_be_block = each.bytes == 0 && state.types[each.type].form == resource_form::pointer;
     const heap_block block = may_be_block ? state.heap.find(each.value.address()) : heap_block{};
     const bool claimed = block && block.claim() == block_claim::wrapped;
-    emit(each.type, each.value.address(), claimed ? block.size() : each.bytes, each.stack, each.cohort);
+    emit(each.type, state.value_of(each), claimed ? block.size() : each.bytes, each.stack, each.cohort);
     return false;
   });
   const locked guard(state.mappings.lock);

@@ -90,11 +90,14 @@ class cohort_table {
     return sum;
   }
 
-  /// The lists may be half changed, and a child has no use for its parent's: their cohorts just stay allocated.
+  /// Lists that were being changed at the fork are dropped, and their cohorts just stay allocated.
   void restart_in_child() noexcept {
-    lock_.break_open();
+    if (!lock_.break_open()) return;
     newest_ = unused_ = 0;
+    has_lost_parents_ = true;
   }
+
+  bool has_lost_parents() const noexcept { return has_lost_parents_; }
 
  private:
   static constexpr unsigned chunk_size = 1024, capacity = 1U << 20;
@@ -122,6 +125,7 @@ class cohort_table {
 
   chunk* chunks_[capacity / chunk_size];
   spin_lock lock_;
+  bool has_lost_parents_;
   cohort_id count_, newest_, unused_, sweep_at_;
   chunk first_chunk_;
 };

@@ -53,9 +53,9 @@ inline void keep_in_registry(const section& inside, address_range range) noexcep
     state.records.for_each([&](record& each) {
       if (each.type == 0 || each.has(record::orphaned)) return false;
       const resource_form form = state.types[each.type].form;
-      const bool is_value = each.value.get() == range.begin && !is_number(form) && each.type != key_type;
+      const bool is_value = state.value_of(each) == range.begin && !is_number(form) && each.type != key_type;
       const bool is_holder =
-          each.type > key_type && form != resource_form::memory && range.contains(each.holder.address());
+          is_wrapped(each.type) && form != resource_form::memory && range.contains(each.holder.address());
       if (is_value || is_holder) each.set(record::kept);
       const std::size_t size = range.end - range.begin;
       exact = exact || (is_value && (each.bytes >= size || form == resource_form::pointer)) ||

@@ -1,4 +1,4 @@
-// Wrapped resources, and the raw ones that have a handle of their own: streams, threads and keys.
+// Wrapped resources, and the raw ones that have a handle of their own: streams, threads, keys and system objects.
 #pragma once
 
 #include <tenure/detail/registry/cohort_table.hpp>
@@ -30,7 +30,7 @@ struct record {
     reported = 2,
     has_parent = 4,
     orphaned = 8,  // Its storage was freed.
-    // The rest are for threads.
+    // The rest are for threads, and the last two for system objects too.
     detached = 16,
     started = 32,
     ended = 64,
@@ -40,11 +40,11 @@ struct record {
 
   record* next;
   disguised value;
-  disguised holder;  // For a thread, its argument.
-  disguised parent;  // For a thread, a serial number.
+  disguised holder;  // For a thread, its argument. For a system object, its value as the program has it.
+  disguised parent;  // For a thread, a serial number. For a system object with `in_set_up`, the guard.
   std::uint64_t bytes;
   union {
-    const char* file;        // Guards.
+    const char* file;        // Guards. For a system object, its detail.
     owner_remains* remains;  // Orphaned owners.
     std::uintptr_t routine;  // Threads. With `in_set_up`, the guard.
   };

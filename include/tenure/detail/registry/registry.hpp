@@ -17,6 +17,15 @@ TENURE_DETAIL_END_NAMESPACE
 TENURE_DETAIL_OPEN(detail)
 
 struct process_checks;
+struct registry;
+
+/// How a program is followed into the child that takes its place. See process/succession.hpp.
+struct succession_calls {
+  void (*ends)(registry& state, int status);
+  void (*execs)(registry& state);
+  /// Takes the parent's place if that is due. False if this process is not the program, or not yet.
+  bool (*is_program)(registry& state);
+};
 
 /// Ways in which the registry has stopped being the whole truth.
 enum registry_gap : unsigned {
@@ -50,6 +59,8 @@ struct registry {
   address_range hook_code;
   void (*after_fork)(registry& state);
   void* spare_stack;  // For that.
+  /// Forgets the system objects that are gone. Null until there has been one. Call it outside any section.
+  void (*review_objects)(thread_state& own);
   const process_checks* whole_process;
   const char* (*default_suppressions)();
   int (*turned_off)();
@@ -57,7 +68,12 @@ struct registry {
   /// answers for it, so that the process keeps its own status. It may be called from a signal handler.
   bool (*tell_run)(registry& state, verdict last);
   void (*tell_run_of_failure)();  // At once, since the process may be killed.
-  witness* explainer;             // Null, except under --explain.
+  void (*finish_stop)();  // Set once a signal has asked the process to stop. In that process it does not return.
+  const succession_calls* succession;
+  void (*may_succeed)();    // For a recorder. Is called in a child that may come to take its parent's place.
+  const char* json_of_run;  // Null, except in a later program of a run, whose files need its id in their names.
+  bool has_signal_reporter;
+  witness* explainer;  // Null, except under --explain.
 
   alignas(64) std::uint64_t epoch;
   spin_lock threads_lock;  // Guards `threads`, and is held throughout a pause. Taken before any other lock.
@@ -68,11 +84,13 @@ struct registry {
   bool has_permanent_module, exit_check_armed, exit_check_done;
   bool checks_itself;  // The program has made a check of its own, as a test suite does.
   unsigned failures_delivered;
+  int process_in_final_check;
   std::uintptr_t failure_handler;
   std::uint8_t scan_number;
 
   arena memory;
   settings options;
+  old_root root;
   mapping_table mappings;
   descriptor_table descriptors;
   cohort_table cohorts;
@@ -83,7 +101,14 @@ struct registry {
   type_table types;
   misuse_log misuses;
 
-  bool leaves_out_this_process() const noexcept { return only_process != 0 && only_process != process_id(); }
+  bool leaves_out_this_process() const noexcept {
+    const int only = load_relaxed(only_process);
+    return only != 0 && only != process_id();
+  }
+  /// As the program has it.
+  std::uintptr_t value_of(const record& each) noexcept {
+    return (types[each.type].object != nullptr ? each.holder : each.value).address();
+  }
   void note_gap(registry_gap gap) noexcept { __atomic_fetch_or(&gaps, gap, __ATOMIC_RELAXED); }
   bool has_gap(unsigned gap) const noexcept { return (load_relaxed(gaps) & gap) != 0; }
   const char* intern(const char* text) noexcept { return stacks.intern(text, std::strlen(text)); }
@@ -126,6 +151,7 @@ TENURE_DETAIL_PER_MODULE __attribute__((noinline)) inline registry* find_registr
     store_release(state->stage, 2);
   }
   for (unsigned round = 0; load_acquire(state->stage) != 2;) back_off(round);
+  store_release(root_in_reserve, &state->root);
   store_release(started_registry, state);
   return state;
 }

@@ -6,7 +6,7 @@
 
 TENURE_DETAIL_BEGIN_NAMESPACE
 
-/// All but `wrapped` need whole-process tracking.
+/// All but `wrapped` need whole-process tracking. `key` is also for a child process, a timer and the like.
 enum class resource_class : std::uint8_t { wrapped, heap, mapping, descriptor, stream, thread, key };
 
 TENURE_DETAIL_END_NAMESPACE

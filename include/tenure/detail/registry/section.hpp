@@ -99,7 +99,7 @@ __attribute__((noinline)) inline thread_state* attach_thread() noexcept {
     }
     // A reused state keeps its cohort, so that a run of short threads shares one.
     if (own->id != 0 || own->key == 0) {
-      own->background = own->descriptors_apart = own->made_by_program = own->is_ending = false;
+      own->background = own->made_by_program = own->is_ending = false;
       own->keep_depth = own->internal_depth = 0;
       own->watcher = state->explainer;
       own->signal_stack = 0;
@@ -270,7 +270,7 @@ class registry_pause {
       return;
     }
     own.busy = true;
-    own.id = thread_id();
+    if (own.id == 0) own.id = thread_id();
     __atomic_fetch_or(state.clock, registry::paused, __ATOMIC_SEQ_CST);
     if (state.thread_count > 1) flush_other_threads();
     const std::uint64_t deadline = milliseconds_now() + (patience_ms != 0 ? patience_ms : state.options.stop_timeout);

@@ -81,12 +81,12 @@ struct alignas(64) thread_state : capture_setting {
   registry* home;
   cohort* group;
   cohort_id group_id;
-  bool busy;               // Inside the registry or the real allocator.
-  bool holds_locks;        // A signal handler must not wait for one.
-  bool background;         // tenure's own thread.
-  bool descriptors_apart;  // It has a descriptor table of its own, so its numbers are not the program's.
-  bool made_by_program;    // And not by the C library or a sanitizer.
-  bool is_ending;          // Its function has returned.
+  bool busy;         // Inside the registry or the real allocator.
+  bool holds_locks;  // A signal handler must not wait for one.
+  bool background;   // tenure's own thread.
+
+  bool made_by_program;  // And not by the C library or a sanitizer.
+  bool is_ending;        // Its function has returned.
   int keep_depth, internal_depth;
   observer* watcher;
   stack_trail* trail;

@@ -80,7 +80,7 @@ class record_access {
 
  private:
   TENURE_DETAIL_INLINED static tally tally_of(type_id type) noexcept {
-    return type > key_type ? record_tally : raw_tally;
+    return is_wrapped(type) ? record_tally : raw_tally;
   }
 
   TENURE_DETAIL_INLINED void hold(bool held) noexcept {

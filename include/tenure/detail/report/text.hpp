@@ -232,6 +232,9 @@ class report_text {
       if (!is_nothing(sum)) {
         line = join({phrase::bytes_in(sum, "resource"), " from ", phrase::counted(findings_.all.size(), "site")});
       }
+      sum = result_.lost;
+      add_to(sum, result_.indirectly_lost);
+      if (check == check_kind::snapshot && !is_nothing(sum)) append(line, {", of which lost ", total(sum)});
     }
     if (line.empty()) return;
     if (check != check_kind::exit && check != check_kind::scope && result_.suppressed.count != 0) {

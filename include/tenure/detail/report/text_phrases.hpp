@@ -9,6 +9,10 @@ TENURE_DETAIL_OPEN(detail)
 
 namespace phrase {
 
+inline std::string plural(std::string_view noun) {
+  return join({noun, ends_with(noun, "ss") || ends_with(noun, "ch") ? "es" : "s"});
+}
+
 inline std::string counted(std::uint64_t count, std::string_view noun) {
   return join({decimal(count), " ", noun, count == 1 ? "" : "s"});
 }
@@ -25,7 +29,8 @@ inline std::string noun_of(const finding& found, bool one) {
   if (found.type.size() > longest_type && ends_with(found.type, ">")) return short_name(found.type) + "<...>";
   if (!found.type.empty()) return found.type;
   const bool is_word = found.resource != resource_class::wrapped && found.resource != resource_class::stream;
-  return join({found.name.empty() ? std::string_view("block") : found.name, is_word && !one ? "s" : ""});
+  const std::string_view name = found.name.empty() ? std::string_view("block") : found.name;
+  return is_word && !one ? plural(name) : join({name});
 }
 
 /// "64 bytes in 2 blocks", "1 fi_info (120 bytes)", "1 descriptor (/etc/hosts)".
@@ -203,7 +208,7 @@ inline std::string headline(const finding& found, check_kind check) {
   } else if (check == check_kind::difference) {
     append(out, {"New: ", what});
   } else {
-    const bool is_inventory = only_lists(check);
+    const bool is_inventory = only_lists(check) && !possible;
     append(out, {is_inventory ? "Live: "
                  : reachable  ? "Still reachable: "
                  : possible   ? "Possibly lost: "

@@ -49,7 +49,7 @@ struct finding {
   resource_class resource = resource_class::heap;
   leak_state state = leak_state::lost;
   bool fails = false;      ///< False if it is only listed.
-  std::string name;        ///< The wrapper's kind, or "block", "mapping", "descriptor", "FILE", "DIR", "thread", "key".
+  std::string name;        ///< The wrapper's kind, or "block", "mapping", "descriptor", "FILE", "thread", "timer".
   std::string detail;      ///< "/etc/hosts", "ended without being joined", "adopted twice".
   std::string reason;      ///< Why it is only listed, or why the baseline does not cover it.
   amount size;             ///< Without what it holds. For growth, the rise over the measured cycles.

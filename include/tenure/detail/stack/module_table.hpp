@@ -12,6 +12,7 @@ using module_id = std::uint16_t;
 struct known_module {
   loaded_module loaded;  // With a copy of the name.
   const char* path;
+  std::uint64_t path_hash;
   std::uintptr_t stamp_address;  // Tells two builds apart that were loaded in turn at one address.
   std::uint64_t stamp;
   bool permanent;
@@ -87,6 +88,7 @@ class module_table {
     known_module& known = modules_[id];
     known.loaded = now;
     known.path = path;
+    known.path_hash = hash_of(path);
     known.permanent = permanent;
     if (!permanent) known.stamp = stamp_at(known.stamp_address = build_stamp_address(now));
     store_release(known.ready, true);

@@ -41,7 +41,7 @@ inline named_module& names_in(const std::string& path) {
   for (named_module* each = named_modules.first(); each != nullptr; each = each->next) {
     if (each->path == path && (each->version == version || version == 0)) return *each;
   }
-  return named_modules.add(new named_module(path, version));
+  return named_modules.add(with_spare_descriptors([&] { return new named_module(path, version); }));
 }
 
 TENURE_DETAIL_CLOSE

@@ -55,7 +55,7 @@ inline std::size_t ask(const std::string& program, const page_vector<question>& 
     }
     symbolizer::add_argument(commands[count], "0x0");  // Ends the last answer.
   }
-  result = host::run_together(commands, count, timeout_ms);
+  result = with_spare_descriptors([&] { return host::run_together(commands, count, timeout_ms); });
   for (std::size_t i = 0; i < count; ++i) {
     std::string_view output = commands[i].output;
     for (std::size_t at = bounds[i]; at < bounds[i + 1]; ++at) {

@@ -9,7 +9,7 @@ TENURE_DETAIL_OPEN(detail)
 /// In nanoseconds, or -1 if it is no regular file.
 inline std::int64_t time_of_change(const std::string& path) noexcept {
   struct stat status = {};
-  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return -1;
+  if (!located_path(path.c_str()).status(status) || !S_ISREG(status.st_mode)) return -1;
   auto time = static_cast<std::uint64_t>(status.st_mtime) * 1000000000;
 #ifdef __linux__
   time += static_cast<std::uint64_t>(status.st_mtim.tv_nsec);

@@ -29,13 +29,19 @@ inline void add_argument(host::command& command, std::string_view argument) {
 /// A command that lacks only the offsets.
 inline host::command command_for(const std::string& program, const std::string& module) {
   host::command command;
-  add_argument(command, program);
+  const located_path place(program.c_str());
+  if (place.is_outside()) {
+    // The kernel would look for its loader, and the loader for its libraries, in the new root.
+    const old_root& root = *root_in_reserve;
+    for (const char* word : {root.loader + 1, "--library-path", root.libraries + 1}) add_argument(command, word);
+  }
+  add_argument(command, place.path);
   if (!contains(base_name(program), "addr2line")) {
     add_argument(command, "--output-style=GNU");
     add_argument(command, "--no-demangle");
   }
   for (std::string_view flags = "-a -f -i -e"; !flags.empty();) add_argument(command, take_until(flags, ' '));
-  add_argument(command, module);
+  add_argument(command, located_path(module.c_str()).path);
   return command;
 }
 
