@@ -96,6 +96,16 @@ def costs(rounds: int) -> None:
     def leak(name: str, mode: str = "leak", count: str = million) -> Measure:
         return lambda: timed(program(name), mode, count, status=23)[0]
 
+    def paused(name: str) -> Measure:
+        def measure() -> float:
+            options = {"TENURE_OPTIONS": "report_signal=USR1:json=pause.json:symbolizer=none",
+                       "LSAN_OPTIONS": "symbolize=0"}
+            with tempfile.TemporaryDirectory() as folder:
+                return float(subprocess.run([program(name), "pause", million], env=options, cwd=folder,
+                                            capture_output=True, check=True).stdout)
+
+        return measure
+
     def unit_test(*before: str) -> Measure:
         return lambda: timed(*before, program("unit_test"), "--gtest_filter=*.Adapter", status=1)[0]
 
@@ -116,6 +126,8 @@ def costs(rounds: int) -> None:
         ("an empty `leak_check`, a million older blocks", empty, "LeakSanitizer's check", lsan_scan, "ms", 1e3),
         ("the same", empty, "a thousand older blocks", printed("checks_tenure", "empty", "1000"), "µs", 1e6),
         ("a full scan of a million blocks", scan, "LeakSanitizer's", lsan_scan, "ms", 1e3),
+        ("the pause for a report on a signal, with leaks", paused("checks_tenure"), "LeakSanitizer's check",
+         paused("checks_leak"), "ms", 1e3),
         ("a full scan of ten million", printed("checks_tenure", "scan", "10000000"), "a million", scan, "ms", 1e3),
         (
             "a million leaks from a thousand sites, whole run",

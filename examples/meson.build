@@ -36,3 +36,4 @@ foreach name : ['growth', 'memory', 'owners', 'reading_a_report', 'recording', '
 endforeach
 
 executable('fragmentation', 'fragmentation/fragmentation.cpp', dependencies: runtimes['off'])
+executable('example_server', 'server/server.cpp', dependencies: runtimes['off'])

@@ -1,7 +1,10 @@
-tenure_program(process_cases RUNTIME process LIBS tenure_doctest_main
+tenure_program(process_cases RUNTIME process LIBS tenure_doctest_main rt util
                SOURCES heap_test.cpp roots_test.cpp other_threads_test.cpp resources_test.cpp explanations_test.cpp
-                       clearing_test.cpp closing_test.cpp second_look_test.cpp setup.cpp)
+                       clearing_test.cpp closing_test.cpp second_look_test.cpp objects_test.cpp setup.cpp)
 tenure_program(deep_plugin MODULE RUNTIME off SOURCES deep_plugin.cpp)
+tenure_program(opener MODULE RUNTIME off SOURCES opener.cpp)
+set_target_properties(opener PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/opener
+                                        BUILD_RPATH ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 tenure_program(process_scenarios RUNTIME process SOURCES scenario_main.cpp lifecycle.cpp storms.cpp refusals.cpp
                endings.cpp surroundings.cpp leftovers.cpp LIBS rt -Wl,-z,now)

@@ -182,7 +182,10 @@ TEST_CASE("a joined thread keeps nothing while the kernel still lists it") {
       pthread_t thread{};
       REQUIRE(pthread_create(&thread, nullptr, body, nullptr) == 0);
       while (id == 0) usleep(200);
-      const pid_t debugger = fork();
+      const pid_t debugger = [] {
+        const tenure::keep_scope outlasts_the_check;
+        return fork();
+      }();
       if (debugger == 0) _exit(ptrace(PTRACE_SEIZE, id.load(), 0, 0) == 0 ? raise(SIGSTOP) : 1);
       int status = 0;
       waitpid(debugger, &status, WUNTRACED);
