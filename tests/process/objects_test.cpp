@@ -221,6 +221,19 @@ TEST_CASE("a watch that has gone with its file or its descriptor is no leak, nor
   CHECK(found.name == "descriptor");
 }
 
+TEST_CASE("hundreds of watches are all found in the kernel's list") {
+  const std::string folder = "/tmp/tenure-watches-" + std::to_string(getpid());
+  for (int i = 0; i < 600; ++i) std::filesystem::create_directories(folder + '/' + std::to_string(i));
+  watcher();
+  const tenure::report left = leaks_of([&] {
+    for (const auto& each : std::filesystem::directory_iterator(folder))
+      inotify_add_watch(watcher(), each.path().c_str(), IN_MODIFY);
+  });
+  std::filesystem::remove_all(folder);
+  REQUIRE_ONE_FAILURE(found, left);
+  CHECK(found.size.count == 600);
+}
+
 TEST_CASE("a dlopen that fails or only asks is no leak, and any name closes a library") {
   CHECK_CLEAN(leaks_of([] {
     CHECK(dlopen("libtenure-missing.so", RTLD_NOW) == nullptr);

@@ -59,7 +59,7 @@ bool with_proc_file(const char* path, Read read) noexcept {
 inline bool read_proc_file(const char* path, page_vector<char>& text) noexcept {
   constexpr std::size_t step = 8192;
   return with_proc_file(path, [&](long file) {
-    for (std::size_t used = 0; text.resize(used + step);) {
+    for (std::size_t used = 0; text.resize(used + step + 1);) {
       const long count = system_call(SYS_read, file, text.begin() + used, step);
       if (count == -EINTR) continue;
       if (count < 0) return false;
