@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,6 +85,21 @@ void run_helper() {
   wait(nullptr);
 }
 
+/// Starts another program, detached, and goes on.
+void launch(bool twice) {
+  if (fork() != 0) return;
+  if (twice) fork_and_leave(false);
+  setsid();
+  execlp("sleep", "sleep", "0.2", nullptr);
+}
+
+void leave_helper() {
+  if (fork() != 0) return;
+  setsid();
+  usleep(200000);
+  _exit(0);
+}
+
 void start_thread(void* (*body)(void*)) {
   sigset_t all, before;
   sigfillset(&all);
@@ -103,6 +119,21 @@ void start_thread(void* (*body)(void*)) {
 
 [[noreturn]] void* idle(void* /*unused*/) {
   for (;;) pause();
+}
+
+void allocate_for_a_while() {
+  for (int round = 0; round < 100000; ++round) {
+    void* volatile block = std::malloc(16);
+    std::free(block);
+  }
+}
+
+[[noreturn]] void* kill_and_abort(void* /*unused*/) {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  kill(getpid(), SIGTERM);
+  std::abort();
 }
 
 [[noreturn]] void keep_forking() {
@@ -163,6 +194,12 @@ constexpr struct {
     {"handshake", detach_with_handshake},
     {"double-fork", double_fork_and_wait},
     {"helper", run_helper},
+    {"leave-helper", leave_helper},
+    {"launch", [] { launch(false); }},
+    {"launch-twice", [] { launch(true); }},
+    {"kill-and-abort", [] { start_thread(kill_and_abort); }},
+    {"allocate", allocate_for_a_while},
+    {"unshare", [] { require(unshare(CLONE_THREAD) == 0); }},
     {"worker",
      [] {
        if (fork() != 0) std::exit(wait(nullptr) > 0 ? 0 : 1);
@@ -187,6 +224,7 @@ constexpr struct {
 
 int main(int /*count*/, char** words) {
   for (char** word = words + 1; *word != nullptr; ++word) {
+    if (std::strcmp(*word, "again") == 0) execl(words[0], words[0], "allocate", "again", nullptr);
     if (std::strcmp(*word, "exec") == 0) {
       *word = words[0];
       execv(*word, word);

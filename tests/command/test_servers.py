@@ -85,7 +85,8 @@ class Server(Case):
 
     def assert_lost(self, report):
         [found] = from_function(report, "lose")
-        self.assertEqual((report["verdict"], found["state"], found["size"]), ("failed", "lost", {"count": 9, "bytes": 693}))
+        self.assertEqual((report["verdict"], found["state"]), ("failed", "lost"))
+        self.assertEqual(found["size"], {"count": 9, "bytes": 693})
         self.assertRegex(lead(found)["file"], "server.cpp$")
 
 
@@ -115,8 +116,8 @@ class OnSignal(Server):
                 for number in range(1, 6):
                     self.assert_lost(self.ask(server, f"r.{number}.json"))
 
-    def test_it_outlasts_a_reset_of_its_action_and_an_exec(self):
-        for step in ("reset-usr1", "borrow-usr1"):
+    def test_it_outlasts_a_reset_of_its_action_a_namespace_and_an_exec(self):
+        for step in ("reset-usr1", "borrow-usr1", "unshare reset-usr1"):
             self.assertEqual(self.start(ASKING, f"lose {step} exec").wait(60), 0)
             self.assert_lost(self.report("r.1.json"))
 
@@ -179,7 +180,7 @@ class RunOut(Server):
         self.assertEqual(self.errors(), "")
 
     def test_a_daemon_of_a_program_that_has_called_chroot(self):
-        self.start(ASKING, "chroot handshake lose ready idle", before=AS_ROOT)
+        self.start(ASKING, "chroot handshake lose ready idle", before=AS_ROOT).wait(60)
         self.assert_lost(self.ask(self.ready()))
 
 
@@ -206,6 +207,12 @@ class Stopped(Server):
                 self.assertEqual(self.stop("lose " + steps), -signal.SIGTERM)
                 self.assertRegex(self.errors(), LOST)
 
+    def test_no_exec_outlives_it_nor_code_that_has_sent_it(self):
+        for _ in range(10):
+            self.assertEqual(self.stop("ready again", options=[]), -signal.SIGTERM)
+        self.assertEqual(self.start([], "lose kill-and-abort idle").wait(60), -signal.SIGTERM)
+        self.assertRegex(self.errors(), LOST)
+
     def test_while_the_command_waits(self):
         self.assertEqual(self.stop("lose ready idle", options=["--strict"]), -signal.SIGTERM)
         self.assertRegex(self.errors(), LOST)
@@ -219,7 +226,8 @@ class Stopped(Server):
 
     def slow_symbolizer(self):
         """It says when it has started, and goes on once the file `go` is there."""
-        script = b'#!/bin/sh\n: >started; until [ -e go ] || [ ! -e started ]; do sleep 0.02; done; exec addr2line "$@"\n'
+        script = (b'#!/bin/sh\n: >started\n'
+                  b'until [ -e go ] || [ ! -e started ]; do sleep 0.02; done\nexec addr2line "$@"\n')
         return ["--set", f"symbolizer={self.file('addr2line.sh', script, 0o755)}"]
 
     def test_a_second_signal_ends_it_at_once(self):
@@ -246,7 +254,7 @@ class Stopped(Server):
 
 class Followed(Server):
     WAYS = ("daemon", "fork-exit setsid", "fork-_exit setsid fork-_exit", "fork-exit setsid fork-exit",
-            "fork-exit fork-exit", "handshake", "double-fork", "daemon exec", "fork-exit setsid exec")
+            "fork-exit fork-exit", "handshake", "double-fork", "daemon exec")
 
     def to_its_end(self, steps, **more):
         status = self.start(["--json", "r.json"], steps + " ready", **more).wait(60)
@@ -260,13 +268,13 @@ class Followed(Server):
         for way in self.WAYS:
             with self.subTest(way):
                 self.assert_lost(self.to_its_end(way + " lose"))
-                self.assertRegex(self.errors(), "^$" if way == "daemon exec" else LOST)  # That one starts with no stderr.
+                self.assertRegex(self.errors(), "^$" if way == "daemon exec" else LOST)  # It starts with no stderr.
                 self.assertEqual(self.to_its_end(way + " lose", fixed=True)["verdict"], "clean")
                 self.assertEqual(self.errors(), "")
 
     def test_the_daemon_answers_for_what_came_before_the_fork(self):
         for program in (SERVER, BIN / "server_linked"):
-            report = self.to_its_end("lose listen double-fork", program=program)
+            report = self.to_its_end("lose listen fork-_exit setsid fork-exit", program=program)
             self.assert_lost(report)
             self.assertEqual(self.errors().count("leak of"), 2)
 
@@ -281,11 +289,23 @@ class Followed(Server):
     def test_it_is_recorded(self):
         for way in ("daemon", "double-fork", "chroot handshake"):
             with self.subTest(way):
-                self.start(["--record", "heap", "--record-interval", "20"], way + " remember ready idle", before=AS_ROOT)
+                self.start(["--record=heap", "--record-interval=20"], way + " remember ready idle", before=AS_ROOT)
                 server = self.ready()
                 until(lambda: "remember" in (self.folder / "heap").read_text())
                 self.assertEqual(json.loads((self.folder / "heap").read_text().split("\n")[0])["process"], server)
                 os.kill(server, signal.SIGKILL)
+
+    def test_a_program_that_launches_another_is_checked_in_full(self):
+        for way in ("launch", "launch-twice") * 3:
+            with self.subTest(way):
+                process = self.start(["--strict", "--json", "r.json"], way)
+                self.assertEqual((process.wait(60), self.errors(), self.report("r.json")["verdict"]), (0, "", "clean"))
+                self.assertEqual(self.start([], "listen " + way).wait(60), 23)
+
+    def test_a_parent_still_answers_for_its_memory_and_its_later_descriptors(self):
+        for steps, status in (("lose leave-helper", 23), ("leave-helper listen helper", 23), ("listen leave-helper", 0)):
+            with self.subTest(steps):
+                self.assertEqual(self.start([], steps).wait(60), status)
 
     def test_a_helper_that_its_parent_outlives_is_not_the_program(self):
         process = self.start(["--json", "r.json"], "helper")

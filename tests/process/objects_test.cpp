@@ -2,15 +2,19 @@
 #include <dlfcn.h>
 #include <doctest/doctest.h>
 #include <fcntl.h>
+#include <mqueue.h>
 #include <pty.h>
 #include <semaphore.h>
 #include <spawn.h>
 #include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/msg.h>
+#include <sys/resource.h>
 #include <sys/sem.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
 
+#include <array>
 #include <csignal>
 #include <filesystem>
 #include <tenure/growth.hpp>
@@ -186,6 +190,33 @@ TEST_CASE("check_growth ends before the system runs out of an object") {
   CHECK(tenure::to_string(grown).find("would have run out of System V queues") != std::string::npos);
 }
 
+TEST_CASE("a leak that levels off because the system has no more is growth") {
+  const rlimit eight_queues{8 * 1024, 8 * 1024};
+  setrlimit(RLIMIT_MSGQUEUE, &eight_queues);
+  const std::string name = "/tenure-test-" + std::to_string(getpid());
+  for (const bool is_fixed : {true, false}) {
+    const tenure::report grown = tenure::check_growth([&] {
+      mq_attr small{0, 1, 512, 0, {}};
+      const mqd_t queue = mq_open(name.c_str(), O_CREAT | O_RDWR, 0600, &small);
+      mq_unlink(name.c_str());
+      if (is_fixed) mq_close(queue);
+    });
+    CHECK_MESSAGE(grown.verdict() == (is_fixed ? tenure::verdict::clean : tenure::verdict::failed),
+                  tenure::to_string(grown));
+  }
+}
+
+TEST_CASE("the first timer, whose id is 0, is held by no global that is 0") {
+  static std::array<int, 4> zeros;
+  REQUIRE_ONE_FAILURE(found, leaks_of([] {
+                        int* volatile near = zeros.data();
+                        make_timer<SIGEV_NONE>();
+                        escape(+near);
+                      }));
+  CHECK(found.name == "timer");
+  CHECK_CLEAN(leaks_of([] { munmap(as_pointer<void>(make_attachment()), 8192); }));
+}
+
 TEST_CASE("a child is told from a zombie, and one that the kernel reaps is no leak") {
   pid_t child = 0;
   const auto idle = [&] {
@@ -240,6 +271,7 @@ TEST_CASE("a dlopen that fails or only asks is no leak, and any name closes a li
     CHECK(std::string(dlerror()).find("libtenure-missing.so") != std::string::npos);
     CHECK(dlopen("libz.so.1", RTLD_NOW | RTLD_NOLOAD) == nullptr);
     CHECK(dlopen(nullptr, RTLD_NOW) != nullptr);
+    CHECK(dlopen("libc.so.6", RTLD_NOW | RTLD_NOLOAD) != nullptr);
     void* const by_name = as_pointer<void>(make_library());
     Dl_info found{};
     REQUIRE(dladdr(dlsym(by_name, "deflate"), &found) != 0);

@@ -55,6 +55,26 @@ inline obstacle examine(const program_place& place, ledger::entry& shown, bool i
   return found;
 }
 
+/// A stop signal that is waiting for its check would be forgotten by exec, so none may wait while one lives.
+class exec_under_way {
+ public:
+  exec_under_way(detail::registry& state, bool spawns) noexcept {
+    if (spawns || (detail::load_acquire(*state.clock) != 0 && state.process != detail::process_id())) return;
+    if (state.succession != nullptr) state.succession->execs(state);
+    detail::finish_asked_reports();
+    detail::store_release(*(process_ = &state.process_in_exec), detail::process_id());
+    detail::yield_to_stop_signal(state);
+  }
+  exec_under_way(const exec_under_way&) = delete;
+  exec_under_way& operator=(const exec_under_way&) = delete;
+  ~exec_under_way() {
+    if (process_ != nullptr) detail::store_release(*process_, 0);
+  }
+
+ private:
+  int* process_ = nullptr;
+};
+
 /// For a program that is not checked, but answers the signal for a report.
 template <class Start>
 int start_bystander(detail::registry& state, const program_place& place, char* const* given, Start start) {
@@ -73,8 +93,7 @@ int start_program(const program_place& place, char* const* given, bool spawns, S
   const membership& run = this_run;
   detail::registry* const state = run.has_joined() ? detail::the_registry() : nullptr;
   if (state == nullptr || is_for_another_run(given)) return start(given);
-  if (!spawns && state->succession != nullptr) state->succession->execs(*state);
-  if (!spawns) detail::finish_asked_reports();
+  const exec_under_way under_way(*state, spawns);
   // The signal is fatal to the next program until the library has started in it.
   const detail::signals_held_back unanswerable(detail::signal_bit(static_cast<int>(state->options.report_signal)));
   if (!run.checks_children() && (spawns || membership::is_left_out()))

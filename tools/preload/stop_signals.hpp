@@ -16,6 +16,15 @@ class stop_signals {
     for (const int number : detail::stop_signal_numbers) install(number);
   }
 
+  /// Whether the calling thread would run the handler for this signal.
+  static bool is_handled_here(int number) noexcept {
+    struct sigaction action = {};
+    std::uint64_t blocked = 0;
+    detail::system_call(SYS_rt_sigprocmask, SIG_BLOCK, 0, &blocked, 8);
+    return __sigaction(number, nullptr, &action) == 0 && action.sa_sigaction == handle &&
+           (blocked & detail::signal_bit(number)) == 0;
+  }
+
  private:
   /// `timeout` signals a program and then its group, and a shell passes a hang-up on. Those are one request.
   static constexpr std::uint64_t echo_ms = 100;
@@ -94,6 +103,7 @@ class stop_signals {
     if (is_stopping() && !is_retry) return elapsed() > echo_ms ? die_of(number) : void();
     if (!is_retry && !is_checked(state)) return die_of(number);
     if (!is_retry && !begin(state, number)) return;
+    if (!is_retry && detail::load_acquire(state.process_in_exec) == asked.process) return die_of(number);
     const auto& context = *static_cast<const ucontext_t*>(given);
     const detail::c_library libc{detail::module_range(gnu_get_libc_version()), detail::runtime.libpthread};
     const detail::stopped_thread at =
@@ -101,8 +111,12 @@ class stop_signals {
     // A program that is always in the C library is most likely copying memory.
     if (is_in_tenure() || detail::load_acquire(state.process_in_final_check) == asked.process ||
         (elapsed() < echo_ms && at.registers.end == 0 && is_in_runtime(detail::pc_at_signal(context)))) {
-      if (elapsed() > patience_ms() || !signal_again_in(1)) die_of(number);
-      return;
+      // Code that has raised the signal itself must not run on.
+      const bool was_raised = details->si_code == SI_TKILL && details->si_pid == asked.process;
+      if (!was_raised && elapsed() <= patience_ms() && signal_again_in(1)) return;
+      detail::host::write_line(state.options.errors.descriptor(),
+                               {"leaks were not checked: the signal came during an allocation or a check"});
+      return die_of(number);
     }
     detail::live_frame caller{at.sp, {}};
     if (at.registers.end != 0)
@@ -139,7 +153,8 @@ class stop_signals {
     }
     if (is_in_tenure()) return die_of(asked.signal);
     signal_again_in(patience_ms());
-    while (elapsed() < echo_ms) detail::sleep_microseconds(5000);
+    const bool is_started_by_user = !this_run.checks_children() || (this_run.is_first && !membership::is_forked());
+    while (is_started_by_user && elapsed() < echo_ms) detail::sleep_microseconds(5000);
     for (const int number : detail::stop_signal_numbers) set_action(number, handle, nullptr);
     detail::restart_in_child(state);
     detail::finish_asked_reports();
@@ -155,6 +170,13 @@ class stop_signals {
 
   static inline request asked{};
 };
+
+// A thread that kills its own process counts on never coming back, so the check must not be another thread's.
+TENURE_DETAIL_DEFINE_HOOK(int, kill, pid_t process, int number) {
+  TENURE_DETAIL_FORWARDED static detail::hooked_call call{"kill"};
+  if (process == detail::process_id() && stop_signals::is_handled_here(number)) return raise(number);
+  return static_cast<int>(detail::forward(call, {{process, number}}));
+}
 
 /// For the calls that take the allocator's locks and that no other hook sees.
 template <class Result, class... Arguments>

@@ -48,7 +48,9 @@ inline bool deliver_last_report(registry& state, report& result, finding_list& f
     }
     if (load_relaxed(state.failures_delivered) != 0 && findings.verdict_of(result) != verdict::failed)
       add_once(result.errors, "an earlier check in this process failed");
-    deliver_json(result, findings, state.options.json, state.options);
+    // The file is for the child that has taken this process's place.
+    if (state.epoch_of_heir == 0 || findings.verdict_of(result) == verdict::failed)
+      deliver_json(result, findings, state.options.json, state.options);
   });
   return fails;
 }
@@ -105,8 +107,8 @@ inline int end_without_check(int status, const char* cause) {
   state->misuses.for_each([&](const misuse_log::entry& each) {
     has_failure = has_failure || (each.is_open() && !each.event.is_excused && each.event.epoch >= state->first_epoch);
   });
-  // This is the right way for a forked child to end.
-  const bool owes_check = !state->forked && state->options.checks_at_exit();
+  // This is the right way for a forked child to end, and for a daemon's parent.
+  const bool owes_check = !state->forked && state->epoch_of_heir == 0 && state->options.checks_at_exit();
   bool fails = false;
   if (has_failure && own != nullptr && !own->busy) {
     report result = unchecked_report(*state, cause);

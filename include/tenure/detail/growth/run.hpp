@@ -31,12 +31,16 @@ class exhaustion_guard {
     if (half_gone(first_.keys, now.keys, limits_.keys, any)) return "thread-specific keys";
     if (half_gone(first_.threads, now.threads, limits_.threads, most_threads)) return "threads";
     if (half_gone(first_.mappings, now.mappings, any, most_mappings)) return "mappings";
-    for (type_id type = key_type + 1; type <= last_raw_type; ++type) {
-      const object_kind* kind = load_acquire(the_registry()->types[type].object);
-      const std::uint64_t count = kind != nullptr ? live.total(type).count : 0;
-      if (log.cycles() <= 1) first_objects_[type] = count;
-      if (count != 0 && kind->most != 0 && excess(count, first_objects_[type]) >= kind->most)
-        return phrase::plural(kind->name);
+    registry& state = *the_registry();
+    if (log.cycles() <= 1) store_relaxed(state.refused, 0);
+    const type_id refused = load_relaxed(state.refused);
+    for (type_id type = descriptor_type; type <= last_raw_type; ++type) {
+      const object_kind* kind = load_acquire(state.types[type].object);
+      if (kind == nullptr && type != descriptor_type) continue;
+      const std::uint64_t count = live.total(type).count;
+      if (log.cycles() <= 1) first_counts_[type] = count;
+      const std::uint64_t most = type == refused ? 1 : kind != nullptr ? kind->most : 0;
+      if (most != 0 && excess(count, first_counts_[type]) >= most) return phrase::plural(state.types[type].name);
     }
     if (half_gone(first_.memory.mapped, now.memory.mapped, limits_.address_space, any)) return "address space";
     // Other processes need memory too, so half of it counts as taken.
@@ -52,7 +56,7 @@ class exhaustion_guard {
 
   const system_limits limits_ = limits_of_process();
   use first_{};
-  std::uint64_t first_objects_[last_raw_type + 1] = {};
+  std::uint64_t first_counts_[last_raw_type + 1] = {};
 };
 
 /// One line that is rewritten in place, on a terminal only, once a run has taken a second.

@@ -196,6 +196,12 @@ TENURE_DETAIL_INLINED stack_id capture_call(const section& inside, hooked_call& 
   return inside.capture(label_of(inside, call), from);
 }
 
+/// After a call that has failed. A leak levels off once the system has no more to give, which check_growth must know.
+inline void note_refusal(thread_state* own, type_id type) noexcept {
+  if (own != nullptr && (errno == EMFILE || errno == ENFILE || errno == ENOSPC || (type > key_type && errno == EAGAIN)))
+    store_relaxed(own->home->refused, type);
+}
+
 /// Whether fail_each wants this call to fail.
 inline bool injects_failure(thread_state* own, hooked_call& call, const origin& from, type_id type) noexcept {
   if (own == nullptr || own->watcher == nullptr) return false;

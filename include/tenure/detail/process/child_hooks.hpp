@@ -38,6 +38,8 @@ long forks(hooked_call& call, const origin& from, const any_arguments& with) {
   } else if (result > 0) {
     succession::in_parent(result);
     note_object(child_processes, call, from, {static_cast<unsigned>(result)});
+  } else {
+    note_refusal(child_processes, from);
   }
   return result;
 }

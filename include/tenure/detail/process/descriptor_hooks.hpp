@@ -21,6 +21,7 @@ TENURE_DETAIL_INLINED long make_descriptor(hooked_call& call, const origin& from
   thread_state* const own = tracked_thread_for(from);
   if (injects_failure(own, call, from, descriptor_type)) return refuse(EMFILE, -1);
   const int descriptor = static_cast<int>(real());
+  if (descriptor < 0) note_refusal(own, descriptor_type);
   note_descriptor(own, call, from, descriptor);
   return descriptor;
 }

@@ -65,7 +65,9 @@ class descriptor_notes {
     note.count = 0;
     note.set_up = running_set_up(own);
     if (given != nullptr) note.objects[note.count++] = {address_of(given), {1}};
-    if (note.set_up.guard == 0 && has_room(own.stack, room_to_walk)) watch_callers_objects(own, from, note);
+    // An `int` that is 0 both before and after says nothing.
+    if (note.set_up.guard == 0 && descriptor != 0 && has_room(own.stack, room_to_walk))
+      watch_callers_objects(own, from, note);
     return true;
   }
 

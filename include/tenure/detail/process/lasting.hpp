@@ -164,7 +164,7 @@ class lasting_resources {
       }
     }
     const std::uintptr_t variable = globals_.variable_with(note, entry.stack());
-    return variable != 0 ? variable : globals_.block_with(note.descriptor, entry);
+    return variable != 0 || note.descriptor == 0 ? variable : globals_.block_with(note.descriptor, entry);
   }
 
   void list_earlier() noexcept {

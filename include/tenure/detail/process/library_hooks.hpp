@@ -63,6 +63,10 @@ inline void note_opening(hooked_call& call, const origin& from, const char* name
     }
     if ((flags & RTLD_NOLOAD) != 0) return;
   }
+  // This is how programs find a symbol of a library that they are linked with.
+  if ((flags & RTLD_NOLOAD) != 0 &&
+      own->home->stacks.modules().is_permanent(address_of(pointer_to<link_map>(made.value)->l_ld)))
+    return;
   made.detail = section(*own).state().intern(name);
   note_object(library_handles, call, from, made);
 }

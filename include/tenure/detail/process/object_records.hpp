@@ -15,9 +15,9 @@ struct system_object {
 };
 
 /// What one review has read from the system, so that it is read once for all objects.
-class object_probe {
- public:
-  std::uint64_t subject = ~std::uint64_t{0};
+struct object_probe {
+  memory_map map;
+  std::uint64_t subject = ~std::uint64_t{0};  // Which the rest is about.
   bool is_known = false;
   page_vector<std::uint64_t> numbers;
 };
@@ -104,6 +104,10 @@ void review_now_and_then(const origin& from) noexcept {
   if (own != nullptr && Kind.exists != nullptr) review_objects(*own, &Kind);
 }
 
+inline void note_refusal(const object_kind& kind, const origin& from) noexcept {
+  if (thread_state* own = tracked_thread_for(from)) note_refusal(own, own->home->types.of(kind));
+}
+
 /// What a call has made, by its result and arguments. False if it has made nothing.
 using object_reader = bool(long result, const any_arguments& with, system_object& made);
 
@@ -112,7 +116,11 @@ long acquires(hooked_call& call, const origin& from, const any_arguments& with) 
   review_now_and_then<Kind>(from);
   const long result = forward(call, with);
   system_object made{};
-  if (Read(result, with, made)) note_object(Kind, call, from, made, MayBeKnown);
+  if (Read(result, with, made)) {
+    note_object(Kind, call, from, made, MayBeKnown);
+  } else if (result == 0 || static_cast<int>(result) == -1) {
+    note_refusal(Kind, from);
+  }
   return result;
 }
 

@@ -116,6 +116,7 @@ class open_resources {
         has(owned_descriptors_, static_cast<std::uint64_t>(descriptor)) || !is_open(descriptor)) {
       return;
     }
+    if (state_.cohorts[entry.cohort()].epoch < state_.epoch_of_heir) return;
     const descriptor_name name(descriptor);
     if (entry.stack() == 0 && name.is_of_the_runtime()) return;
     // Nothing says which descriptors a wrapper on the stack has opened inside its library.

@@ -51,13 +51,16 @@ __attribute__((noinline)) inline bool write_numbered_report(registry& state, std
   return true;
 }
 
+TENURE_DETAIL_PER_MODULE inline std::uint64_t reports_written = 0;
+TENURE_DETAIL_PER_MODULE inline int report_thread = 0;
+
 TENURE_DETAIL_PER_MODULE inline void* answer_report_signals(void* /*unused*/) {
   become_background(reporting_thread);
+  store_release(report_thread, thread_id());
   registry& state = *the_registry();
-  program_threads program;
-  for (std::uint64_t number = 1; !program.have_ended();) {
+  for (program_threads program; request_signal::one.is_answered_here() && !program.have_ended();) {
     if (!request_signal::one.wait()) continue;
-    if (write_numbered_report(state, number)) ++number;
+    if (write_numbered_report(state, reports_written + 1)) ++reports_written;
     request_signal::one.answered();
   }
   request_signal::one.stop_answering();
@@ -71,6 +74,7 @@ inline void say_signal_is_unused(const registry& state, const char* cause) noexc
 TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
   const errno_keeper keep_errno;
   const internal_scope internal;
+  store_release(report_thread, 0);
   const int error = request_signal::one.start_thread(answer_report_signals);
   if (error != 0) say_signal_is_unused(*the_registry(), std::strerror(error));
 }
@@ -100,9 +104,31 @@ TENURE_DETAIL_PER_MODULE inline void start_reports_on_signal() noexcept {
   start_report_thread();
   if (state->preloaded) request_signal::one.let_in();
   const internal_scope internal;
-  on_fork_in_child(start_report_thread);
+  on_fork_in_child([] {
+    reports_written = 0;
+    request_signal::one.forget_requests();
+    start_report_thread();
+  });
   std::atexit(finish_asked_reports);
 }
+
+/// The kernel lets only a process with one thread enter some namespaces.
+inline long without_report_thread(hooked_call& call, const origin&, const any_arguments& with) {
+  if (!request_signal::one.is_answered_here()) return forward(call, with);
+  finish_asked_reports();
+  for (unsigned round = 0; load_acquire(report_thread) == 0;) back_off(round);
+  request_signal::one.end_thread();
+  while (thread_is_alive(report_thread)) sleep_microseconds(200);
+  const long result = forward(call, with);
+  const errno_keeper keep_errno;
+  start_report_thread();
+  return result;
+}
+
+#if !TENURE_DETAIL_UNSUPPORTED_SANITIZER
+TENURE_DETAIL_YIELDING_HOOK(unshare, without_report_thread)
+TENURE_DETAIL_YIELDING_HOOK(setns, without_report_thread)
+#endif
 
 TENURE_DETAIL_PER_MODULE inline const at_start_up reports_on_signal{start_reports_on_signal};
 

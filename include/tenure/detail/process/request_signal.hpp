@@ -36,6 +36,12 @@ class request_signal {
   bool is_answered_here() const noexcept { return load_acquire(process_) == process_id(); }
   void stop_answering() noexcept { store_release(process_, 0); }
 
+  /// Has the thread end, and leaves the requests that come meanwhile for the next.
+  void end_thread() noexcept {
+    stop_answering();
+    sem_post(&waiting_);
+  }
+
   /// Asks another process of the run, whose own handler does not hear of it. One that stands `for_the_run` names its
   /// report as the first process would.
   bool pass_on(int process, bool for_the_run) const noexcept {
@@ -47,14 +53,19 @@ class request_signal {
   /// Whether the latest request was such a one.
   bool is_for_the_run() const noexcept { return load_acquire(for_the_run_); }
 
-  /// Starts the thread, with no request waiting. Returns 0 or the error number.
-  int start_thread(void* (*body)(void*)) noexcept {
+  /// For a forked child.
+  void forget_requests() noexcept {
     while (sem_trywait(&waiting_) == 0) {
     }
     store_release(open_requests_, 0);
     store_release(changing_thread_, 0);
+  }
+
+  /// Returns 0 or the error number.
+  int start_thread(void* (*body)(void*)) noexcept {
+    store_release(process_, process_id());
     const int error = start_own_thread(body, nullptr);
-    if (error == 0) store_release(process_, process_id());
+    if (error != 0) stop_answering();
     return error;
   }
 
@@ -71,7 +82,7 @@ class request_signal {
     change_mask(SIG_UNBLOCK);
     const bool asked = sem_timedwait(&waiting_, &until) == 0;
     change_mask(SIG_BLOCK);
-    return asked;
+    return asked && has_open_request();
   }
 
   void answered() noexcept { add_atomically(open_requests_, -1); }

@@ -38,6 +38,12 @@ inline bool returned_attachment(long result, const any_arguments& with, system_o
   return true;
 }
 
+/// munmap detaches it too.
+inline bool attachment_exists(system_object& asked, object_probe& probe) noexcept {
+  const memory_region* region = probe.map.find(asked.value);
+  return probe.map.regions().empty() || (region != nullptr && contains(region->line, " /SYSV"));
+}
+
 inline std::uint64_t watch_key(const any_arguments& with) noexcept {
   return with.number(0) << 32 | static_cast<unsigned>(with.integer(1));
 }
@@ -92,7 +98,7 @@ TENURE_DETAIL_OBJECT(timers, "timer", as_number, 512, timer_exists)
 TENURE_DETAIL_YIELDING_HOOK(timer_create, acquires<timers, stored_timer>)
 TENURE_DETAIL_YIELDING_HOOK(timer_delete, releases<timers>)
 
-TENURE_DETAIL_OBJECT(attachments, "shared memory attachment", as_pointer, 1024, nullptr)
+TENURE_DETAIL_OBJECT(attachments, "shared memory attachment", as_pointer, 1024, attachment_exists)
 TENURE_DETAIL_YIELDING_HOOK(shmat, acquires<attachments, returned_attachment>)
 TENURE_DETAIL_YIELDING_HOOK(shmdt, releases<attachments>)
 

@@ -70,8 +70,9 @@ struct registry {
   void (*tell_run_of_failure)();  // At once, since the process may be killed.
   void (*finish_stop)();  // Set once a signal has asked the process to stop. In that process it does not return.
   const succession_calls* succession;
-  void (*may_succeed)();    // For a recorder. Is called in a child that may come to take its parent's place.
-  const char* json_of_run;  // Null, except in a later program of a run, whose files need its id in their names.
+  std::uint64_t epoch_of_heir;  // Not 0 once a child has taken this process's place, with the descriptors before that.
+  void (*may_succeed)();        // For a recorder. Is called in a child that may come to take its parent's place.
+  const char* json_of_run;      // Null, except in a later program of a run, whose files need its id in their names.
   bool has_signal_reporter;
   witness* explainer;  // Null, except under --explain.
 
@@ -84,7 +85,8 @@ struct registry {
   bool has_permanent_module, exit_check_armed, exit_check_done;
   bool checks_itself;  // The program has made a check of its own, as a test suite does.
   unsigned failures_delivered;
-  int process_in_final_check;
+  int process_in_final_check, process_in_exec;
+  type_id refused;  // What the system has last had no more of.
   std::uintptr_t failure_handler;
   std::uint8_t scan_number;
 

@@ -17,7 +17,7 @@ constexpr type_id last_raw_type = key_type + 16;
 TENURE_DETAIL_INLINED bool is_wrapped(type_id type) noexcept { return type > last_raw_type; }
 
 struct system_object;
-class object_probe;
+struct object_probe;
 
 /// A sort of thing that the kernel or the C library keeps for the process. See process/system_objects.hpp.
 struct object_kind {
