@@ -97,6 +97,16 @@ inline bool list_threads(page_vector<int>& ids) noexcept {
   });
 }
 
+/// The letter that `ps` shows; Z also if there is no such process, and S if there is no telling.
+inline char state_of_process(int process) noexcept {
+  page_vector<char> text;
+  const bool is_read = read_proc_file(numbered_path("/proc/", process, "/stat").data, text);
+  if (const char* name_end = is_read ? std::strrchr(text.begin(), ')') : nullptr) return name_end[2];
+  return system_call(SYS_kill, process, 0) == -ESRCH ? 'Z' : 'S';
+}
+
+inline bool is_busy_state(char state) noexcept { return state == 'R' || state == 'D'; }
+
 #else
 
 inline bool read_proc_file(const char*, page_vector<char>&) noexcept { return false; }

@@ -20,6 +20,9 @@ inline std::string numbered_report_path(std::string_view pattern, bool is_first,
 /// Whoever signals a script means the server that it has started. False if this is no shell, or it has started nothing.
 inline bool pass_request_to_children(registry& state, bool for_the_run) {
   if (!is_one_of(base_name(host::program_path()), "sh ash dash bash ksh mksh zsh busybox")) return false;
+  // It may have started a child that it has yet to record.
+  const std::uint64_t deadline = milliseconds_now() + state.options.thread_grace;
+  while (is_busy_state(state_of_process(process_id())) && milliseconds_now() < deadline) sleep_microseconds(1000);
   page_vector<int> children;
   for_each_live([&](const live_record& each) {
     const object_kind* kind = state.types[each.type].object;
@@ -76,7 +79,8 @@ TENURE_DETAIL_PER_MODULE inline void start_report_thread() noexcept {
   const internal_scope internal;
   store_release(report_thread, 0);
   const int error = request_signal::one.start_thread(answer_report_signals);
-  if (error != 0) say_signal_is_unused(*the_registry(), std::strerror(error));
+  // The other programs of a run have not asked for it.
+  if (error != 0 && the_registry()->json_of_run == nullptr) say_signal_is_unused(*the_registry(), std::strerror(error));
 }
 
 /// A report that was asked for just before the program ends is still written.

@@ -7,14 +7,6 @@
 
 TENURE_DETAIL_OPEN(detail)
 
-/// The letter that `ps` shows; Z also if there is no such process, and S if there is no telling.
-inline char state_of_process(int process) noexcept {
-  page_vector<char> text;
-  const bool is_read = read_proc_file(numbered_path("/proc/", process, "/stat").data, text);
-  if (const char* name_end = is_read ? std::strrchr(text.begin(), ')') : nullptr) return name_end[2];
-  return system_call(SYS_kill, process, 0) == -ESRCH ? 'Z' : 'S';
-}
-
 class succession {
  public:
   static void start(registry& state) noexcept {
@@ -134,7 +126,7 @@ class succession {
       const char now = state_of_process(process);
       if (now == 'Z') return;
       const bool is_ending = process == own.shared->program && load_acquire(own.shared->now) == stage::ending;
-      idle = now == 'R' || now == 'D' || is_ending ? 0 : idle + 1;
+      idle = is_busy_state(now) || is_ending ? 0 : idle + 1;
     }
   }
 
