@@ -44,6 +44,13 @@ NOINLINE void remember() {
   for (int i = 0; i < 1000; ++i) cache = new entry{cache, {}};
 }
 
+NOINLINE void mix() {
+  for (int i = 0; i < 5000; ++i) {
+    cache = new entry{cache, {}};
+    cache = new entry{cache, {1}};
+  }
+}
+
 NOINLINE void open_log() {
   const rlimit few{64, 64};
   require(setrlimit(RLIMIT_NOFILE, &few) == 0);
@@ -184,6 +191,7 @@ constexpr struct {
 } steps[] = {
     {"lose", lose},
     {"remember", remember},
+    {"mix", mix},
     {"exhaust", open_log},
     {"objects", leave_objects},
     {"listen", [] { require(open("/dev/zero", O_RDONLY) >= 0); }},

@@ -108,6 +108,14 @@ class OnSignal(Server):
             self.assertNotIn("libtenure", json.dumps(report))
             self.assertIn("/dev/zero", [each["detail"] for each in report["findings"]])
 
+    def test_of_a_long_chain_only_the_ends_are_given(self):
+        self.start(ASKING, "mix ready idle")
+        chains = [[link["what"] for link in each["chain"]] for each in from_function(self.ask(self.ready()), "mix")]
+        self.assertEqual(len(chains), 2)
+        for chain in chains:
+            self.assertRegex(" | ".join(chain), r"^global cache( \| block[^|]*){11} \| \.\.\. \d{4} more blocks")
+            self.assertLess(len(chain), 30)
+
     def test_every_signal_is_answered_inside_malloc_and_fork(self):
         for work in ("churn", "keep-forking"):
             with self.subTest(work):
@@ -303,7 +311,8 @@ class Followed(Server):
                 self.assertEqual(self.start([], "listen " + way).wait(60), 23)
 
     def test_a_parent_still_answers_for_its_memory_and_its_later_descriptors(self):
-        for steps, status in (("lose leave-helper", 23), ("leave-helper listen helper", 23), ("listen leave-helper", 0)):
+        for steps, status in (("lose leave-helper", 23), ("leave-helper listen helper", 23),
+                              ("listen leave-helper", 0)):
             with self.subTest(steps):
                 self.assertEqual(self.start([], steps).wait(60), status)
 

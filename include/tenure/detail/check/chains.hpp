@@ -42,7 +42,7 @@ inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uin
   }
   if (context.state.explainer != nullptr)
     context.state.explainer->sees_chains(targets.begin(), steps.begin(), steps.size());
-  while (!steps.empty()) {
+  for (std::size_t left_out = 0; !steps.empty();) {
     const chain_step step = steps.pop_back();
     std::size_t run = 1;  // A list or a tree is one link.
     for (; step.stack != 0 && !steps.empty() && steps.end()[-1].target == step.target &&
@@ -50,9 +50,18 @@ inline std::vector<std::vector<chain_link>> chains_to(const page_vector<std::uin
          ++run) {
       steps.pop_back();
     }
+    // Of a list whose nodes come from several lines, only the ends say anything.
+    constexpr std::size_t end_links = 12;
+    std::vector<chain_link>& chain = chains[step.target];
+    const bool goes_on = steps.size() > end_links && steps.end()[-1 - std::ptrdiff_t{end_links}].target == step.target;
+    if (chain.size() >= end_links && goes_on) {
+      left_out += run;
+      continue;
+    }
+    if (left_out != 0) chain.push_back({join({"... ", phrase::counted(std::exchange(left_out, 0), "more block")}), {}});
     std::string what = describe_step(step);
     if (run > 1) append(what, {", and ", decimal(run - 1), " more like it"});
-    chains[step.target].push_back({what, unnamed_stack(step.stack)});
+    chain.push_back({what, unnamed_stack(step.stack)});
   }
   wipe_dead_stack();
   return chains;

@@ -84,10 +84,10 @@ inline void find_chains(const std::vector<listed_site>& listed, report& result, 
     }
     ++seen[rank];
   });
-  std::vector<std::vector<chain_link>> chains = chains_to(targets, 0, &trace);
-  for (std::size_t at = 0; at < chains.size(); ++at) {
+  for (std::size_t at = 0; at < targets.size(); ++at) {
     std::vector<chain_link>& chain = result.findings[listed[order[at / samples]].place].chain;
-    if (chain.empty()) chain.swap(chains[at]);
+    page_vector<std::uintptr_t> one;  // At a time, since a chain through a list can be as long as the heap is large.
+    if (chain.empty() && one.push_back(targets[at])) chain.swap(chains_to(one, 0, &trace)[0]);
   }
 }
 

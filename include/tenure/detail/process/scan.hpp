@@ -106,14 +106,14 @@ inline chain_step root_at(check_context& context, const page_vector<thread_view>
   return {0, chain_step::place::marked, nullptr, 0, 0};
 }
 
-/// Adds the steps from the block or mapping at `target` to its root.
-inline void follow_trace(check_context& context, const page_vector<thread_view>& views, const pointer_trace& trace,
+/// Adds the steps from the block or mapping at `target` to its root. False if they lead to none.
+inline bool follow_trace(check_context& context, const page_vector<thread_view>& views, const pointer_trace& trace,
                          std::size_t index, std::uintptr_t target, page_vector<chain_step>& steps) noexcept {
   registry& state = context.state;
   // The heap may have changed since the scan, so that a chain leads in a circle.
   for (std::size_t length = 0; length <= trace.size(); ++length) {
     const traced_pointer* found = trace.find(target);
-    if (found == nullptr) return;
+    if (found == nullptr) break;
     if (const heap_block block = state.heap.containing(found->source)) {
       steps.push_back(
           {index, chain_step::place::block, nullptr, block.size(), block.stack(state.stacks), found->source});
@@ -134,10 +134,10 @@ inline void follow_trace(check_context& context, const page_vector<thread_view>&
                trace.before(found->source) != 0) {
       target = trace.before(found->source);  // A block that has been freed since.
     } else {
-      steps.push_back(step);
-      return;
+      return steps.push_back(step);
     }
   }
+  return false;
 }
 
 /// Searches breadth first, so each chain is a shortest one.
@@ -153,8 +153,11 @@ inline void explain_targets(check_context& context, const page_vector<std::uintp
     own_trace.sort();
   }
   views.push_back({context.thread.id, &context.thread, 0, true});
-  for (std::size_t index = 0; index < targets.size(); ++index)
-    follow_trace(context, views, context.trace != nullptr ? *context.trace : own_trace, index, targets[index], steps);
+  const pointer_trace& trace = context.trace != nullptr ? *context.trace : own_trace;
+  for (std::size_t index = 0; index < targets.size(); ++index) {
+    const std::size_t before = steps.size();
+    if (!follow_trace(context, views, trace, index, targets[index], steps)) steps.resize(before);
+  }
 }
 
 TENURE_DETAIL_PER_MODULE inline constexpr process_checks whole_process_checks{
