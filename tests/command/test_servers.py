@@ -106,7 +106,7 @@ class OnSignal(Server):
             self.assertEqual({each["name"] for each in from_function(report, "leave_objects")} - {"block"},
                              {"timer", "library handle", "child process"})
             self.assertNotIn("libtenure", json.dumps(report))
-            self.assertIn("/dev/zero", [each["detail"] for each in report["findings"]])
+            self.assertLessEqual({"/dev/zero", "libz.so.1"}, {each["detail"] for each in report["findings"]})
 
     def test_of_a_long_chain_only_the_ends_are_given(self):
         self.start(ASKING, "mix ready idle")

@@ -136,6 +136,6 @@ class WithoutBytes(PageCase):
         findings = [lost("block", 2, 64, "heap"), lost("inotify watch", 3), lost("child process", 2)]
         self.open(samples.report(findings, lost=samples.amount(7, 64)))
         self.assertEqual(self.page.texts(".tile")[0],
-                         "Lost 64 B in 2 blocks, and 3 inotify watches, and 2 child processes")
+                         "Lost 64 B in 2 blocks, 3 inotify watches, and 2 child processes")
         self.page.click("#tab-flame")
         self.assertEqual(self.page.text("#flame-omitted"), "Without bytes, and so drawn only by count: 5.")

@@ -150,6 +150,15 @@ class leftovers {
   std::vector<value> values_;
 };
 
+template <class Body>
+tenure::report objects_left_by(Body body) {
+  tenure::report left = leaks_of(body);
+#if !__GLIBC_PREREQ(2, 34)  // There a timer is a block too, which is lost with it.
+  for (tenure::finding& each : left.findings) each.fails = each.fails && !passes_through(each.stack, "malloc");
+#endif
+  return left;
+}
+
 }  // namespace
 
 TEST_CASE("each system object fails the scope that leaves it, and its twin passes") {
@@ -157,7 +166,7 @@ TEST_CASE("each system object fails the scope that leaves it, and its twin passe
     INFO(std::string(each.name));
     leftovers left(each);
     CHECK_CLEAN(leaks_of([&] { each.release(each.acquire()); }));
-    REQUIRE_ONE_FAILURE(found, leaks_of([&] { left.leak(); }));
+    REQUIRE_ONE_FAILURE(found, objects_left_by([&] { left.leak(); }));
     CHECK(found.name == each.name);
     CHECK(found.resource == tenure::resource_class::key);
     CHECK(found.stack[found.lead].function.find("make_") != std::string::npos);
@@ -208,7 +217,7 @@ TEST_CASE("a leak that levels off because the system has no more is growth") {
 
 TEST_CASE("the first timer, whose id is 0, is held by no global that is 0") {
   static std::array<int, 4> zeros;
-  REQUIRE_ONE_FAILURE(found, leaks_of([] {
+  REQUIRE_ONE_FAILURE(found, objects_left_by([] {
                         int* volatile near = zeros.data();
                         make_timer<SIGEV_NONE>();
                         escape(+near);

@@ -54,7 +54,7 @@ function totalTile(label, total, findings) {
   if (!rest) return tile(label, others[0], others.length > 1 ? `and ${others.slice(1).join(", ")}` : "");
   const areBlocks = parts || (total.bytes && findings && findings.length === memory?.length);
   if (!areBlocks && !total.bytes) return tile(label, counted(rest, "resource"), "");
-  const remark = [`in ${counted(rest, areBlocks ? "block" : "resource")}`, ...others].join(", and ");
+  const remark = new Intl.ListFormat("en").format([`in ${counted(rest, areBlocks ? "block" : "resource")}`, ...others]);
   return tile(label, bytesText(total.bytes), remark);
 }
 

@@ -37,6 +37,7 @@ struct live_site {
   amount live;
   disguised newest;  // The address or value of one of its latest resources.
   std::uint64_t newest_epoch;
+  const char* detail;  // That one's, or null.
 };
 
 /// A site keeps its place from one count to the next. Call through as_internal_work.
@@ -51,6 +52,7 @@ class inventory {
           (each.epoch == site.newest_epoch && each.address > site.newest.get())) {
         site.newest.set(each.address);
         site.newest_epoch = each.epoch;
+        site.detail = each.detail;
       }
       site.live.bytes += each.bytes;
     });
@@ -75,7 +77,7 @@ class inventory {
     const std::uint64_t fingerprint = known == nullptr ? site_fingerprint(*the_registry(), type, stack) : 0;
     last_place_ =
         static_cast<std::size_t>(known != nullptr ? *known : by_id_[key] = by_fingerprint_.number(fingerprint));
-    if (last_place_ == sites_.size()) sites_.push_back({type, stack, fingerprint, {}, {}, 0});
+    if (last_place_ == sites_.size()) sites_.push_back({type, stack, fingerprint, {}, {}, 0, nullptr});
     last_key_ = key;
     return sites_[last_place_];
   }

@@ -3,6 +3,7 @@
 // libgcc's unwinder and libbacktrace take it too.
 #pragma once
 
+#include <dlfcn.h>
 #include <link.h>
 
 #include <tenure/detail/os/threads.hpp>
@@ -100,18 +101,32 @@ inline bool is_half_unloaded(const dl_phdr_info& info) noexcept {
   return true;
 }
 
+TENURE_DETAIL_PER_MODULE inline pthread_mutex_t* loader_lock = nullptr;
+
+/// Whether a look at the modules would have to wait for a thread that stays inside dl_iterate_phdr.
+inline bool is_loader_stuck() noexcept {
+#ifndef DLFO_EH_SEGMENT_TYPE
+  constexpr int patience_milliseconds = 50;
+  pthread_mutex_t* const lock = load_relaxed(loader_lock);
+  for (int waited = 0; lock != nullptr && load_acquire(lock->__data.__lock) != 0; sleep_microseconds(1000)) {
+    if (load_relaxed(lock->__data.__owner) == owner_id()) break;
+    if (++waited > patience_milliseconds) return true;
+  }
+#endif
+  return false;
+}
+
 /// Call it before anything that calls dl_iterate_phdr. The first call finds the lock, so it must precede any fork, as
 /// a module's start-up does. Returns the `dlpi_name` of an entry whose memory is gone, or null.
 TENURE_DETAIL_PER_MODULE inline const char* prepare_loader_list() noexcept {
   static int prepared_process;
-  static pthread_mutex_t* lock;
   static const char* half_unloaded;
   const int process = process_id(), before = load_acquire(prepared_process);
   if (before == process) return load_relaxed(half_unloaded);
   const errno_keeper keep_errno;
   if (before == 0) {
-    store_relaxed(lock, find_loader_lock());
-  } else if (pthread_mutex_t* inherited = load_relaxed(lock)) {
+    store_relaxed(loader_lock, find_loader_lock());
+  } else if (pthread_mutex_t* inherited = load_relaxed(loader_lock)) {
     free_if_abandoned(*inherited);
     walk_loader_list([](const dl_phdr_info& info) {
       if (is_half_unloaded(info)) store_relaxed(half_unloaded, info.dlpi_name);

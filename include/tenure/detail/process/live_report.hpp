@@ -43,6 +43,7 @@ inline std::vector<listed_site> list_the_rest(registry& state, const inventory& 
     const std::uint64_t key = finding_fingerprint(found.name, found.stack);
     found.size = rise_from({counts[key], bytes[key]}, site.live);
     if (found.size.count == 0) continue;
+    if (site.detail != nullptr) found.detail = site.detail;
     if (site.type == descriptor_type) {
       const auto newest = static_cast<int>(site.newest.get());
       if (site.stack == 0 && found.size.count == 1 && !is_open(newest)) continue;  // It was being closed.

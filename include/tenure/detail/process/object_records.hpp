@@ -65,15 +65,16 @@ inline void note_object(const object_kind& kind, hooked_call& call, const origin
   thread_state* const own = tracked_thread_for(from);
   if (own == nullptr || own->internal_depth != 0) return;
   const errno_keeper keep_errno;
+  const bool has_stack = !is_loader_stuck();  // That thread may be waiting for the child of this very fork.
   const section inside(*own);
   const type_id type = inside.state().types.of(kind);
   store_release(inside.state().review_objects, +review_all_objects);
   bool is_known = false;
   if (may_be_known) change_raw_record(inside, type, made.key, [&](const record&) { return !(is_known = true); });
   if (is_known) return;
-  const stack_id stack = capture_call(inside, call, from);
+  const stack_id stack = has_stack ? capture_call(inside, call, from) : 0;
   const set_up_run set_up = running_set_up(*own);
-  if (kind.how < object_kind::held::as_pointer)
+  if (has_stack && kind.how < object_kind::held::as_pointer)
     descriptor_notes::take(inside, type, static_cast<int>(made.value), stack, from, made.given);
   const auto fill = [&](record& fresh) {
     fresh.holder.set(made.value);

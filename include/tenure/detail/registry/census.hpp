@@ -15,6 +15,7 @@ struct live_record {
   std::uint64_t bytes;
   stack_id stack;
   std::uint64_t epoch;
+  const char* detail;  // A system object's, or null.
 };
 
 /// Calls `visit(live_record)`, which may allocate but must use no wrapper. A block that a wrapper has comes once, as
@@ -26,11 +27,12 @@ void for_each_live(Visit&& visit) {
   if (const auto review = load_acquire(own->home->review_objects)) review(*own);
   const section inside(*own);
   registry& state = inside.state();
-  const auto emit = [&](type_id type, std::uintptr_t address, std::uint64_t bytes, stack_id stack, cohort_id cohort) {
+  const auto emit = [&](type_id type, std::uintptr_t address, std::uint64_t bytes, stack_id stack, cohort_id cohort,
+                        const char* detail = nullptr) {
     const known_type& kind = state.types[type];
     if (cohort == own_cohort) return;
     visit(live_record{kind.resource, type == block_type || kind.form == resource_form::memory, type, kind.name, address,
-                      bytes, stack, load_relaxed(state.cohorts[cohort].epoch)});
+                      bytes, stack, load_relaxed(state.cohorts[cohort].epoch), detail});
   };
 
   state.heap.for_each([&](const heap_block& block, std::uint8_t) {
@@ -46,7 +48,8 @@ void for_each_live(Visit&& visit) {
     const bool may_be_block = each.bytes == 0 && state.types[each.type].form == resource_form::pointer;
     const heap_block block = may_be_block ? state.heap.find(each.value.address()) : heap_block{};
     const bool claimed = block && block.claim() == block_claim::wrapped;
-    emit(each.type, state.value_of(each), claimed ? block.size() : each.bytes, each.stack, each.cohort);
+    emit(each.type, state.value_of(each), claimed ? block.size() : each.bytes, each.stack, each.cohort,
+         state.types[each.type].object != nullptr ? each.file : nullptr);
     return false;
   });
   const locked guard(state.mappings.lock);
