@@ -225,6 +225,8 @@ class Stopped(Server):
         self.assertEqual(self.stop("lose ready idle", options=["--strict"]), -signal.SIGTERM)
         self.assertRegex(self.errors(), LOST)
         self.assertNotIn("no complete check", self.errors())
+        self.assertEqual(self.stop("lose ready idle", options=["--explain"]), -signal.SIGTERM)
+        self.assertRegex(self.errors(), f"(?s){LOST}.*not explained: a signal stopped the program")
 
     def test_the_program_s_own_handler_is_untouched(self):
         self.assertEqual(self.stop("lose handle ready idle"), 7)

@@ -133,8 +133,9 @@ int run_and_wait(launch& plan) {
 
   const bool gaps_fail = settings.strict && !outcome.gaps.empty();
   if (input && explained.empty() && (outcome.program_failed || !outcome.failures.empty()))
-    warn(outcome.program_failed ? "not explained: the program could not save what its check saw"
-                                : "not explained: children are not followed");
+    warn(WIFSIGNALED(child.status) ? "not explained: a signal stopped the program"
+         : outcome.program_failed  ? "not explained: the program could not save what its check saw"
+                                   : "not explained: children are not followed");
   if (!outcome.failures.empty()) warn(outcome.failures);
   if (!outcome.gaps.empty()) warn(outcome.gaps + (gaps_fail ? "; that fails under --strict" : ""));
   const bool written =

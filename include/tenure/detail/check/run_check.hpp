@@ -126,7 +126,10 @@ inline void draft_check(thread_state& own, const check_request& request, report&
 
 /// True if the check has failed, and `tenure run --explain` will get its report.
 inline bool hand_to_explainer(const registry& state, const report& result, finding_list& findings) {
-  if (state.explainer == nullptr || findings.verdict_of(result) != verdict::failed) return false;
+  // A server that had to be stopped would not end if it were run again.
+  if (state.explainer == nullptr || load_acquire(state.finish_stop) != nullptr ||
+      findings.verdict_of(result) != verdict::failed)
+    return false;
   report_json json;
   json.write(result, findings);
   return state.explainer->takes_report(json.out.data(), json.out.size());
